@@ -1,0 +1,35 @@
+cmake_minimum_required(VERSION 3.20)
+project(barostat VERSION 0.1.0 LANGUAGES C CXX)
+
+option(BAROSTAT_WERROR "Treat compiler warnings as errors" OFF)
+option(BUILD_TESTING "Build the tests and benchmarks" OFF)
+set(BAROSTAT_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as address,undefined")
+
+include(cmake/compiler.cmake)
+include(cmake/dependencies.cmake)
+
+# One target a layer, and each names only the layers below it.
+barostat_layer(base agent/base
+  PUBLIC fmt::fmt Threads::Threads PRIVATE nlohmann_json::nlohmann_json PkgConfig::yaml)
+barostat_layer(probes probes PUBLIC barostat_base)
+barostat_layer(model agent/model PUBLIC barostat_base)
+barostat_layer(policy agent/policy PUBLIC barostat_model)
+barostat_layer(explain agent/explain PUBLIC barostat_model)
+barostat_layer(client agent/client PUBLIC barostat_model PRIVATE PkgConfig::curl PkgConfig::crypto)
+barostat_layer(config agent/config
+  PUBLIC barostat_policy barostat_probes PRIVATE Boost::program_options barostat_toml)
+barostat_layer(daemon agent/daemon
+  PUBLIC barostat_config barostat_client barostat_prometheus PRIVATE PkgConfig::systemd)
+
+file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS agent/cli/*.cpp)
+add_executable(barostat ${cli_sources})
+target_link_libraries(barostat PRIVATE barostat_daemon barostat_explain Boost::program_options)
+set_property(SOURCE agent/base/version.cpp PROPERTY
+  COMPILE_DEFINITIONS BAROSTAT_VERSION="${PROJECT_VERSION}")
+
+include(packaging/install.cmake OPTIONAL)
+
+if(BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "agent/base/result.h"
+#include "agent/base/units.h"
+
+namespace barostat {
+
+// Owns a file descriptor.
+class Fd {
+ public:
+  Fd() = default;
+  explicit Fd(int fd) : fd_(fd) {}
+  Fd(Fd&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
+  Fd& operator=(Fd&& other) noexcept {
+    std::swap(fd_, other.fd_);
+    return *this;
+  }
+  ~Fd();
+
+  explicit operator bool() const { return fd_ >= 0; }
+  [[nodiscard]] int get() const { return fd_; }
+
+ private:
+  int fd_ = -1;
+};
+
+// "SUBJECT: No such file or directory", from errno.
+Error errno_error(std::string_view subject);
+
+// Refuses a file that is larger than `limit`.
+Result<std::string> read_file(const std::string& path, Bytes limit);
+Result<std::string> read_to_end(int fd, const std::string& name, Bytes limit);
+// Readers see the old content or the new, never a part.
+Result<Done> replace_file(const std::string& path, std::string_view content, unsigned mode = 0644);
+// Entry names, sorted bytewise.
+Result<std::vector<std::string>> list_folder(const std::string& path);
+Result<Done> make_folders(const std::string& path);
+
+// Both follow symlinks.
+bool path_exists(const std::string& path);
+bool is_folder(const std::string& path);
+
+// `name` goes below `folder` even if it starts with a slash.
+std::string join_path(std::string_view folder, std::string_view name);
+std::string parent_folder(std::string_view path);
+
+}  // namespace barostat

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "agent/config/settings.h"
+
+namespace barostat::cli {
+
+enum class ExitCode { Fine = 0, Finding = 1, BadInput = 2, Unreachable = 3 };
+
+struct Flag {
+  std::string name;
+  char letter = 0;
+  std::string value_name;  // empty for a switch
+  std::string help;
+  bool repeatable = false;
+};
+
+// A command line that has been checked against its command's flags.
+class Invocation {
+ public:
+  explicit Invocation(std::map<std::string, std::vector<std::string>> flags)
+      : flags_(std::move(flags)) {}
+
+  [[nodiscard]] bool has(const std::string& flag) const;
+  [[nodiscard]] std::optional<std::string> value(const std::string& flag) const;
+  [[nodiscard]] std::vector<std::string> values(const std::string& flag) const;
+  [[nodiscard]] bool wants_json() const;
+
+  // Reads the config files and looks at the host, anew at each call. Throws InputError.
+  [[nodiscard]] config::Settings load_settings() const;
+
+ private:
+  std::map<std::string, std::vector<std::string>> flags_;
+};
+
+struct Command {
+  std::string name;
+  std::string summary;
+  std::string examples;
+  std::vector<Flag> flags;     // its own; --help and -o come with every command
+  bool takes_settings = true;  // also --config, and every flag that is a config key
+  ExitCode (*run)(const Invocation&) = nullptr;  // may throw InputError
+};
+
+// Each is in NAME_command.cpp.
+[[gnu::weak]] Command run_command();
+[[gnu::weak]] Command check_command();
+[[gnu::weak]] Command status_command();
+[[gnu::weak]] Command rank_command();
+[[gnu::weak]] Command explain_command();
+[[gnu::weak]] Command setup_command();
+[[gnu::weak]] Command doctor_command();
+[[gnu::weak]] Command clear_command();
+
+}  // namespace barostat::cli

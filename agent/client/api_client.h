@@ -1,0 +1,96 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "agent/base/result.h"
+#include "agent/model/node.h"
+#include "agent/model/pod.h"
+
+namespace barostat::client {
+
+enum class Failure {
+  NoCredential,  // the node has not joined yet, or its credential cannot be read
+  Unreachable,   // no connection, a TLS failure, a timeout, a reply cut short
+  Unauthorized,
+  Forbidden,
+  NotFound,
+  Conflict,
+  Gone,
+  Throttled,
+  DisruptionBudget,
+  Invalid,
+  ServerError,
+  BadReply,
+};
+
+struct ApiError {
+  Failure failure = Failure::Unreachable;
+  std::string message;  // never holds a token or a key
+  std::optional<Duration> retry_after;
+};
+
+template <class T>
+using ApiResult = Result<T, ApiError>;
+
+struct ConditionPatch {
+  std::vector<NodeCondition> set;
+  std::vector<std::string> remove_types;
+  std::string resource_version;  // empty: whatever the node's version is
+  bool dry_run = false;
+};
+
+struct TaintPatch {
+  std::vector<Taint> taints;  // the whole list
+  std::string resource_version;
+  bool dry_run = false;
+};
+
+struct Event {
+  std::optional<PodRef> pod;  // empty: about the node
+  bool warning = false;
+  std::string reason;
+  std::string message;
+  WallTime time;
+};
+
+struct NodeObserver {
+  std::function<void(std::optional<Node>)> on_node;  // empty: there is no such Node
+  std::function<void(ApiError)> on_failure;
+};
+
+struct PodObserver {
+  std::function<void(std::vector<Pod>)> on_list;  // replaces all that came before
+  std::function<void(Pod)> on_change;
+  std::function<void(PodRef)> on_gone;
+  std::function<void(Error)> on_malformed;
+  std::function<void(ApiError)> on_failure;
+};
+
+// The cluster as one node sees it. Calls block, each has a deadline, and any thread may make them.
+class ApiClient {
+ public:
+  virtual ~ApiClient() = default;
+
+  // Never blocks. May change once, when a credential first appears.
+  [[nodiscard]] virtual std::string node_name() const = 0;
+
+  virtual ApiResult<Node> get_node() = 0;
+  // Other conditions stay as they are.
+  virtual ApiResult<Node> patch_conditions(const ConditionPatch& patch) = 0;
+  // Acts as barostat:node:NAME when the credential is a node's.
+  virtual ApiResult<Node> replace_taints(const TaintPatch& patch) = 0;
+  // This node's pods that have not finished.
+  virtual ApiResult<std::vector<Pod>> list_pods(const std::function<void(Error)>& on_malformed) = 0;
+  virtual ApiResult<Done> evict(const PodRef& pod, std::chrono::seconds grace) = 0;
+  virtual ApiResult<Done> post_event(const Event& event) = 0;
+
+  // List, watch and reconnect on the calling thread, until stop().
+  virtual void follow_node(const NodeObserver& observer) = 0;
+  virtual void follow_pods(const PodObserver& observer) = 0;
+  virtual void stop() = 0;
+};
+
+}  // namespace barostat::client

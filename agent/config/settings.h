@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "agent/model/mode.h"
+#include "agent/model/taint.h"
+#include "agent/policy/settings.h"
+#include "probes/host_layout.h"
+
+namespace barostat::config {
+
+// Flags, config files, the kubelet's own settings and defaults, merged and validated.
+struct Settings {
+  policy::PressureSettings pressure;
+  policy::EvictionSettings eviction;
+  Mode mode = Mode::Evict;
+  TaintKeys taint_keys = TaintKeys::Auto;
+  PerCondition<std::vector<Taint>> further_taints;
+  probes::HostLayout host;
+
+  std::string local_dir;  // not empty exactly when the client is `local`
+  std::vector<std::string> kubeconfig_candidates;
+  bool kubeconfig_given = false;
+  std::string node_name;           // only when given to barostat
+  std::string fallback_node_name;  // the kubelet's override, else the lower-cased host name
+
+  std::string metrics_address = "127.0.0.1:9746";
+  std::string runtime_dir = "/run/barostat";
+
+  std::string distribution;
+  std::vector<std::string> notes;  // worth saying once, but no error
+};
+
+}  // namespace barostat::config

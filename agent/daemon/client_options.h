@@ -1,0 +1,18 @@
+#pragma once
+
+#include "agent/client/connect.h"
+#include "agent/config/settings.h"
+
+namespace barostat::daemon {
+
+// How to reach the cluster as this node.
+inline client::ClientOptions client_options(const config::Settings& settings) {
+  const bool under_root = !settings.kubeconfig_given && settings.host.root != "/";
+  return {.local_dir = settings.local_dir,
+          .kubeconfig_candidates = settings.kubeconfig_candidates,
+          .host_root = under_root ? settings.host.root : "",
+          .node_name = settings.node_name,
+          .fallback_node_name = settings.fallback_node_name};
+}
+
+}  // namespace barostat::daemon

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "agent/base/json.h"
+#include "agent/config/settings.h"
+#include "agent/daemon/services.h"
+#include "agent/policy/verdict.h"
+
+namespace barostat::daemon {
+
+// Follows this node's pods, measures them, and carries out the eviction policy. Lives on the loop,
+// with threads of its own for the API and the disk, and logs, records and counts each decision.
+class EvictionManager {
+ public:
+  EvictionManager(const Services& services, const config::Settings& settings);
+  ~EvictionManager();
+
+  void configure(const config::Settings& settings);
+  // Called after every sample; costs next to nothing while no signal is near its threshold.
+  void step(const policy::Pressure& pressure, Mode mode, bool taints_permitted, Instant now);
+
+  // For `status`, oldest first: [{"time": "RFC 3339", "message": "", ...}].
+  [[nodiscard]] Json recent_decisions() const;
+
+ private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace barostat::daemon

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "agent/base/units.h"
+
+namespace barostat::daemon {
+
+enum class Severity { Error = 3, Warning = 4, Info = 6 };
+
+// {"SIGNAL", "memory.available"} becomes the journal field BAROSTAT_SIGNAL.
+using LogFields = std::vector<std::pair<std::string, std::string>>;
+
+// To the journal under systemd, else to standard error. Text is made printable. Any thread may
+// call it, and it never waits for the reader.
+void log(Severity severity, std::string_view message, const LogFields& fields = {});
+
+// Logs a lasting trouble when it starts, then at doubling intervals of up to an hour.
+class TroubleLog {
+ public:
+  void failed(std::string_view message, Instant now);
+  // Says nothing unless a failure was logged.
+  void recovered(std::string_view message);
+
+ private:
+  Instant quiet_until_;
+  Instant last_failure_;
+  Duration interval_{};
+  int unsaid_ = 0;
+  bool announced_ = false;
+};
+
+}  // namespace barostat::daemon

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string>
+
+#include "agent/base/reading.h"
+#include "agent/model/signal.h"
+
+namespace barostat {
+
+struct SignalReading {
+  Reading<Level> level;
+  Instant taken_at;
+  bool read_only = false;  // filesystems only
+  std::string source;      // the file or folder that was read, for people
+};
+
+// Counters that only grow. The policy turns them into rates.
+struct StallCounters {
+  Duration full_total{};
+  std::int64_t pages_reclaimed = 0;  // by the kernel for the whole node, not at a cgroup's limit
+};
+
+struct NetworkReading {
+  bool ready = false;
+  std::string reason;  // CamelCase, when not ready
+  std::string message;
+};
+
+// The newest of everything that the probes measure.
+struct Readings {
+  PerSignal<SignalReading> signals;
+  Reading<StallCounters> stall;  // taken with memory.available
+  Reading<NetworkReading> network;
+  Instant network_taken_at;
+};
+
+}  // namespace barostat

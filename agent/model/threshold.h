@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "agent/base/units.h"
+#include "agent/model/signal.h"
+
+namespace barostat {
+
+// An amount, or a share of the capacity held between two bounds.
+struct ThresholdValue {
+  std::optional<float> share;  // 0.1 for 10%; float, so that it rounds as the kubelet's does
+  Amount at_least;             // the whole value when there is no share
+  Amount at_most{INT64_MAX};
+
+  bool operator==(const ThresholdValue&) const = default;
+};
+
+// Where a threshold comes from, the strongest first.
+enum class Origin { Flag, ConfigFile, Kubelet, Default };
+
+struct Threshold {
+  ThresholdValue value;
+  Origin origin = Origin::Default;
+  Duration grace{};
+};
+
+struct SignalThresholds {
+  std::optional<Threshold> hard;
+  std::optional<Threshold> soft;
+  ThresholdValue minimum_reclaim;
+};
+
+using Thresholds = PerSignal<SignalThresholds>;
+
+Amount resolve(const ThresholdValue& value, Amount capacity);
+std::string_view name_of(Origin origin);
+Thresholds default_thresholds();
+
+}  // namespace barostat

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "agent/model/node.h"
+#include "agent/model/readings.h"
+#include "agent/model/threshold.h"
+
+namespace barostat::policy {
+
+enum class SignalStatus { Ok, Low, Unknown, Unsupported };
+
+struct ThresholdVerdict {
+  Amount value;
+  Origin origin = Origin::Default;
+  bool met = false;     // crossed, or fired before and still short of the minimum reclaim
+  bool firing = false;  // met for its whole grace period
+};
+
+struct SignalVerdict {
+  SignalStatus status = SignalStatus::Unknown;
+  // These are all empty unless the reading is known and fresh.
+  std::optional<Level> level;
+  std::optional<ThresholdVerdict> hard;
+  std::optional<ThresholdVerdict> soft;
+  Amount minimum_reclaim;
+  Instant taken_at;
+  bool read_only = false;
+  std::string why_absent;
+};
+
+struct StallVerdict {
+  SignalStatus status = SignalStatus::Unknown;  // Low means thrashing
+  std::optional<double> share;                  // of the last 5 s
+  Duration thrashing_for{};
+  std::string why_absent;
+};
+
+struct ConditionVerdict {
+  ConditionStatus status = ConditionStatus::Unknown;
+  std::string reason;   // CamelCase, and always starts with "Barostat"
+  std::string message;  // the signal, its value and its threshold; steady while the reason is
+
+  bool operator==(const ConditionVerdict&) const = default;
+};
+
+// What one look at the readings comes to.
+struct Pressure {
+  PerSignal<SignalVerdict> signals;
+  StallVerdict stall;
+  SignalStatus network = SignalStatus::Unknown;
+  PerCondition<ConditionVerdict> conditions;
+};
+
+std::string_view name_of(SignalStatus status);
+
+}  // namespace barostat::policy

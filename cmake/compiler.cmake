@@ -1,0 +1,29 @@
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+
+# Designated initialisers leave members at their defaults on purpose.
+add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion
+  -Wno-missing-field-initializers -ffunction-sections -fdata-sections)
+add_link_options(LINKER:--gc-sections LINKER:--as-needed)
+if(BAROSTAT_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(BAROSTAT_SANITIZE)
+  add_compile_options(-fsanitize=${BAROSTAT_SANITIZE} -fno-sanitize-recover=all
+    -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${BAROSTAT_SANITIZE})
+endif()
+
+# barostat_layer(NAME FOLDER [PUBLIC ...] [PRIVATE ...]): the library barostat_NAME.
+function(barostat_layer name folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp ${folder}/*.h)
+  add_library(barostat_${name} STATIC ${sources})
+  set_target_properties(barostat_${name} PROPERTIES LINKER_LANGUAGE CXX)
+  target_include_directories(barostat_${name} PUBLIC ${PROJECT_SOURCE_DIR})
+  target_link_libraries(barostat_${name} ${ARGN})
+endfunction()

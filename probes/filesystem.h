@@ -1,0 +1,31 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "agent/base/reading.h"
+#include "probes/host_layout.h"
+
+namespace barostat::probes {
+
+struct FilesystemSample {
+  Reading<Level> bytes;
+  Reading<Level> inodes;
+  bool read_only = false;
+  std::string source;  // the folder, and the mount that it is on
+};
+
+// A read may never return, as on a dead NFS mount: give each probe a thread.
+class FilesystemProbe {
+ public:
+  FilesystemProbe(const std::string& root, const HostPath& folder);
+  ~FilesystemProbe();
+
+  FilesystemSample read();
+
+ private:
+  struct Cache;
+  std::unique_ptr<Cache> cache_;
+};
+
+}  // namespace barostat::probes

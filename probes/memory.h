@@ -1,0 +1,38 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "agent/base/files.h"
+#include "agent/base/reading.h"
+
+namespace barostat::probes {
+
+struct MemoryStall {
+  Duration some_total{};
+  Duration full_total{};
+  std::int64_t pages_reclaimed = 0;  // by the kernel for the whole node, not at a cgroup's limit
+};
+
+// Reads only /proc and /sys, which never wait on a disk. For one thread.
+class MemoryProbe {
+ public:
+  explicit MemoryProbe(const std::string& root);
+  ~MemoryProbe();
+
+  // MemAvailable, plus the ZFS cache above its minimum.
+  Reading<Level> read_available();
+  Reading<MemoryStall> read_stall();
+  // MemTotal less the root cgroup's working set, to show beside our own figure.
+  Reading<Bytes> read_kubelet_available();
+  [[nodiscard]] std::string source() const;
+
+  // Turns ready for EPOLLPRI when tasks begin to stall. Empty where the host has no PSI.
+  [[nodiscard]] Fd open_stall_trigger() const;
+
+ private:
+  struct Files;
+  std::unique_ptr<Files> files_;
+};
+
+}  // namespace barostat::probes

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "agent/base/reading.h"
+#include "agent/base/result.h"
+#include "probes/host_layout.h"
+
+namespace barostat::probes {
+
+struct PodMemory {
+  Bytes anonymous;
+  Bytes shared;       // tmpfs and shared memory, which outlive the processes
+  Bytes kernel;       // that cannot be reclaimed
+  Bytes working_set;  // the kubelet's measure
+};
+
+struct PodPids {
+  Amount threads;
+  Amount processes;  // the kubelet's measure
+};
+
+// A pod's place in the cgroup tree.
+struct PodCgroup {
+  std::string memory_dir;  // empty where the host lacks that controller
+  std::string pids_dir;
+};
+
+// By the pod's UID on the host. Reads only the cgroup tree, which never waits on a disk.
+std::map<std::string, PodCgroup> find_pod_cgroups(const HostLayout& host);
+Reading<PodMemory> read_pod_memory(const PodCgroup& cgroup);
+Reading<PodPids> read_pod_pids(const PodCgroup& cgroup);
+
+// Needs no fork and no thread. Refuses under a root that is not the live host's.
+Result<Done> kill_pod_cgroup(const HostLayout& host, const PodCgroup& cgroup);
+
+struct DiskUse {
+  Bytes bytes;
+  Amount inodes;
+};
+
+// Each is what lies on that filesystem, so the two are equal where there is only one.
+struct PodDisk {
+  DiskUse nodefs;
+  DiskUse imagefs;
+  bool partial = false;  // the walk hit its bound: the pod holds this much at least
+};
+
+struct PodOnHost {
+  std::string namespace_name;
+  std::string name;  // as in its log folder
+  std::string host_uid;
+};
+
+// Logs, emptyDirs and writable layers, by UID. Walks the disk, so it may block.
+std::map<std::string, Reading<PodDisk>> measure_pod_disks(const HostLayout& host,
+                                                          const std::vector<PodOnHost>& pods);
+
+}  // namespace barostat::probes

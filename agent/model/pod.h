@@ -1,7 +1,10 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <optional>
 #include <string>
+#include <string_view>
 
 #include "agent/base/json.h"
 #include "agent/base/result.h"
@@ -9,7 +12,15 @@
 
 namespace barostat {
 
+// In the order of eviction.
 enum class Qos { BestEffort, Burstable, Guaranteed };
+constexpr std::array kQosClasses{Qos::BestEffort, Qos::Burstable, Qos::Guaranteed};
+
+// Why a pod is never evicted.
+enum class Protection { None, Static, Critical, Annotated };
+
+constexpr std::string_view kProtectAnnotation = "barostat/protect";
+constexpr std::int32_t kCriticalPriority = 2'000'000'000;
 
 struct PodRef {
   std::string namespace_name;
@@ -22,16 +33,28 @@ struct PodRef {
 // What eviction needs to know of a pod, and no more.
 struct Pod {
   PodRef ref;
+  std::string host_uid;  // names its cgroup and folders; not ref.uid for a static pod's mirror
+  std::string owner;     // KIND/NAME of its controller; empty for none
   std::string node_name;
   Qos qos = Qos::BestEffort;
+  Protection protection = Protection::None;
   std::int32_t priority = 0;
   Bytes memory_request;
   Bytes storage_request;
-  bool finished = false;  // Succeeded or Failed
+  std::chrono::seconds grace = 30s;  // once it is terminating, what its deletion allowed
+  bool finished = false;             // Succeeded or Failed
   bool terminating = false;
+
+  bool operator==(const Pod&) const = default;
 };
 
-// An error names the pod.
+std::string_view name_of(Qos qos);
+std::string full_name(const PodRef& pod);  // NAMESPACE/NAME
+
+// Takes a pod from the API, or a manifest that the API server has not filled in. An error names
+// the pod.
 Result<Pod> pod_from_json(const Json& json);
+// The smallest manifest that pod_from_json() turns back into `pod`.
+Json to_json(const Pod& pod);
 
 }  // namespace barostat

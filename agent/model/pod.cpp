@@ -1,0 +1,133 @@
+#include "agent/model/pod.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "agent/base/text.h"
+#include "agent/model/pod_resources.h"
+
+namespace barostat {
+namespace {
+
+constexpr std::string_view kMirrorAnnotation = "kubernetes.io/config.mirror";
+constexpr std::string_view kSourceAnnotation = "kubernetes.io/config.source";
+constexpr std::int32_t kNodeCriticalPriority = kCriticalPriority + 1000;
+// Longer than anyone waits, and safe to add to a clock.
+constexpr std::int64_t kLongestGraceSeconds = INT32_MAX;
+
+Result<std::int32_t> pod_priority(const Json& spec) {
+  const Json& stated = spec["priority"];
+  if (stated.is_null()) {
+    // Every cluster has these two classes, so a manifest that names one can be resolved.
+    const std::string& name = spec["priorityClassName"].text();
+    if (name == "system-node-critical") return kNodeCriticalPriority;
+    return name == "system-cluster-critical" ? kCriticalPriority : 0;
+  }
+  const auto value = stated.integer();
+  if (!value || *value < INT32_MIN || *value > INT32_MAX) {
+    return Error{fmt::format("spec.priority: {} is not a whole number of 32 bits",
+                             in_quotes(stated.text()))};
+  }
+  return static_cast<std::int32_t>(*value);
+}
+
+Protection pod_protection(const Json& annotations, std::int32_t priority) {
+  const bool from_file =
+      annotations.has(kSourceAnnotation) && annotations[kSourceAnnotation].text() != "api";
+  if (from_file || annotations.has(kMirrorAnnotation)) return Protection::Static;
+  if (priority >= kCriticalPriority) return Protection::Critical;
+  const bool asked = lower_case(annotations[kProtectAnnotation].text()) == "true";
+  return asked ? Protection::Annotated : Protection::None;
+}
+
+std::string pod_owner(const Json& metadata) {
+  for (const Json& owner : metadata["ownerReferences"].items()) {
+    if (owner["controller"].boolean().value_or(false)) {
+      return owner["kind"].text() + "/" + owner["name"].text();
+    }
+  }
+  return "";
+}
+
+std::chrono::seconds pod_grace(const Json& json) {
+  auto seconds = json["metadata"]["deletionGracePeriodSeconds"].integer();
+  if (!seconds) seconds = json["spec"]["terminationGracePeriodSeconds"].integer();
+  if (!seconds) return Pod().grace;
+  return std::chrono::seconds(std::clamp<std::int64_t>(*seconds, 0, kLongestGraceSeconds));
+}
+
+}  // namespace
+
+std::string_view name_of(Qos qos) {
+  constexpr std::array kNames{"BestEffort", "Burstable", "Guaranteed"};
+  return kNames.at(static_cast<std::size_t>(qos));
+}
+
+std::string full_name(const PodRef& pod) { return pod.namespace_name + "/" + pod.name; }
+
+Result<Pod> pod_from_json(const Json& json) {
+  const Json& metadata = json["metadata"];
+  const Json& spec = json["spec"];
+  Pod pod;
+  pod.ref = {metadata["namespace"].text(), metadata["name"].text(), metadata["uid"].text()};
+  if (pod.ref.name.empty()) pod.ref.name = metadata["generateName"].text();
+  if (pod.ref.name.empty()) return Error{"a pod has no metadata.name"};
+  if (pod.ref.namespace_name.empty()) pod.ref.namespace_name = "default";
+  const auto malformed = [&](const std::string& cause) {
+    return Error{fmt::format("pod {}: {}", printable(full_name(pod.ref)), cause)};
+  };
+
+  if (!spec.is_object()) return malformed("spec is missing, or is not a map");
+  const auto priority = pod_priority(spec);
+  if (!priority) return malformed(priority.error().message);
+  const auto resources = pod_resources(json);
+  if (!resources) return malformed(resources.error().message);
+
+  const std::string& mirrored = metadata["annotations"][kMirrorAnnotation].text();
+  const std::string& phase = json["status"]["phase"].text();
+  pod.host_uid = mirrored.empty() ? pod.ref.uid : mirrored;
+  pod.owner = pod_owner(metadata);
+  pod.node_name = spec["nodeName"].text();
+  pod.qos = resources->qos;
+  pod.protection = pod_protection(metadata["annotations"], *priority);
+  pod.priority = *priority;
+  pod.memory_request = resources->memory_request;
+  pod.storage_request = resources->storage_request;
+  pod.grace = pod_grace(json);
+  pod.finished = phase == "Succeeded" || phase == "Failed";
+  pod.terminating = !metadata["deletionTimestamp"].is_null();
+  return pod;
+}
+
+Json to_json(const Pod& pod) {
+  Json metadata = Json::object(
+      {{"namespace", pod.ref.namespace_name}, {"name", pod.ref.name}, {"uid", pod.ref.uid}});
+  if (pod.protection == Protection::Static) {
+    metadata.at("annotations").at(kMirrorAnnotation) = pod.host_uid;
+  } else if (pod.protection == Protection::Annotated) {
+    metadata.at("annotations").at(kProtectAnnotation) = "true";
+  }
+  if (const auto slash = pod.owner.find('/'); slash != std::string::npos) {
+    metadata.at("ownerReferences") =
+        Json::array({Json::object({{"kind", pod.owner.substr(0, slash)},
+                                   {"name", pod.owner.substr(slash + 1)},
+                                   {"controller", true}})});
+  }
+  // Only its presence is read: deadlines are kept on the monotonic clock.
+  if (pod.terminating) metadata.at("deletionTimestamp") = "1970-01-01T00:00:00Z";
+
+  Json container;
+  container.at("resources").at("requests") =
+      Json::object({{"memory", pod.memory_request}, {"ephemeral-storage", pod.storage_request}});
+  return Json::object(
+      {{"metadata", metadata},
+       {"spec", Json::object({{"nodeName", pod.node_name},
+                              {"priority", pod.priority},
+                              {"terminationGracePeriodSeconds", pod.grace.count()},
+                              {"containers", Json::array({container})}})},
+       {"status", Json::object({{"qosClass", name_of(pod.qos)},
+                                {"phase", pod.finished ? "Succeeded" : "Running"}})}});
+}
+
+}  // namespace barostat

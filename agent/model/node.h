@@ -40,7 +40,8 @@ std::string_view name_of(ConditionStatus status);
 // Null when the node has no condition of that type.
 const NodeCondition* find_condition(const Node& node, std::string_view type);
 
-Result<Node> node_from_json(const Json& json);
+// With a `source`, errors start with "SOURCE:LINE: ".
+Result<Node> node_from_json(const Json& json, std::string_view source = {});
 Json to_json(const NodeCondition& condition);
 
 }  // namespace barostat

@@ -5,6 +5,7 @@
 
 #include "agent/base/json.h"
 #include "agent/base/result.h"
+#include "agent/model/fields.h"
 
 namespace barostat {
 
@@ -27,6 +28,9 @@ bool same_slot(const Taint& a, const Taint& b);
 Result<Taint> parse_taint(std::string_view spec);
 std::string format_taint(const Taint& taint);
 
+// The member "effect" of a taint or a toleration.
+Effect read_effect(const Json& json, FieldReader& reader);
+Taint read_taint(const Json& json, FieldReader& reader);
 Result<Taint> taint_from_json(const Json& json);
 Json to_json(const Taint& taint);
 

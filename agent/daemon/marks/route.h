@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+
+#include "agent/client/api_client.h"
+#include "agent/policy/marks_route.h"
+
+namespace barostat::daemon {
+
+// Asks the cluster what it permits on `node`, by two or three dry runs. Blocks; stores nothing.
+// A refusal is an answer; any other failure is an error. policy::choose_route() and
+// policy::route_remedy() say what the answer comes to.
+client::ApiResult<policy::MarkRights> probe_rights(client::ApiClient& client, const Node& node,
+                                                   bool local_client);
+
+// Whether the server turned a write down, by RBAC or by admission.
+bool is_refusal(const client::ApiError& error);
+
+}  // namespace barostat::daemon

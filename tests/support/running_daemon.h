@@ -11,7 +11,8 @@ namespace barostat::testing {
 
 // `barostat run` on a fake host, with a metrics port and a runtime folder of its own. Unless
 // `flags` say otherwise the transition period is 1 s, and the disk thresholds are off, because the
-// fake host lies on a real disk. Its log is printed if the test fails.
+// fake host lies on a real disk; with --config, both are left to that file. Its log is printed if
+// the test fails.
 class RunningDaemon {
  public:
   // Returns once the daemon answers.

@@ -21,12 +21,13 @@ enum class Signal {
 enum class Condition { Memory, Disk, Pid, Network };
 enum class Resource { Memory, Disk, Inodes, Pids };
 
-constexpr std::array kSignals{Signal::MemoryAvailable,   Signal::NodefsAvailable,
-                              Signal::NodefsInodesFree,  Signal::ImagefsAvailable,
-                              Signal::ImagefsInodesFree, Signal::PidAvailable};
-constexpr std::array kConditions{Condition::Memory, Condition::Disk, Condition::Pid,
-                                 Condition::Network};
-constexpr std::array kResources{Resource::Memory, Resource::Disk, Resource::Inodes, Resource::Pids};
+inline constexpr std::array kSignals{Signal::MemoryAvailable,   Signal::NodefsAvailable,
+                                     Signal::NodefsInodesFree,  Signal::ImagefsAvailable,
+                                     Signal::ImagefsInodesFree, Signal::PidAvailable};
+inline constexpr std::array kConditions{Condition::Memory, Condition::Disk, Condition::Pid,
+                                        Condition::Network};
+inline constexpr std::array kResources{Resource::Memory, Resource::Disk, Resource::Inodes,
+                                       Resource::Pids};
 
 template <class T>
 using PerSignal = EnumMap<Signal, T, kSignals.size()>;

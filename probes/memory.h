@@ -12,6 +12,7 @@ struct MemoryStall {
   Duration some_total{};
   Duration full_total{};
   std::int64_t pages_reclaimed = 0;  // by the kernel for the whole node, not at a cgroup's limit
+  bool reclaim_known = true;         // if not, pages_reclaimed stands still at its last value
 };
 
 // Reads only /proc and /sys, which never wait on a disk. For one thread.

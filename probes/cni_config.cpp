@@ -1,0 +1,88 @@
+#include "probes/cni_config.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "agent/base/documents.h"
+#include "agent/base/text.h"
+
+namespace barostat::probes {
+namespace {
+
+constexpr std::string_view kFlannelSubnetFile = "/run/flannel/subnet.env";
+
+// Go matches a key to a struct's field whatever its case, and the last match wins.
+const Json& go_field(const Json& object, std::string_view lower_case_key) {
+  const Json* found = &object[lower_case_key];
+  for (const auto& member : object.members()) {
+    if (lower_case(member.key) == lower_case_key) found = &member.value;
+  }
+  return *found;
+}
+
+std::string go_string(const Json& object, std::string_view lower_case_key) {
+  const Json& value = go_field(object, lower_case_key);
+  return value.is_string() ? value.text() : "";
+}
+
+Result<Json> parse_json_as_go_does(std::string_view text, std::string_view path) {
+  if (trim(text).empty()) return Error{fmt::format("{}: the file is empty", path)};
+  if (text.starts_with("\xEF\xBB\xBF")) {
+    return Error{fmt::format("{}: starts with a byte order mark, which runtimes refuse", path)};
+  }
+  if (auto json = parse_json(text, path)) return json;
+  // Go lets broken UTF-8 pass inside a string.
+  std::string ascii(text);
+  std::replace_if(
+      ascii.begin(), ascii.end(), [](unsigned char c) { return c > 127; }, '?');
+  return parse_json(ascii, path);
+}
+
+CniPlugin cni_plugin_from(const Json& json) {
+  CniPlugin plugin{go_string(json, "type"), go_string(go_field(json, "ipam"), "type")};
+  if (plugin.type == "flannel") {
+    plugin.subnet_file = go_string(json, "subnetfile");
+    if (plugin.subnet_file.empty()) plugin.subnet_file = kFlannelSubnetFile;
+  }
+  return plugin;
+}
+
+}  // namespace
+
+bool is_cni_config_name(std::string_view name) {
+  return name.ends_with(".conf") || name.ends_with(".conflist") || name.ends_with(".json");
+}
+
+Result<CniNetwork> parse_cni_config(std::string_view text, std::string_view path) {
+  const auto invalid = [&](std::string_view why) {
+    return Error{fmt::format("{}: {}", path, why)};
+  };
+  const auto parsed = parse_json_as_go_does(text, path);
+  if (!parsed) return parsed.error();
+  const Json& json = *parsed;
+  if (!json.is_object()) return invalid("not a JSON object");
+
+  CniNetwork network{go_string(json, "name"), {}};
+  if (!path.ends_with(".conflist")) {
+    network.plugins.push_back(cni_plugin_from(json));
+    if (!network.plugins[0].type.empty()) return network;
+    return invalid(json.has("plugins") ? "has no \"type\"; a list of plugins must end in .conflist"
+                                       : "has no \"type\"");
+  }
+
+  if (!json["name"].is_string()) return invalid("has no \"name\"");
+  if (json.has("plugins") && !json["plugins"].is_array()) return invalid("\"plugins\" is no list");
+  for (const Json& item : json["plugins"].items()) {
+    network.plugins.push_back(cni_plugin_from(item));
+    if (network.plugins.back().type.empty()) {
+      return invalid(fmt::format("plugin {} has no \"type\"", network.plugins.size()));
+    }
+  }
+  if (network.plugins.empty() && json["loadOnlyInlinedPlugins"].boolean().value_or(false)) {
+    return invalid("lists no plugins");
+  }
+  return network;
+}
+
+}  // namespace barostat::probes

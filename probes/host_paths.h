@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "agent/base/result.h"
+
+namespace barostat::probes {
+
+// What the host calls `path`. None if it does not lie under `root`.
+std::optional<std::string> path_on_host(const std::string& root, const std::string& path);
+
+// `path` with every symlink followed. If it lies under `root`, links are read as the host would
+// read them: an absolute one starts at `root`, and ".." stops there.
+Result<std::string> resolve_in_root(const std::string& root, const std::string& path);
+
+// The same, or the nearest parent that exists. A symlink that leads nowhere is still an error: it
+// names a disk that is not there, and its parent says nothing about that disk.
+struct NearestPath {
+  std::string path;
+  bool is_parent = false;
+};
+Result<NearestPath> resolve_nearest(const std::string& root, const std::string& path);
+
+// Whether the error says that there is no such file, as opposed to a failure to find out.
+bool says_missing(const Error& error);
+
+}  // namespace barostat::probes

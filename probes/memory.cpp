@@ -1,0 +1,147 @@
+#include "probes/memory.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "probes/features.h"
+#include "probes/kernel_file.h"
+#include "probes/proc_text.h"
+
+namespace barostat::probes {
+
+struct MemoryProbe::Files {
+  explicit Files(const std::string& root)
+      : meminfo(join_path(root, "proc/meminfo"), kibibytes(4)),
+        arcstats(join_path(root, "proc/spl/kstat/zfs/arcstats"), kibibytes(12)),
+        pressure(join_path(root, "proc/pressure/memory"), Bytes(256)),
+        vmstat(join_path(root, "proc/vmstat"), kibibytes(8)),
+        cgroups(find_cgroup_mounts(root)),
+        root_stat(join_path(cgroups.memory_dir, "memory.stat"), kibibytes(4)),
+        root_usage(
+            join_path(cgroups.memory_dir, is_v2() ? "memory.current" : "memory.usage_in_bytes"),
+            Bytes(32)) {}
+
+  [[nodiscard]] bool is_v2() const { return cgroups.version == CgroupVersion::V2; }
+  Reading<Meminfo> read_meminfo();
+  Reading<Bytes> read_zfs_reclaimable();
+  Reading<Bytes> read_root_working_set();
+
+  KernelFile meminfo;
+  KernelFile arcstats;
+  KernelFile pressure;
+  KernelFile vmstat;
+  CgroupMounts cgroups;
+  KernelFile root_stat;
+  KernelFile root_usage;
+  bool has_zfs = false;
+  bool has_had_psi = false;
+  std::int64_t pages_reclaimed = 0;
+};
+
+Reading<Meminfo> MemoryProbe::Files::read_meminfo() {
+  const auto text = meminfo.read();
+  if (!text) return Reading<Meminfo>::unknown(text.error().message);
+  if (const auto parsed = parse_meminfo(*text)) return *parsed;
+  return Reading<Meminfo>::unknown(meminfo.lacks("MemTotal and MemAvailable"));
+}
+
+// On a host with ZFS, MemAvailable alone would be a false alarm: hence unknown, not zero.
+Reading<Bytes> MemoryProbe::Files::read_zfs_reclaimable() {
+  const auto text = arcstats.read();
+  has_zfs = text || (text.error().system_code != ENOENT && text.error().system_code != ENOTDIR);
+  if (!has_zfs) return Bytes(0);
+  if (!text) return Reading<Bytes>::unknown(text.error().message);
+  if (const auto parsed = parse_zfs_reclaimable(*text)) return *parsed;
+  return Reading<Bytes>::unknown(arcstats.lacks("size and c_min"));
+}
+
+Reading<Bytes> MemoryProbe::Files::read_root_working_set() {
+  using Answer = Reading<Bytes>;
+  if (cgroups.memory_dir.empty()) return Answer::unsupported("no memory cgroup controller");
+  const auto stat = root_stat.read();
+  if (!stat) {
+    // Before Linux 5.8 the root of a v2 tree has no memory.stat.
+    return stat.error().system_code == ENOENT ? Answer::unsupported(stat.error().message)
+                                              : Answer::unknown(stat.error().message);
+  }
+  const auto inactive =
+      parse_keyed_number(*stat, is_v2() ? "inactive_file" : "total_inactive_file");
+  if (!inactive) return Answer::unknown(root_stat.lacks("the inactive page cache"));
+
+  Bytes usage;
+  if (const auto text = root_usage.read()) {
+    const auto number = parse_lone_number(*text);
+    if (!number) return Answer::unknown(root_usage.lacks("a number"));
+    usage = Bytes(*number);
+  } else if (is_v2() && text.error().system_code == ENOENT) {
+    const auto anonymous = parse_keyed_number(*stat, "anon");
+    const auto file = parse_keyed_number(*stat, "file");
+    if (!anonymous || !file) return Answer::unknown(root_stat.lacks("anon and file"));
+    usage = Bytes(*anonymous) + Bytes(*file);
+  } else {
+    return Answer::unknown(text.error().message);
+  }
+  return std::max(usage - Bytes(*inactive), Bytes(0));
+}
+
+MemoryProbe::MemoryProbe(const std::string& root) : files_(std::make_unique<Files>(root)) {}
+
+MemoryProbe::~MemoryProbe() = default;
+
+Reading<Level> MemoryProbe::read_available() {
+  const auto memory = files_->read_meminfo();
+  if (!memory) return Reading<Level>::absent_like(memory);
+  const auto zfs = files_->read_zfs_reclaimable();
+  if (!zfs) return Reading<Level>::absent_like(zfs);
+  return Level{amount_of(std::min(memory->available + *zfs, memory->total)),
+               amount_of(memory->total)};
+}
+
+Reading<MemoryStall> MemoryProbe::read_stall() {
+  using Answer = Reading<MemoryStall>;
+  const auto text = files_->pressure.read();
+  if (!text) {
+    const int code = text.error().system_code;
+    const bool never_had_it = !files_->has_had_psi && (code == ENOENT || code == EOPNOTSUPP);
+    return never_had_it ? Answer::unsupported("the kernel has no PSI: " + text.error().message)
+                        : Answer::unknown(text.error().message);
+  }
+  files_->has_had_psi = true;
+  const auto totals = parse_pressure(*text);
+  if (!totals) return Answer::unknown(files_->pressure.lacks("the totals"));
+
+  const auto vmstat = files_->vmstat.read();
+  const auto reclaimed = vmstat ? parse_pages_reclaimed(*vmstat) : std::nullopt;
+  if (reclaimed) files_->pages_reclaimed = *reclaimed;
+  return MemoryStall{totals->some, totals->full, files_->pages_reclaimed, reclaimed.has_value()};
+}
+
+Reading<Bytes> MemoryProbe::read_kubelet_available() {
+  const auto working_set = files_->read_root_working_set();
+  if (!working_set) return working_set;
+  const auto memory = files_->read_meminfo();
+  if (!memory) return Reading<Bytes>::absent_like(memory);
+  return std::max(memory->total - *working_set, Bytes(0));
+}
+
+std::string MemoryProbe::source() const {
+  const std::string& path = files_->meminfo.path();
+  return files_->has_zfs ? path + " and " + files_->arcstats.path() : path;
+}
+
+Fd MemoryProbe::open_stall_trigger() const {
+  Fd trigger(open(files_->pressure.path().c_str(), O_RDWR | O_NONBLOCK | O_CLOEXEC));
+  if (!trigger || !is_on_procfs(trigger)) return {};
+  // Stall and window in microseconds. Without CAP_SYS_RESOURCE the window must be a multiple of 2
+  // s.
+  for (const std::string_view request : {"some 50000 500000", "some 100000 2000000"}) {
+    // The kernel overwrites the last byte, so the closing NUL goes too.
+    if (write(trigger.get(), request.data(), request.size() + 1) > 0) return trigger;
+  }
+  return {};
+}
+
+}  // namespace barostat::probes

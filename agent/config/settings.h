@@ -28,6 +28,7 @@ struct Settings {
   std::string metrics_address = "127.0.0.1:9746";
   std::string runtime_dir = "/run/barostat";
 
+  std::vector<std::string> config_files;  // those that were read, in order
   std::string distribution;
   std::vector<std::string> notes;  // worth saying once, but no error
 };

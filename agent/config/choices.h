@@ -1,0 +1,43 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "agent/config/settings.h"
+#include "agent/config/threshold_layer.h"
+
+namespace barostat::config {
+
+// A value that the user gave. Empty when they gave none.
+struct Given {
+  std::string value;
+  std::string place;  // "--flag" or "FILE:LINE: key"
+
+  explicit operator bool() const { return !value.empty(); }
+};
+
+// A list that the last source to name it fills alone.
+struct GivenList {
+  std::vector<Given> items;
+  std::string source;
+};
+
+// What flags and config files say, before discovery fills in the rest.
+struct Choices {
+  Settings settings;  // the values that depend on nothing else
+  ThresholdLayer flag_thresholds{.origin = Origin::Flag};
+  ThresholdLayer file_thresholds{.origin = Origin::ConfigFile};
+  PerCondition<GivenList> further_taints;
+  Given client;
+  Given local_dir;
+  Given kubeconfig;
+  Given kubelet_config;
+  Given kubelet_config_dir;
+  Given host_root;
+  Given nodefs_path;
+  Given imagefs_path;
+  Given cni_conf_dir;
+  GivenList cni_bin_dirs;
+};
+
+}  // namespace barostat::config

@@ -1,0 +1,226 @@
+#include "agent/config/keys.h"
+
+#include <fmt/core.h>
+
+#include "agent/base/files.h"
+#include "agent/base/text.h"
+#include "agent/config/choices.h"
+#include "agent/config/values.h"
+
+namespace barostat::config {
+namespace {
+
+// The value's position among `words`.
+std::size_t choose_word(const Assignment& given, const std::vector<std::string>& words) {
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    if (lower_case(given.value) == words[i]) return i;
+  }
+  throw InputError(
+      fmt::format("unknown value {}: write one of {}", in_quotes(given.value), join(words, ", ")));
+}
+
+// A relative path in a file starts at that file, since a service has no useful working folder.
+std::string anchored_path(std::string_view path, const Assignment& given) {
+  if (path.empty() || path.starts_with('/') || given.file.empty()) return std::string(path);
+  return join_path(parent_folder(given.file), path);
+}
+
+ThresholdLayer& layer_for(Choices& choices, const Assignment& given) {
+  return given.file.empty() ? choices.flag_thresholds : choices.file_thresholds;
+}
+
+std::vector<Given>& list_to_extend(GivenList& list, const Assignment& given) {
+  if (list.source != given.file || given.value.empty()) list = {.source = given.file};
+  return list.items;
+}
+
+template <SignalMap Map>
+void set_signal_map(Choices& choices, const Assignment& given) {
+  for (const auto& entry : split_signal_entries(Map, given.value).or_throw()) {
+    set_entry(layer_for(choices, given), Map, entry, given.place()).or_throw();
+  }
+}
+
+template <Given Choices::*Member>
+void set_path(Choices& choices, const Assignment& given) {
+  choices.*Member = {anchored_path(given.value, given), given.place()};
+}
+
+template <Condition Followed>
+void add_further_taints(Choices& choices, const Assignment& given) {
+  auto& specs = list_to_extend(choices.further_taints[Followed], given);
+  for (const auto spec : list_items(given.value)) {
+    specs.push_back({std::string(spec), given.place()});
+  }
+}
+
+void add_cni_bin_dirs(Choices& choices, const Assignment& given) {
+  auto& folders = list_to_extend(choices.cni_bin_dirs, given);
+  for (const auto folder : list_items(given.value)) {
+    folders.push_back({anchored_path(folder, given), given.place()});
+  }
+}
+
+void set_transition_period(Choices& choices, const Assignment& given) {
+  layer_for(choices, given).transition_period = parse_duration(given.value).or_throw();
+}
+
+void set_max_pod_grace(Choices& choices, const Assignment& given) {
+  layer_for(choices, given).max_pod_grace = parse_grace_limit(given.value).or_throw();
+}
+
+void set_stall_threshold(Choices& choices, const Assignment& given) {
+  const double percent = parse_percentage(given.value).or_throw();
+  if (percent > 100) throw InputError(in_quotes(given.value) + " is too much: write 0% to 100%");
+  auto& share = choices.settings.pressure.stall_threshold_share;
+  share = percent / 100;
+  if (percent == 0 || percent == 100) share.reset();
+}
+
+void set_mode(Choices& choices, const Assignment& given) {
+  choices.settings.mode = static_cast<Mode>(choose_word(given, {"observe", "taint", "evict"}));
+}
+
+void set_eviction_order(Choices& choices, const Assignment& given) {
+  choices.settings.eviction.order =
+      static_cast<policy::EvictionOrder>(choose_word(given, {"qos", "kubelet"}));
+}
+
+void set_taint_keys(Choices& choices, const Assignment& given) {
+  choices.settings.taint_keys =
+      static_cast<TaintKeys>(choose_word(given, {"auto", "standard", "own"}));
+}
+
+template <bool policy::EvictionSettings::*Member>
+void set_eviction_switch(Choices& choices, const Assignment& given) {
+  choices.settings.eviction.*Member = parse_boolean(given.value).or_throw();
+}
+
+void set_cni_probe(Choices& choices, const Assignment& given) {
+  choices.settings.host.cni_probe = parse_boolean(given.value).or_throw();
+}
+
+void set_client(Choices& choices, const Assignment& given) {
+  choose_word(given, {"kubernetes", "local"});
+  choices.client = {lower_case(given.value), given.place()};
+}
+
+void set_node_name(Choices& choices, const Assignment& given) {
+  if (!given.value.empty()) check_node_name(given.value).or_throw();
+  choices.settings.node_name = given.value;
+}
+
+void set_host_root(Choices& choices, const Assignment& given) {
+  // An unset shell variable must not turn a trial on a fake tree into a run on the live host.
+  if (given.value.empty()) throw InputError("the value is empty: write a folder, / for this host");
+  set_path<&Choices::host_root>(choices, given);
+}
+
+void set_metrics_address(Choices& choices, const Assignment& given) {
+  check_listen_address(given.value).or_throw();
+  choices.settings.metrics_address = given.value;
+}
+
+void set_runtime_dir(Choices& choices, const Assignment& given) {
+  if (given.value.empty()) throw InputError("the value is empty: write a folder");
+  choices.settings.runtime_dir = anchored_path(given.value, given);
+}
+
+// clang-format off
+constexpr Key kKeyTable[] = {
+    {"mode", "observe|taint|evict", "How far barostat goes. Default: evict", set_mode},
+    {"eviction-hard", "SIGNAL<VALUE,...",
+     "Thresholds that act at once; 0% switches one off. Default: the kubelet's, else built in",
+     set_signal_map<SignalMap::Hard>},
+    {"eviction-soft", "SIGNAL<VALUE,...", "Thresholds that act after their grace period",
+     set_signal_map<SignalMap::Soft>},
+    {"eviction-soft-grace-period", "SIGNAL=DURATION,...",
+     "How long each soft threshold must be crossed", set_signal_map<SignalMap::SoftGrace>},
+    {"eviction-minimum-reclaim", "SIGNAL=VALUE,...",
+     "How far above its threshold a signal must climb to clear",
+     set_signal_map<SignalMap::MinimumReclaim>},
+    {"eviction-pressure-transition-period", "DURATION",
+     "How long a condition outlasts its pressure. Default: the kubelet's, else 60s",
+     set_transition_period},
+    {"eviction-max-pod-grace-period", "SECONDS",
+     "The most grace for a pod evicted under a soft threshold", set_max_pod_grace},
+    {"memory-stall-threshold", "PERCENT",
+     "Memory stall that counts as thrashing; 0% switches it off. Default: 20%",
+     set_stall_threshold},
+    {"eviction-order", "qos|kubelet", "By QoS class first, or as the kubelet ranks. Default: qos",
+     set_eviction_order},
+    {"evict-within-request", "BOOL",
+     "Also evict pods that use no more than they request. Default: false",
+     set_eviction_switch<&policy::EvictionSettings::evict_within_request>},
+    {"emergency-kill", "BOOL",
+     "Kill the victim locally when the API would be too slow. Default: true",
+     set_eviction_switch<&policy::EvictionSettings::emergency_kill>},
+    {"taint-keys", "auto|standard|own",
+     "node.kubernetes.io/ keys, barostat/ keys, or the first that works. Default: auto",
+     set_taint_keys},
+    {"memory-taint", "TAINT,...",
+     "Further taints under memory pressure, each barostat/NAME[=VALUE]:EFFECT",
+     add_further_taints<Condition::Memory>},
+    {"disk-taint", "TAINT,...", "Further taints under disk pressure",
+     add_further_taints<Condition::Disk>},
+    {"pid-taint", "TAINT,...", "Further taints under PID pressure",
+     add_further_taints<Condition::Pid>},
+    {"network-taint", "TAINT,...", "Further taints while the network is unavailable",
+     add_further_taints<Condition::Network>},
+    {"client", "kubernetes|local", "A cluster, or manifests in a folder. Default: kubernetes",
+     set_client},
+    {"local-dir", "DIR", "Where the local client keeps node.yaml and reads pods/",
+     set_path<&Choices::local_dir>},
+    {"kubeconfig", "FILE", "The credential. Default: the kubelet's",
+     set_path<&Choices::kubeconfig>},
+    {"node-name", "NAME", "This node's name. Default: the kubelet's", set_node_name},
+    {"kubelet-config", "FILE", "The KubeletConfiguration. Default: the kubelet's",
+     set_path<&Choices::kubelet_config>},
+    {"kubelet-config-dir", "DIR", "Its drop-in folder. Default: the kubelet's",
+     set_path<&Choices::kubelet_config_dir>},
+    {"host-root", "DIR", "Where the host's / is; goes before default and discovered paths",
+     set_host_root},
+    {"nodefs-path", "DIR", "A folder on nodefs. Default: the kubelet's folder",
+     set_path<&Choices::nodefs_path>},
+    {"imagefs-path", "DIR", "A folder on imagefs. Default: the runtime's folder",
+     set_path<&Choices::imagefs_path>},
+    {"cni-probe", "BOOL", "Check the CNI config and its binaries. Default: true", set_cni_probe},
+    {"cni-conf-dir", "DIR", "The CNI config folder. Default: the runtime's",
+     set_path<&Choices::cni_conf_dir>},
+    {"cni-bin-dir", "DIR,...", "The CNI plugin folders. Default: the runtime's", add_cni_bin_dirs},
+    {"metrics-address", "HOST:PORT",
+     "Where metrics are served; :PORT is all addresses. Default: 127.0.0.1:9746",
+     set_metrics_address},
+    {"runtime-dir", "DIR", "The daemon's status and pod cache. Default: /run/barostat",
+     set_runtime_dir},
+};
+// clang-format on
+
+}  // namespace
+
+std::string Assignment::place() const {
+  return file.empty() ? "--" + key : fmt::format("{}:{}: {}", printable(file), line, key);
+}
+
+const std::vector<Key>& all_keys() {
+  static const std::vector<Key> keys(std::begin(kKeyTable), std::end(kKeyTable));
+  return keys;
+}
+
+void assign(Choices& choices, const Assignment& assignment) {
+  std::vector<std::string> names;
+  for (const Key& key : all_keys()) {
+    names.emplace_back(key.name);
+    if (key.name != assignment.key) continue;
+    try {
+      return key.apply(choices, assignment);
+    } catch (const InputError& error) {
+      throw InputError(fmt::format("{}: {}", assignment.place(), error.what()));
+    }
+  }
+  throw InputError(fmt::format("{}:{}: unknown key {}: {}", printable(assignment.file),
+                               assignment.line, in_quotes(assignment.key),
+                               suggestion(assignment.key, names, "see `barostat run --help`")));
+}
+
+}  // namespace barostat::config

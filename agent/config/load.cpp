@@ -1,0 +1,150 @@
+#include "agent/config/load.h"
+
+#include <fmt/core.h>
+
+#include "agent/base/documents.h"
+#include "agent/base/files.h"
+#include "agent/base/text.h"
+#include "agent/config/choices.h"
+#include "agent/config/discovery/discover.h"
+#include "agent/config/ini.h"
+#include "agent/config/keys.h"
+
+namespace barostat::config {
+namespace {
+
+constexpr std::string_view kDefaultConfigFile = "/etc/barostat/barostat.conf";
+
+[[noreturn]] void refuse_given(const Given& given, std::string_view cause) {
+  throw InputError(fmt::format("{}: \"{}\" {}", given.place, printable(given.value), cause));
+}
+
+void require_existing(const Given& path) {
+  if (path && !path_exists(path.value)) {
+    refuse_given(path, "does not exist: correct the path, or leave it out for the default");
+  }
+}
+
+void require_folder(const Given& path) {
+  require_existing(path);
+  if (path && !is_folder(path.value)) refuse_given(path, "is not a folder: name one");
+}
+
+Given last_flag(const FlagValues& flags, const std::string& name) {
+  const auto found = flags.find(name);
+  if (found == flags.end() || found->second.empty()) return {};
+  return {found->second.back(), "--" + name};
+}
+
+std::vector<std::string> config_files(const FlagValues& flags) {
+  const Given given = last_flag(flags, "config");
+  require_existing(given);
+  const Given root = last_flag(flags, "host-root");
+  const std::string main =
+      given ? given.value : join_path(root ? root.value : "/", kDefaultConfigFile);
+  std::vector<std::string> files;
+  if (path_exists(main)) files.push_back(main);
+  const std::string folder = join_path(parent_folder(main), "conf.d");
+  if (!is_folder(folder)) return files;
+  for (const auto& name : list_folder(folder).or_throw()) {
+    const std::string path = join_path(folder, name);
+    if (name.ends_with(".conf") && !name.starts_with('.') && !is_folder(path)) {
+      files.push_back(path);
+    }
+  }
+  return files;
+}
+
+Choices read_choices(const FlagValues& flags) {
+  Choices choices;
+  for (const auto& file : config_files(flags)) {
+    const std::string text = read_file(file, kMaxConfigFileSize).or_throw();
+    for (const auto& assignment : parse_ini(text, file).or_throw()) assign(choices, assignment);
+    choices.settings.config_files.push_back(file);
+  }
+  for (const Key& key : all_keys()) {
+    const auto found = flags.find(std::string(key.name));
+    if (found == flags.end()) continue;
+    for (const auto& value : found->second) assign(choices, {found->first, value});
+  }
+  return choices;
+}
+
+Taint further_taint(const Given& spec) {
+  const auto taint = parse_taint(spec.value);
+  if (!taint) throw InputError(fmt::format("{}: {}", spec.place, taint.error().message));
+  if (!taint->key.starts_with("barostat/")) {
+    refuse_given(spec, "is not a key of barostat's: write barostat/NAME[=VALUE]:EFFECT");
+  }
+  for (const Condition condition : kConditions) {
+    // The network condition has no own key: its taint is always the standard one.
+    if (condition != Condition::Network && taint->effect == Effect::NoSchedule &&
+        taint->key == own_taint_key(condition)) {
+      refuse_given(spec, "is a taint that barostat sets itself: choose another name or effect");
+    }
+  }
+  return *taint;
+}
+
+PerCondition<std::vector<Taint>> checked_further_taints(const Choices& choices) {
+  PerCondition<std::vector<Taint>> taints;
+  std::map<std::pair<std::string, Effect>, std::string> places;
+  for (const Condition condition : kConditions) {
+    for (const Given& spec : choices.further_taints[condition].items) {
+      Taint taint = further_taint(spec);
+      const auto [first, is_new] = places.emplace(std::pair(taint.key, taint.effect), spec.place);
+      if (!is_new) {
+        refuse_given(spec, fmt::format("has the key and effect of a taint in {}: rename one",
+                                       first->second));
+      }
+      taints[condition].push_back(std::move(taint));
+    }
+  }
+  return taints;
+}
+
+void settle_client(const Choices& choices, Settings& settings) {
+  const bool local = choices.client.value == "local";
+  if (local && !choices.local_dir) {
+    refuse_given(choices.client, "needs a folder: give --local-dir DIR");
+  }
+  // Falling back to a real cluster would surprise someone who meant a trial.
+  if (choices.local_dir && !choices.client) {
+    refuse_given(choices.local_dir, "is only for the local client: add --client local");
+  }
+  if (local) settings.local_dir = choices.local_dir.value;
+  if (choices.kubeconfig) {
+    settings.kubeconfig_candidates = {choices.kubeconfig.value};
+    settings.kubeconfig_given = true;
+  }
+}
+
+void settle_thresholds(const std::vector<ThresholdLayer>& layers, Settings& settings) {
+  settings.pressure.thresholds = merge_thresholds(layers).or_throw();
+  for (auto layer = layers.rbegin(); layer != layers.rend(); ++layer) {
+    if (layer->transition_period) settings.pressure.transition_period = *layer->transition_period;
+    if (layer->max_pod_grace) settings.eviction.max_pod_grace = *layer->max_pod_grace;
+    settings.notes.insert(settings.notes.end(), layer->notes.begin(), layer->notes.end());
+  }
+}
+
+}  // namespace
+
+Settings load_settings(const FlagValues& flags) {
+  const Choices choices = read_choices(flags);
+  require_folder(choices.host_root);
+  require_folder(choices.kubelet_config_dir);
+  require_existing(choices.nodefs_path);
+  require_existing(choices.imagefs_path);
+  require_existing(choices.kubelet_config);
+
+  Settings settings = choices.settings;
+  settings.further_taints = checked_further_taints(choices);
+  const ThresholdLayer kubelet_thresholds = discover(choices, settings);
+  settle_client(choices, settings);
+  settle_thresholds({choices.flag_thresholds, choices.file_thresholds, kubelet_thresholds},
+                    settings);
+  return settings;
+}
+
+}  // namespace barostat::config

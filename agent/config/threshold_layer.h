@@ -1,0 +1,55 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "agent/base/result.h"
+#include "agent/model/threshold.h"
+
+namespace barostat::config {
+
+// The kubelet's four maps from signal to value.
+enum class SignalMap { Hard, Soft, SoftGrace, MinimumReclaim };
+
+struct NamedThreshold {
+  std::optional<ThresholdValue> value;  // empty: switched off
+  std::string place;
+};
+
+struct NamedSignal {
+  std::optional<NamedThreshold> hard;
+  std::optional<NamedThreshold> soft;
+  std::optional<Duration> soft_grace;
+  std::optional<ThresholdValue> minimum_reclaim;
+};
+
+// What one origin says about thresholds. What it leaves empty falls to the next.
+struct ThresholdLayer {
+  Origin origin = Origin::Default;
+  PerSignal<NamedSignal> signals;
+  std::optional<Duration> transition_period;
+  std::optional<Duration> max_pod_grace;
+  std::vector<std::string> notes;
+};
+
+struct SignalEntry {
+  std::string signal;
+  std::string value;
+};
+
+// Empty for exactly "0%" and "100%", which switch a threshold off.
+Result<std::optional<ThresholdValue>> parse_threshold_value(std::string_view text);
+Result<ThresholdValue> parse_minimum_reclaim(std::string_view text);
+// A flag's value: SIGNAL<VALUE,... for thresholds, SIGNAL=VALUE,... for the other maps.
+Result<std::vector<SignalEntry>> split_signal_entries(SignalMap map, std::string_view text);
+
+// `place` is kept for later messages. An error does not repeat it.
+Result<Done> set_entry(ThresholdLayer& layer, SignalMap map, const SignalEntry& entry,
+                       const std::string& place);
+
+// `layers` come strongest first; the defaults go last. Fails for a soft threshold with no grace.
+Result<Thresholds> merge_thresholds(const std::vector<ThresholdLayer>& layers);
+
+}  // namespace barostat::config

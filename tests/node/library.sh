@@ -1,0 +1,258 @@
+# shellcheck shell=bash
+# What a scenario can call. tests/node/run loads it, inside the lab's network namespace.
+#
+# A scenario starts with the package installed, its config unedited, `barostat setup` done, the
+# daemon running, no pods and no taints. Any command that fails ends it. What it changes through
+# these functions is undone when it ends; for anything else, use `defer`.
+set -Eeuo pipefail
+
+readonly NODE=edge-1 NODE_ADDRESS=192.168.77.2
+readonly CONTROL_PLANE=$LAB/control-plane
+TOP=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
+export KUBECONFIG=$CONTROL_PLANE/admin.kubeconfig KUBECACHEDIR=$CONTROL_PLANE/kubectl-cache
+deferred=()
+
+# Steps and checks
+
+step() { echo "$(date +%T) $*"; }
+fail() { echo "FAILED: $*" >&2 && exit 1; }
+not() { ! "$@"; }
+# defer COMMAND...: runs when the scenario ends, last first.
+defer() { deferred=("${*@Q}" "${deferred[@]}"); }
+
+# await SECONDS COMMAND...: until it succeeds.
+await() {
+  local deadline=$((SECONDS + $1))
+  until "${@:2}"; do
+    ((SECONDS < deadline)) || fail "not within $1 s: ${*:2}"
+    sleep 0.5
+  done
+}
+
+# holds SECONDS COMMAND...: it succeeds each time that it is tried.
+holds() {
+  local deadline=$((SECONDS + $1))
+  while ((SECONDS < deadline)); do
+    "${@:2}" || fail "did not hold for $1 s: ${*:2}"
+    sleep 1
+  done
+}
+
+expect() { "$@" || fail "expected: $*"; }
+expect_equal() { [[ $1 == "$2" ]] || fail "got '$1', expected '$2'"; }
+# expect_match TEXT EXTENDED_REGEX
+expect_match() { grep -qE -- "$2" <<<"$1" || fail "no match for '$2' in: $1"; }
+# prints EXTENDED_REGEX COMMAND...: for `await`. The command's own status does not count.
+prints() { grep -qE -- "$1" <<<"$("${@:2}" 2>&1 || true)"; }
+
+# The guest
+
+# guest SHELL_TEXT: as root.
+guest() { "$TOP/tests/lab/node" ssh "$LAB/node" "$@"; }
+# put FILE... DESTINATION
+put() { "$TOP/tests/lab/node" put "$LAB/node" "$@"; }
+available_mib() { guest "awk '/^MemAvailable/ {print int(\$2 / 1024)}' /proc/meminfo"; }
+# How often the kernel's OOM killer has run since boot, at a pod's own limit too.
+oom_kills() { guest "awk '/^oom_kill / {print \$2}' /proc/vmstat"; }
+
+# set_sysctl NAME VALUE
+set_sysctl() {
+  defer guest "sysctl -qw $1=$(guest "sysctl -n $1")"
+  guest "sysctl -qw $1=$2"
+}
+
+# start_host_hog NAME HOG_ARGUMENT...: outside all pods, as the unit NAME.
+start_host_hog() {
+  defer stop_host_hog "$1"
+  guest "systemd-run -q --collect --unit $1 -p TasksMax=infinity hog ${*:2}"
+}
+stop_host_hog() { guest "! systemctl -q is-active $1 || systemctl stop $1"; }
+
+# start_memory_log [INTERVAL_MS]; memory_log then prints "UNIX_SECONDS MEM_AVAILABLE_KIB" lines.
+start_memory_log() {
+  stop_host_hog memory-log
+  defer stop_host_hog memory-log
+  guest "systemd-run -q --collect --unit memory-log -p OOMScoreAdjust=-1000 \
+    -p CPUSchedulingPolicy=fifo -p CPUSchedulingPriority=1 \
+    -p StandardOutput=truncate:/run/memory.log hog sample ${1:-50}"
+}
+memory_log() { guest cat /run/memory.log; }
+
+# The guest's clock minus this machine's, in seconds, from the quickest of twenty round trips.
+guest_clock_offset() {
+  local before theirs
+  # shellcheck disable=SC2016 # The guest expands it.
+  coproc { guest 'while read -r; do echo $EPOCHREALTIME; done'; }
+  for _ in {1..20}; do
+    before=$EPOCHREALTIME
+    echo >&"${COPROC[1]}"
+    read -r theirs <&"${COPROC[0]}"
+    echo "$before $theirs $EPOCHREALTIME"
+  done > >(awk 'NR == 1 || $3 - $1 < best {best = $3 - $1; offset = $2 - ($1 + $3) / 2}
+    END {printf "%.4f\n", offset}')
+  eval "exec ${COPROC[1]}>&-"
+}
+
+# configure_kubelet YAML_LINE...: adds to its config, and restarts it.
+configure_kubelet() {
+  local file=/var/lib/kubelet/config.yaml
+  defer guest "[ ! -f $file.first ] || { mv $file.first $file && systemctl restart kubelet; }"
+  printf '%s\n' "$@" |
+    guest "cp -n $file $file.first; cat $file.first - >$file && systemctl restart kubelet"
+}
+
+# So that whatever happens next is barostat's doing. barostat takes the kubelet's thresholds as
+# its defaults, so give it its own with `configure`.
+set_kubelet_thresholds_aside() {
+  configure_kubelet 'evictionHard: {memory.available: 1Ki, nodefs.available: 1Ki, imagefs.available: 1Ki}'
+}
+
+# The cluster
+
+# api PATH: as the administrator; far cheaper to poll than kubectl.
+api() {
+  curl -fsSN --cacert "$CONTROL_PLANE/ca.crt" --cert "$CONTROL_PLANE/admin.crt" \
+    --key "$CONTROL_PLANE/admin.key" "https://192.168.77.1:16443$1"
+}
+control_plane() { "$TOP/tests/lab/control-plane" "$1" "$CONTROL_PLANE" "${@:2}"; }
+stop_api() { defer start_api && control_plane stop apiserver; }
+start_api() { api /readyz &>/dev/null || control_plane start apiserver; }
+
+# node JQ_FILTER. Each predicate below is false while the API server does not answer.
+node() { api /api/v1/nodes/$NODE | jq -r "$1"; }
+node_is() { [[ $(node "$1") == true ]]; }
+has_taint() { node_is "any(.spec.taints[]?; .key == \"$1\")"; }
+lacks_taint() { node_is "all(.spec.taints[]?; .key != \"$1\")"; }
+untainted() { node_is '.spec.taints // [] == []'; }
+# condition TYPE FIELD
+condition() { node ".status.conditions[] | select(.type == \"$1\") | .$2"; }
+# condition_is TYPE STATUS
+condition_is() { [[ $(condition "$1" status) == "$2" ]]; }
+
+# watch_node: from now on, each version of the Node is a line of JSON in $NODE_LOG, with `seen`
+# (Unix seconds), `taints` (keys), and `conditions` (status and reason by type).
+watch_node() {
+  NODE_LOG=$(mktemp)
+  defer rm -f "$NODE_LOG"
+  kubectl get --raw "/api/v1/nodes?watch=1&fieldSelector=metadata.name=$NODE" > >(
+    jq -c --unbuffered '.object | {seen: now, taints: [.spec.taints[]?.key],
+      conditions: (.status.conditions | map({(.type): {status, reason}}) | add)}' >"$NODE_LOG"
+  ) &
+  node_watch=$!
+  defer end_job $node_watch
+  await 20 test -s "$NODE_LOG"
+}
+end_job() { kill "$1" 2>/dev/null || true; }
+
+# expect_always JQ_CONDITION: true of every version of the Node since watch_node.
+expect_always() {
+  local exception
+  kill -0 "$node_watch" || fail "the watch on the Node broke off"
+  exception=$(jq -cs "map(select(($1) | not))[0] // empty" "$NODE_LOG")
+  [[ ! $exception ]] || fail "not always $1: $exception"
+}
+expect_no_gap() { expect_always "any(.taints[]; . == \"$1\")"; }
+expect_always_ready() { expect_always '.conditions.Ready.status == "True"'; }
+
+# Pods
+
+# start_pod NAME RESOURCES_YAML HOG_ARGUMENT...: bound to the node, with an emptyDir at /scratch
+# and the label app=NAME. RESOURCES_YAML is such as '{}' or '{requests: {memory: 50Mi}}'.
+start_pod() {
+  local arguments
+  arguments=$(printf '"%s", ' "${@:3}")
+  kubectl create -f - <<YAML
+apiVersion: v1
+kind: Pod
+metadata: {name: $1, labels: {app: $1}}
+spec:
+  nodeName: $NODE
+  automountServiceAccountToken: false
+  terminationGracePeriodSeconds: 5
+  volumes: [{name: scratch, emptyDir: {}}]
+  containers:
+    - name: main
+      image: lab/tools:1
+      imagePullPolicy: Never
+      command: [hog, $arguments]
+      resources: $2
+      volumeMounts: [{name: scratch, mountPath: /scratch}]
+YAML
+}
+
+# pod NAME JQ_FILTER
+pod() { api "/api/v1/namespaces/default/pods/$1" | jq -r "$2"; }
+pod_running() { [[ $(pod "$1" '.status.containerStatuses[0].state | has("running")') == true ]]; }
+pod_gone() { [[ $(api "/api/v1/pods?fieldSelector=metadata.name=$1" | jq '.items == []') == true ]]; }
+pod_restarts() { pod "$1" '.status.containerStatuses[0].restartCount'; }
+delete_pods() { kubectl delete pods,poddisruptionbudgets --all --timeout 180s; }
+
+# barostat
+
+# admin COMMAND...: barostat on this machine, with the administrator's kubeconfig.
+admin() { "$LAB/barostat" "$@" --kubeconfig "$KUBECONFIG"; }
+set_up_cluster() { admin setup && touch "$CONTROL_PLANE/set-up"; }
+undo_setup() { rm -f "$CONTROL_PLANE/set-up" && admin setup --remove; }
+
+# configure LINE...: as a drop-in that replaces the last one, and restarts the daemon.
+configure() { write_drop_in "$@" && guest systemctl restart barostat; }
+write_drop_in() {
+  printf '%s\n' "$@" | guest 'mkdir -p /etc/barostat/conf.d && cat >/etc/barostat/conf.d/lab.conf'
+}
+# unit_property NAME
+unit_property() { guest "systemctl show barostat --value -p $1"; }
+# journal [JOURNALCTL_ARGUMENT...]: the unit's entries since the scenario began.
+journal() { guest "journalctl -q -u barostat --after-cursor '$journal_cursor' -o short-precise $*"; }
+scrape() { curl -fsS --max-time 20 http://$NODE_ADDRESS:9746/metrics; }
+
+install_package() {
+  guest dpkg -i --force-confnew --force-confmiss /root/barostat.deb
+  guest '[ ! -f /root/barostat ] || { install /root/barostat /usr/bin/ && systemctl restart barostat; }'
+}
+
+# For tests/node/run
+
+deliver() { # DEB BINARY, of which one may be empty
+  if [[ $1 ]]; then
+    cp "$1" "$LAB/barostat.deb"
+    dpkg-deb --fsys-tarfile "$1" | tar -xO ./usr/bin/barostat >"$LAB/barostat"
+    chmod +x "$LAB/barostat"
+    put "$1" /root/barostat.deb
+    guest rm -f /root/barostat
+  fi
+  if [[ $2 ]]; then
+    strip -o "$LAB/barostat" "$2"
+    put "$LAB/barostat" /root/barostat
+  fi
+  rm -f "$CONTROL_PLANE/set-up"
+  install_package >/dev/null
+}
+
+begin_scenario() {
+  journal_cursor=$(guest 'journalctl -n 0 --show-cursor' | sed -n 's/^-- cursor: //p')
+  guest test -f /usr/bin/barostat || install_package
+  guest 'systemctl stop barostat; rm -rf /etc/barostat/conf.d/* /run/barostat'
+  delete_pods >/dev/null
+  admin clear --node $NODE >/dev/null
+  [[ -f $CONTROL_PLANE/set-up ]] || set_up_cluster >/dev/null
+  await 120 untainted
+  guest systemctl start barostat
+  step "the scenario begins"
+}
+
+end_scenario() {
+  local status=$? command
+  trap - ERR
+  set +e
+  if ((status != 0)) && [[ ${journal_cursor:-} ]]; then
+    node '{taints: .spec.taints, conditions: .status.conditions}'
+    journal -n 200
+  fi
+  for command in "${deferred[@]}"; do
+    (eval "$command") || { echo "FAILED to clean up: $command" && status=1; }
+  done
+  exit $status
+}
+
+trap '((BASH_SUBSHELL)) || echo "FAILED: ${BASH_SOURCE[0]:-}:$LINENO: $BASH_COMMAND" >&2' ERR
+trap end_scenario EXIT

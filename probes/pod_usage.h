@@ -27,6 +27,7 @@ struct PodPids {
 struct PodCgroup {
   std::string memory_dir;  // empty where the host lacks that controller
   std::string pids_dir;
+  std::string unified_dir;  // on cgroup v2, whatever its controllers
 };
 
 // By the pod's UID on the host. Reads only the cgroup tree, which never waits on a disk.

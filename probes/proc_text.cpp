@@ -41,6 +41,25 @@ std::optional<std::int64_t> closing_number(std::string_view line, std::string_vi
   return at == kNowhere ? std::nullopt : parse_lone_number(line.substr(at + marker.size()));
 }
 
+// Kernels since 2026 keep the reclaim counters by NUMA node, and there pgsteal_direct also counts
+// a cgroup at its own limit. They show by their place: after pgdemote, and before pgpgin.
+bool direct_reclaim_includes_cgroups(std::string_view vmstat) {
+  const std::string_view before = vmstat.substr(0, vmstat.find("pgsteal_direct "));
+  return before.find("\npgdemote_kswapd ") != kNowhere && before.find("pgpgin ") == kNowhere;
+}
+
+// allocstall counts the node's own rounds of direct reclaim, and each aims at 32 pages.
+std::optional<std::int64_t> estimate_direct_reclaim(std::string_view vmstat) {
+  constexpr int kPagesPerRound = 32;
+  const auto last_zone = parse_keyed_number(vmstat, "allocstall_movable");
+  if (!last_zone) return std::nullopt;
+  Amount rounds(*last_zone);
+  for (const char* zone : {"allocstall_dma", "allocstall_dma32", "allocstall_normal"}) {
+    rounds += Amount(parse_keyed_number(vmstat, zone).value_or(0));
+  }
+  return (rounds * kPagesPerRound).count();
+}
+
 }  // namespace
 
 std::optional<std::int64_t> parse_lone_number(std::string_view text) {
@@ -86,7 +105,9 @@ std::optional<PressureTotals> parse_pressure(std::string_view text) {
 
 std::optional<std::int64_t> parse_pages_reclaimed(std::string_view text) {
   const auto background = parse_keyed_number(text, "pgsteal_kswapd");
-  const auto direct = parse_keyed_number(text, "pgsteal_direct");
+  const auto direct = direct_reclaim_includes_cgroups(text)
+                          ? estimate_direct_reclaim(text)
+                          : parse_keyed_number(text, "pgsteal_direct");
   if (!background || !direct) return std::nullopt;
   return (Amount(*background) + Amount(*direct)).count();
 }

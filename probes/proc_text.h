@@ -37,7 +37,7 @@ struct PressureTotals {
 };
 std::optional<PressureTotals> parse_pressure(std::string_view text);
 
-// From vmstat: by kswapd and by direct reclaim.
+// From vmstat: by kswapd and by direct reclaim, for the node and not at a cgroup's limit.
 std::optional<std::int64_t> parse_pages_reclaimed(std::string_view text);
 // From loadavg.
 std::optional<std::int64_t> parse_thread_count(std::string_view text);

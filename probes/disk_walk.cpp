@@ -1,0 +1,101 @@
+#include "probes/disk_walk.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <cerrno>
+#include <memory>
+#include <unordered_set>
+
+#include "agent/base/files.h"
+
+namespace barostat::probes {
+namespace {
+
+constexpr std::int64_t kStatBlockBytes = 512;
+
+using OpenFolder = std::unique_ptr<DIR, int (*)(DIR*)>;
+
+// Asks no server and triggers no automount, so that a dead mount inside the tree does no harm.
+bool look_at_entry(int folder, const char* name, struct statx& about) {
+  return statx(folder, name, AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT | AT_STATX_DONT_SYNC,
+               STATX_TYPE | STATX_NLINK | STATX_INO | STATX_BLOCKS | STATX_MNT_ID, &about) == 0;
+}
+
+// The pod goes on changing its files during the walk.
+bool entry_has_changed() { return errno == ENOENT || errno == ENOTDIR || errno == ELOOP; }
+
+class TreeWalk {
+ public:
+  TreeWalk(const struct statx& top, const WalkBounds& bounds)
+      : top_(top), entries_left_(bounds.entries), max_depth_(bounds.depth) {}
+
+  // On failure returns false, with errno set.
+  bool add(int parent, const char* name, const struct statx& about, int depth) {
+    if (!is_on_same_mount(about)) return true;
+    const bool is_directory = S_ISDIR(about.stx_mode);
+    if (!is_directory && about.stx_nlink > 1 && !linked_.insert(about.stx_ino).second) return true;
+    total_.use.bytes += Bytes(static_cast<std::int64_t>(about.stx_blocks)) * kStatBlockBytes;
+    total_.use.inodes += Amount(1);
+    if (!is_directory) return true;
+    if (depth >= max_depth_) {
+      total_.partial = true;
+      return true;
+    }
+    const int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (fd < 0) return entry_has_changed();
+    const OpenFolder folder(fdopendir(fd), closedir);
+    if (!folder) {
+      const Fd unadopted(fd);
+      return false;
+    }
+    return add_entries(folder.get(), depth + 1);
+  }
+
+  [[nodiscard]] const TreeUse& total() const { return total_; }
+
+ private:
+  bool add_entries(DIR* folder, int depth) {
+    for (errno = 0; const dirent* entry = readdir(folder); errno = 0) {
+      const std::string_view name = entry->d_name;
+      if (name == "." || name == "..") continue;
+      if (--entries_left_ < 0) {
+        total_.partial = true;
+        return true;
+      }
+      struct statx about {};
+      const bool fine = look_at_entry(dirfd(folder), entry->d_name, about)
+                            ? add(dirfd(folder), entry->d_name, about, depth)
+                            : entry_has_changed() || errno == EACCES;  // another user's FUSE mount
+      if (!fine) return false;
+    }
+    return errno == 0 || entry_has_changed();
+  }
+
+  // The device alone would let a bind mount through; it is all there is before Linux 5.8.
+  [[nodiscard]] bool is_on_same_mount(const struct statx& about) const {
+    if ((top_.stx_mask & about.stx_mask & STATX_MNT_ID) != 0) {
+      return about.stx_mnt_id == top_.stx_mnt_id;
+    }
+    return about.stx_dev_major == top_.stx_dev_major && about.stx_dev_minor == top_.stx_dev_minor;
+  }
+
+  struct statx top_;
+  std::int64_t entries_left_;
+  int max_depth_;
+  std::unordered_set<std::uint64_t> linked_;
+  TreeUse total_;
+};
+
+}  // namespace
+
+Result<TreeUse> measure_tree(const std::string& path, const WalkBounds& bounds) {
+  struct statx top {};
+  if (!look_at_entry(AT_FDCWD, path.c_str(), top)) return errno_error(path);
+  TreeWalk walk(top, bounds);
+  if (!walk.add(AT_FDCWD, path.c_str(), top, 0)) return errno_error(path);
+  return walk.total();
+}
+
+}  // namespace barostat::probes

@@ -1,0 +1,39 @@
+#include "probes/pod_counters.h"
+
+#include <algorithm>
+
+#include "probes/proc_text.h"
+
+namespace barostat::probes {
+
+std::optional<PodMemory> parse_pod_memory(std::string_view stat, Bytes usage) {
+  if (!stat.ends_with('\n')) return std::nullopt;
+  // Which keys there are depends on the kernel's version and build.
+  const auto counter = [&](std::string_view key) {
+    return Bytes(parse_keyed_number(stat, key).value_or(0));
+  };
+  const auto working_set = [&](std::string_view inactive_key) {
+    return std::max(usage - counter(inactive_key), Bytes(0));
+  };
+
+  if (const auto anonymous = parse_keyed_number(stat, "total_rss")) {
+    // v1 gives kernel memory only as one sum with the dentry and inode caches, so none is counted.
+    return PodMemory{.anonymous = Bytes(*anonymous),
+                     .shared = counter("total_shmem"),
+                     .working_set = working_set("total_inactive_file")};
+  }
+  const auto anonymous = parse_keyed_number(stat, "anon");
+  if (!anonymous) return std::nullopt;
+  Bytes kernel = counter("slab_unreclaimable") + counter("kernel_stack") + counter("pagetables") +
+                 counter("percpu");
+  // Since Linux 5.18 there is a total, which also has what no key names, such as pipe buffers.
+  if (const auto caches = parse_keyed_number(stat, "slab_reclaimable")) {
+    kernel = std::max(kernel, counter("kernel") - Bytes(*caches));
+  }
+  return PodMemory{.anonymous = Bytes(*anonymous),
+                   .shared = counter("shmem"),
+                   .kernel = kernel + counter("sock"),
+                   .working_set = working_set("inactive_file")};
+}
+
+}  // namespace barostat::probes

@@ -1,0 +1,65 @@
+#include "probes/pod_usage.h"
+
+#include <cerrno>
+
+#include "probes/cgroup_tree.h"
+#include "probes/kernel_file.h"
+#include "probes/pod_counters.h"
+#include "probes/proc_text.h"
+
+namespace barostat::probes {
+namespace {
+
+Result<std::int64_t> read_cgroup_counter(const std::string& dir, std::string_view name) {
+  KernelFile file(join_path(dir, name), Bytes(32));
+  const auto text = file.read();
+  if (!text) return text.error();
+  if (const auto number = parse_lone_number(*text)) return *number;
+  return Error{file.lacks("a number")};
+}
+
+Result<std::int64_t> count_tree_members(const std::string& dir, std::string_view file) {
+  const auto members = read_tree_members(dir, file);
+  if (!members) return members.error();
+  return static_cast<std::int64_t>(members->size());
+}
+
+bool file_is_absent(const Result<std::int64_t>& count) {
+  return !count && count.error().system_code == ENOENT;
+}
+
+}  // namespace
+
+Reading<PodMemory> read_pod_memory(const PodCgroup& cgroup) {
+  using Answer = Reading<PodMemory>;
+  if (cgroup.memory_dir.empty()) return Answer::unsupported("no memory cgroup controller");
+  auto usage = read_cgroup_counter(cgroup.memory_dir, "memory.current");
+  if (file_is_absent(usage) && cgroup.unified_dir.empty()) {
+    usage = read_cgroup_counter(cgroup.memory_dir, "memory.usage_in_bytes");
+  }
+  if (!usage) return Answer::unknown(usage.error().message);
+  KernelFile stat(join_path(cgroup.memory_dir, "memory.stat"), kibibytes(4));
+  const auto text = stat.read();
+  if (!text) return Answer::unknown(text.error().message);
+  if (const auto memory = parse_pod_memory(*text, Bytes(*usage))) return *memory;
+  return Answer::unknown(stat.lacks("the anonymous memory"));
+}
+
+Reading<PodPids> read_pod_pids(const PodCgroup& cgroup) {
+  using Answer = Reading<PodPids>;
+  const std::string& dir = process_dir_of(cgroup);
+  if (dir.empty()) return Answer::unsupported("no cgroup lists the pod's processes");
+  // pids.current also counts zombies, which hold a PID and are in no list.
+  auto threads = read_cgroup_counter(dir, "pids.current");
+  if (file_is_absent(threads)) {
+    threads = count_tree_members(dir, cgroup.unified_dir.empty() ? "tasks" : "cgroup.threads");
+  }
+  if (!threads) return Answer::unknown(threads.error().message);
+  auto processes = count_tree_members(dir, "cgroup.procs");
+  // A partial copy of a tree may have only the counter; a cgroup that has just gone has nothing.
+  if (file_is_absent(processes) && is_folder(dir)) processes = threads;
+  if (!processes) return Answer::unknown(processes.error().message);
+  return PodPids{Amount(*threads), Amount(*processes)};
+}
+
+}  // namespace barostat::probes

@@ -3,6 +3,7 @@ Version:        0.1.0
 Release:        1%{?dist}
 Summary:        Pressure guard for Kubernetes nodes
 License:        Apache-2.0
+Group:          System Environment/Daemons
 Source0:        %{name}-%{version}.tar.gz
 
 %bcond_without check

@@ -1,0 +1,17 @@
+# shellcheck shell=bash
+# A missing CNI plugin, which the kubelet does not notice, brings the network taint.
+# shellcheck source=tests/node/pressure.sh
+source "$TOP/tests/node/pressure.sh"
+
+remove_cni_plugin
+await 30 has_taint "$NETWORK_TAINT"
+expect_match "$(condition NetworkUnavailable reason)" '^Barostat'
+expect_match "$(condition NetworkUnavailable message)" bridge
+
+watch_node
+restart_everything
+expect_no_gap "$NETWORK_TAINT"
+expect_always_ready
+
+restore_cni_plugin
+await 30 untainted

@@ -14,7 +14,7 @@ namespace barostat {
 
 // In the order of eviction.
 enum class Qos { BestEffort, Burstable, Guaranteed };
-constexpr std::array kQosClasses{Qos::BestEffort, Qos::Burstable, Qos::Guaranteed};
+inline constexpr std::array kQosClasses{Qos::BestEffort, Qos::Burstable, Qos::Guaranteed};
 
 // Why a pod is never evicted.
 enum class Protection { None, Static, Critical, Annotated };

@@ -1,0 +1,115 @@
+#include "agent/policy/eviction/decision.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "agent/base/text.h"
+#include "agent/policy/eviction/restraint.h"
+
+namespace barostat::policy {
+namespace {
+
+constexpr std::size_t kPodsShown = 5;
+
+std::string describe_growth(const Grower& grower, Resource resource) {
+  std::string text = "grew by " + format_amount(resource, grower.growth);
+  if (grower.fall <= Amount()) return text;
+  return text + " while the signal fell by " + format_amount(resource, grower.fall);
+}
+
+std::string describe_holdings(const Ranking& ranking, const Shortage& shortage) {
+  const Resource resource = resource_of(shortage.signal);
+  Amount by_all;
+  Amount by_candidates;
+  for (const RankedPod& ranked : ranking) {
+    by_all += ranked.use.held;
+    if (ranked.standing == Standing::Candidate) by_candidates += ranked.use.held;
+  }
+  const auto measured = [](const RankedPod& ranked) { return ranked.usage.has_value(); };
+  if (ranking.empty()) return "no pod is known on this node";
+  if (std::none_of(ranking.begin(), ranking.end(), measured)) {
+    return "no pod's use can be measured; run `barostat doctor`";
+  }
+  if (by_all < shortfall_of(shortage)) {
+    return fmt::format("all pods together hold {}: the rest is held outside pods",
+                       format_amount(resource, by_all));
+  }
+  return fmt::format(
+      "the pods that may be evicted hold {}, which is not enough; the others are protected, within "
+      "their requests or going already",
+      format_amount(resource, by_candidates));
+}
+
+std::string describe_hold(const Choice& choice, const Ranking& ranking, const Shortage& shortage) {
+  const RankedPod* subject = choice.victims.empty() ? nullptr : choice.victims.front();
+  if (choice.grower) subject = choice.grower->ranked;
+  const std::string pod = subject != nullptr ? full_name(subject->pod->ref) : "the pods to go";
+  switch (choice.hold) {
+    case Hold::None:
+    case Hold::Watching: return "it is too early to tell which pod is growing";
+    case Hold::ReliefDue: return "pods that are terminating will free enough";
+    case Hold::Steady:
+      return "no pod is growing, and the threshold was not given to barostat itself";
+    case Hold::GrowthOutside:
+      if (!choice.grower) return "the growth is outside pods";
+      return fmt::format("the growth is in the protected pod {}, which {}", pod,
+                         describe_growth(*choice.grower, resource_of(shortage.signal)));
+    case Hold::TooLittleHeld: return describe_holdings(ranking, shortage);
+    case Hold::ImageCleanUp: return "the kubelet's image clean-up gets a minute first";
+    case Hold::Budget: return "a disruption budget shields " + pod;
+    case Hold::Stuck:
+      return pod + " is the cause, and is long overdue to terminate; look at the kubelet";
+    case Hold::BackOff: return "the owner of " + pod + " lost a pod a short while ago";
+    case Hold::Brake:
+      return fmt::format("{} pods were evicted within {}; {} is next", kBrakeEvictions,
+                         format_duration(kBrakeWindow), pod);
+    case Hold::TaintsNotPermitted:
+      return "taints are not permitted, so a replacement for " + pod +
+             " could land here again; run `barostat setup`";
+    case Hold::ReadOnly: return "the filesystem is read-only, which no eviction mends";
+  }
+  return "";
+}
+
+}  // namespace
+
+std::string describe_shortage(const Shortage& shortage) {
+  const Resource resource = resource_of(shortage.signal);
+  const std::string available = format_amount(resource, shortage.available);
+  if (shortage.thrashing) return fmt::format("the node is thrashing with {} available", available);
+  return fmt::format("{} is {}, {} short of the {} threshold of {}{}", name_of(shortage.signal),
+                     available, format_amount(resource, shortfall_of(shortage)),
+                     shortage.hard ? "hard" : "soft", format_amount(resource, shortage.threshold),
+                     shortage.minimum_reclaim > Amount() ? " plus the minimum reclaim" : "");
+}
+
+std::string describe_emergency(Emergency emergency) {
+  if (emergency == Emergency::AboutToRunOut) return "it would run out within a second";
+  if (emergency == Emergency::NearlyOut) return "too little is left to wait for an eviction";
+  return "it has done so for " + format_duration(kThrashingEmergency);
+}
+
+std::string describe_choice(const Choice& choice, const Ranking& ranking,
+                            const Shortage& shortage) {
+  if (choice.hold != Hold::None) return describe_hold(choice, ranking, shortage);
+  const Resource resource = resource_of(shortage.signal);
+  const std::string standing = explain_standing(*choice.victims.front(), resource);
+  if (choice.grower) {
+    return fmt::format("it {} ({})", describe_growth(*choice.grower, resource), standing);
+  }
+  return fmt::format("it is the first in the eviction order that is needed ({})", standing);
+}
+
+std::string describe_top(const Ranking& ranking, Resource resource) {
+  std::vector<std::string> lines;
+  for (const RankedPod& ranked : ranking) {
+    if (lines.size() == kPodsShown) break;
+    lines.push_back(fmt::format("{} ({}, priority {}, {})", full_name(ranked.pod->ref),
+                                name_of(ranked.pod->qos), ranked.pod->priority,
+                                explain_standing(ranked, resource)));
+  }
+  return join(lines, "; ");
+}
+
+}  // namespace barostat::policy

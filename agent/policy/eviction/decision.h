@@ -1,0 +1,46 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "agent/policy/eviction/last_resort.h"
+
+namespace barostat::policy {
+
+enum class Method { Evict, Kill };
+
+// A pod to end, and why. Holds copies, so it outlives the pod list.
+struct Action {
+  Method method = Method::Evict;
+  Pod pod;
+  PodUse use;
+  Shortage shortage;
+  Emergency emergency = Emergency::None;
+  std::chrono::seconds grace = 1s;
+  bool follows_kill = false;  // keeps the kubelet from restarting what was killed
+  bool hastens = false;       // the pod is terminating already, but too slowly
+  std::string why_this_pod;
+  std::string top_of_ranking;
+};
+
+// A threshold is crossed, and nothing is evicted.
+struct Inaction {
+  Shortage shortage;
+  Hold hold = Hold::None;
+  std::string why;
+  bool blames_host = false;  // no pod accounts for the fall
+};
+
+struct Decision {
+  std::optional<Action> action;
+  std::optional<Inaction> inaction;
+};
+
+// Each of these is a clause with no full stop.
+std::string describe_shortage(const Shortage& shortage);
+std::string describe_emergency(Emergency emergency);
+std::string describe_choice(const Choice& choice, const Ranking& ranking, const Shortage& shortage);
+std::string describe_top(const Ranking& ranking, Resource resource);
+
+}  // namespace barostat::policy

@@ -1,0 +1,164 @@
+#include "agent/policy/eviction/growth.h"
+
+#include <algorithm>
+
+namespace barostat::policy {
+namespace {
+
+// A fall that began longer ago than this may be several falls, so its later parts are tried too.
+constexpr Duration kOneFall = 10min;
+// Growth that ended this soon before the threshold was crossed has a part in the crossing.
+constexpr Duration kRecentGrowth = 30s;
+// A fall counts as going on for at least this long after its last step.
+constexpr Duration kFallPause = 10s;
+// A pod that cannot be read for a moment keeps its past.
+constexpr Duration kTrackLifetime = 1min;
+
+}  // namespace
+
+// Who has taken what since one look.
+struct GrowthLog::Shares {
+  Amount net;           // unprotected pods together
+  Amount beyond_peaks;  // the same, counting only new highs
+  std::optional<Grower> top_candidate;
+  std::optional<Grower> top_protected;
+};
+
+void GrowthLog::record(Amount available, Amount threshold, const Usage& usage, Instant now) {
+  looks_.push_back({now, available});
+  for (const auto& [uid, use] : usage) extend(tracks_[uid], use.held, threshold, now);
+  std::erase_if(tracks_,
+                [&](const auto& entry) { return now - entry.second.seen_at > kTrackLifetime; });
+  for (auto& [uid, track] : tracks_) {
+    if (track.marks.size() < looks_.size()) track.marks.push_back(track.marks.back());
+  }
+  paused_ = false;
+  thin_out();
+}
+
+void GrowthLog::extend(Track& track, Amount use, Amount threshold, Instant now) const {
+  track.seen_at = now;
+  // Growth is never assumed: a pod counts from its first look. One that has given up a quarter of
+  // its peak has restarted or finished a job, and counts from here.
+  if (track.marks.empty() || use < track.marks.back().peak - track.marks.back().peak / 4) {
+    track.marks.resize(looks_.size(), {use, use});
+    for (Mark& mark : track.marks) mark = {std::min(mark.use, use), std::min(mark.peak, use)};
+    track.risen_to = use;
+    track.rose_at.reset();
+    return;
+  }
+  track.marks.push_back({use, std::max(use, track.marks.back().peak)});
+  if (use > track.risen_to + threshold / 32) {
+    track.risen_to = use;
+    track.rose_at = paused_ ? std::nullopt : std::optional(now);
+  }
+}
+
+// Leaves about two looks for each doubling of age: some 60 after a month.
+void GrowthLog::thin_out() {
+  for (std::size_t look = looks_.size() - 1; look-- > 1;) {
+    if (age_of(look - 1) > 2 * age_of(look + 1)) continue;
+    const auto offset = static_cast<std::ptrdiff_t>(look);
+    looks_.erase(looks_.begin() + offset);
+    for (auto& [uid, track] : tracks_) track.marks.erase(track.marks.begin() + offset);
+  }
+}
+
+Duration GrowthLog::age_of(std::size_t look) const {
+  return looks_.back().time - looks_[look].time;
+}
+
+Amount GrowthLog::fall_since(std::size_t look) const {
+  return looks_[look].available - looks_.back().available;
+}
+
+std::size_t GrowthLog::oldest_within(Duration age) const {
+  std::size_t look = 0;
+  while (age_of(look) > age) ++look;
+  return look;
+}
+
+// The newest look from which the signal has fallen by `least`, if it has not levelled off since.
+std::optional<std::size_t> GrowthLog::start_of_present_fall(Amount least) const {
+  for (std::size_t look = looks_.size() - 1; look-- > 0;) {
+    if (fall_since(look) < least) continue;
+    const std::size_t lately =
+        std::max(look, oldest_within(std::max(age_of(look) / 2, kFallPause)));
+    return fall_since(lately) >= least / 8 ? std::optional(look) : std::nullopt;
+  }
+  return std::nullopt;
+}
+
+GrowthLog::Shares GrowthLog::shares_since(std::size_t look,
+                                          const std::vector<Tracked>& pods) const {
+  Shares shares;
+  for (const auto& [ranked, track] : pods) {
+    const Mark& then = track->marks[look];
+    const Grower grower{ranked, ranked->use.held - then.use, fall_since(look)};
+    const bool shielded = ranked->standing == Standing::Protected;
+    if (!shielded) {
+      shares.net += grower.growth;
+      shares.beyond_peaks += std::max(ranked->use.held - then.peak, Amount());
+    }
+    if (ranked->standing == Standing::WithinRequest || grower.growth < grower.fall / 3) continue;
+    auto& top = shielded ? shares.top_protected : shares.top_candidate;
+    if (grower.growth > (top ? top->growth : Amount())) top = grower;
+  }
+  return shares;
+}
+
+std::vector<Grower> GrowthLog::find_causes(const std::vector<Tracked>& pods,
+                                           const Inquiry& inquiry) const {
+  std::vector<Grower> causes;
+  for (std::size_t look = 0; look + 1 < looks_.size() && causes.empty(); ++look) {
+    if (looks_[look].time < inquiry.not_before) continue;
+    const Amount fall = fall_since(look);
+    const Amount least = std::max({fall / 3, inquiry.threshold / 4, Amount(1)});
+    const Instant recent =
+        inquiry.crossed_at - std::max(kRecentGrowth, (inquiry.crossed_at - looks_[look].time) / 4);
+    for (const auto& [ranked, track] : pods) {
+      if (ranked->standing != Standing::Candidate) continue;
+      const Amount growth = ranked->use.held - track->marks[look].peak;
+      if (growth >= least && track->rose_at >= recent) causes.push_back({ranked, growth, fall});
+    }
+    if (age_of(look) < kOneFall) break;
+  }
+  return causes;
+}
+
+Evidence GrowthLog::weigh(const Ranking& ranking, const Inquiry& inquiry) const {
+  if (looks_.empty()) return {};
+  std::vector<Tracked> pods;
+  for (const RankedPod& ranked : ranking) {
+    const auto found = tracks_.find(ranked.pod->host_uid);
+    if (ranked.usage && found != tracks_.end()) pods.push_back({&ranked, &found->second});
+  }
+  Evidence evidence{.causes = find_causes(pods, inquiry), .watched_for = age_of(0)};
+
+  const Amount least = std::max(inquiry.threshold / (inquiry.pressing ? 8 : 4), Amount(1));
+  const auto start = start_of_present_fall(least);
+  const std::size_t look = start.value_or(oldest_within(kRecentGrowth));
+  const Shares latest = shares_since(look, pods);
+  evidence.suspect = latest.top_candidate;
+  if (!start) return evidence;
+
+  // Pods that swing may fill the latest stretch of a fall that is the host's as a whole.
+  const std::size_t first = std::min(look, oldest_within(kOneFall));
+  const Shares whole = shares_since(first, pods);
+  const bool whole_is_outside = fall_since(first) >= least && whole.net * 2 < fall_since(first);
+  if (whole_is_outside || latest.net * 2 < fall_since(look)) {
+    evidence.source = FallSource::Outside;
+    evidence.protected_grower = whole_is_outside ? whole.top_protected : latest.top_protected;
+  } else {
+    const bool new_highs = latest.beyond_peaks * 2 >= fall_since(look);
+    evidence.source = new_highs ? FallSource::PodGrowth : FallSource::PodSwing;
+  }
+  return evidence;
+}
+
+bool GrowthLog::rose_after(const std::string& host_uid, Instant time) const {
+  const auto found = tracks_.find(host_uid);
+  return found != tracks_.end() && found->second.rose_at > time;
+}
+
+}  // namespace barostat::policy

@@ -44,9 +44,14 @@ struct ConditionPatch {
 
 struct TaintPatch {
   std::vector<Taint> taints;  // the whole list
-  std::string resource_version;
+  std::string resource_version;  // of the Node that the list was made from; never empty
   bool dry_run = false;
 };
+
+// Written blindly, a whole list would wipe out the taints that others have added meanwhile.
+inline ApiError unversioned_taints_error() {
+  return {Failure::Invalid, "taints cannot be written without the Node's resourceVersion"};
+}
 
 struct Event {
   std::optional<PodRef> pod;  // empty: about the node
@@ -87,9 +92,11 @@ class ApiClient {
   virtual ApiResult<Done> evict(const PodRef& pod, std::chrono::seconds grace) = 0;
   virtual ApiResult<Done> post_event(const Event& event) = 0;
 
-  // List, watch and reconnect on the calling thread, until stop().
+  // List, watch and reconnect on the calling thread, until stop(). After on_failure, the next
+  // on_node or on_list says that the cluster is back.
   virtual void follow_node(const NodeObserver& observer) = 0;
   virtual void follow_pods(const PodObserver& observer) = 0;
+  // Also ends the calls under way. They, and all later ones, may answer Unreachable.
   virtual void stop() = 0;
 };
 

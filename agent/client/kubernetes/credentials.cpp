@@ -1,0 +1,164 @@
+#include "agent/client/kubernetes/credentials.h"
+
+#include <algorithm>
+
+#include "agent/base/clock.h"
+#include "agent/base/text.h"
+#include "agent/client/kubernetes/exec_plugin.h"
+
+namespace barostat::client {
+namespace {
+
+// Before a plugin that failed, or that gave a login already expired by our clock, runs again.
+constexpr Duration kPluginRest = 1s;
+
+bool proves_identity(const Access& access) { return access.plugin || access.login != Login{}; }
+
+Error no_kubeconfig(const std::vector<std::string>& candidates) {
+  const std::string where = candidates.empty() ? "" : " at " + printable(join(candidates, " or "));
+  return {"there is no kubeconfig" + where + "; join the node to a cluster, or give --kubeconfig"};
+}
+
+}  // namespace
+
+Credentials::Credentials(ClientOptions options, Duration plugin_deadline, const StopSignal& stop)
+    : options_(std::move(options)),
+      plugin_deadline_(plugin_deadline),
+      stop_(stop),
+      node_name_(options_.node_name) {
+  if (const auto files = find_kubeconfig(); !files.empty()) {
+    read_kubeconfig(files, options_.host_root).or_throw();
+  }
+  reload();
+}
+
+std::vector<std::string> Credentials::find_kubeconfig() const {
+  for (const std::string& candidate : options_.kubeconfig_candidates) {
+    if (auto files = kubeconfig_files(candidate); !files.empty()) return files;
+  }
+  return {};
+}
+
+// Each stamp is taken before its file is read, so a write in between shows at the next look.
+Result<Access> Credentials::read_access(std::vector<FileStamp>& stamps) const {
+  const std::string& root = options_.host_root;
+  for (const std::string& path : options_.kubeconfig_candidates) stamps.push_back(stamp_of(path));
+  const std::vector<std::string> files = find_kubeconfig();
+  for (const std::string& path : files) stamps.push_back(stamp_of(path));
+
+  Result<Kubeconfig> config = no_kubeconfig(options_.kubeconfig_candidates);
+  if (!files.empty()) {
+    config = read_kubeconfig(files, root);
+  } else if (auto in_pod = in_cluster_config(root)) {
+    config = std::move(*in_pod);
+  }
+  if (!config) return config.error();
+  for (const Material* used : {&config->authority, &config->certificate, &config->key, &config->token}) {
+    if (used->file.empty()) continue;
+    stamps.push_back(stamp_of(follow_link_in_root(used->file, root)));
+    stamps.back().path = used->file;
+  }
+  return load_access(*config, root);
+}
+
+bool Credentials::files_changed() const {
+  std::unique_lock lock(mutex_);
+  if (!problem_.empty()) return true;
+  const std::vector<FileStamp> stamps = stamps_;
+  lock.unlock();
+  return std::any_of(stamps.begin(), stamps.end(), [&](const FileStamp& old) {
+    FileStamp now = stamp_of(follow_link_in_root(old.path, options_.host_root));
+    now.path = old.path;
+    return now != old;
+  });
+}
+
+void Credentials::reload() {
+  std::vector<FileStamp> stamps;
+  auto access = read_access(stamps);
+  const std::lock_guard lock(mutex_);
+  stamps_ = std::move(stamps);
+  if (!access) {
+    problem_ = access.error().message;
+  } else if (loaded_ && proves_identity(*loaded_) && !proves_identity(*access)) {
+    problem_ = "the kubeconfig now holds no credential";  // cut short, and still good YAML
+  } else {
+    problem_.clear();
+    if (loaded_ && *loaded_ == *access) return;
+    loaded_ = std::make_shared<const Access>(std::move(*access));
+    from_plugin_ = nullptr;
+    learn_name(*loaded_);
+  }
+}
+
+void Credentials::learn_name(const Access& access) {
+  if (node_name_.empty()) node_name_ = node_identity(access).value_or("");
+}
+
+ApiResult<SharedAccess> Credentials::current() {
+  if (files_changed()) reload();
+  std::unique_lock lock(mutex_);
+  const SharedAccess access = loaded_;
+  if (!access) return ApiError{Failure::NoCredential, problem_};
+  lock.unlock();
+  if (access->plugin) return with_plugin_login(access, *access->plugin);
+  return access;
+}
+
+ApiResult<SharedAccess> Credentials::with_plugin_login(const SharedAccess& base,
+                                                       const ExecPlugin& plugin) {
+  std::unique_lock running(plugin_running_, std::try_to_lock);
+  std::unique_lock lock(mutex_);
+  if (!running.owns_lock()) {
+    if (from_plugin_) return from_plugin_;  // the old login serves while it is renewed
+    lock.unlock();
+    running.lock();
+    lock.lock();
+  }
+  if (from_plugin_ && monotonic_now() < plugin_due_) return from_plugin_;
+  lock.unlock();
+  const auto answer = run_exec_plugin(plugin, *base, plugin_deadline_, stop_);
+  lock.lock();
+
+  plugin_due_ = monotonic_now() + kPluginRest;
+  // No plugin can start once PIDs run out, and the old login may well be good still.
+  if (!answer && from_plugin_) return from_plugin_;
+  if (!answer) return ApiError{Failure::NoCredential, answer.error().message};
+  Access access = *base;
+  access.login = answer->login;
+  learn_name(access);
+  const auto shared = std::make_shared<const Access>(std::move(access));
+  if (base == loaded_) from_plugin_ = shared;
+  plugin_due_ = answer->expiry ? std::max(plugin_due_, monotonic_now() + (*answer->expiry - wall_now()))
+                               : Instant::max();
+  return shared;
+}
+
+void Credentials::note_accepted(const SharedAccess& access) {
+  const std::lock_guard lock(mutex_);
+  accepted_ = access;
+}
+
+SharedAccess Credentials::replacement_for(const SharedAccess& refused) {
+  reload();
+  std::unique_lock lock(mutex_);
+  if (from_plugin_ == refused) from_plugin_ = nullptr;
+  SharedAccess accepted = accepted_;
+  lock.unlock();
+  if (const auto newest = current(); newest && **newest != *refused) return *newest;
+  const bool worth_trying =
+      accepted && *accepted != *refused && accepted->endpoint == refused->endpoint;
+  return worth_trying ? accepted : nullptr;
+}
+
+std::string Credentials::node_name() const {
+  const std::lock_guard lock(mutex_);
+  return node_name_.empty() ? options_.fallback_node_name : node_name_;
+}
+
+std::string Credentials::problem() const {
+  const std::lock_guard lock(mutex_);
+  return problem_;
+}
+
+}  // namespace barostat::client

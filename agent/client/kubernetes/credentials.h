@@ -1,0 +1,53 @@
+#pragma once
+
+#include <mutex>
+
+#include "agent/client/connect.h"
+#include "agent/client/file_stamp.h"
+#include "agent/client/kubernetes/access.h"
+#include "agent/client/stop_signal.h"
+
+namespace barostat::client {
+
+// The credential as it is now: follows its files as they rotate, and keeps the last whole one.
+// Any thread may call.
+class Credentials {
+ public:
+  // Throws InputError for a kubeconfig that is there, but wrong. Runs no plugin.
+  Credentials(ClientOptions options, Duration plugin_deadline, const StopSignal& stop);
+
+  // Costs a stat() for each file while none has changed.
+  ApiResult<SharedAccess> current();
+  void note_accepted(const SharedAccess& access);
+  // After a 401: what else to try, or null. Half a token looks like a whole one, so failing a
+  // newer credential, this is the last one that the server accepted.
+  SharedAccess replacement_for(const SharedAccess& refused);
+
+  [[nodiscard]] std::string node_name() const;
+  // Why the files on disk are not in use; empty if they are.
+  [[nodiscard]] std::string problem() const;
+
+ private:
+  [[nodiscard]] std::vector<std::string> find_kubeconfig() const;
+  Result<Access> read_access(std::vector<FileStamp>& stamps) const;
+  [[nodiscard]] bool files_changed() const;
+  void reload();
+  void learn_name(const Access& access);  // with mutex_ held
+  ApiResult<SharedAccess> with_plugin_login(const SharedAccess& base, const ExecPlugin& plugin);
+
+  const ClientOptions options_;
+  const Duration plugin_deadline_;
+  const StopSignal& stop_;
+
+  std::mutex plugin_running_;
+  mutable std::mutex mutex_;  // guards what follows, and is never held over I/O
+  std::vector<FileStamp> stamps_;
+  SharedAccess loaded_;
+  SharedAccess accepted_;
+  SharedAccess from_plugin_;
+  Instant plugin_due_;
+  std::string problem_;
+  std::string node_name_;
+};
+
+}  // namespace barostat::client

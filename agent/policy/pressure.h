@@ -25,11 +25,13 @@ struct SignalState {
 struct ConditionState {
   ConditionVerdict verdict;
   Instant last_met;
+  bool adopted = false;  // and its signals have not all been measured since
 };
 
 struct PressureState {
   PerSignal<SignalState> signals;
   StallState stall;
+  bool stall_holds_condition = false;
   std::optional<Instant> network_down_since;
   PerCondition<ConditionState> conditions;
 };

@@ -51,8 +51,14 @@ struct Pressure {
   StallVerdict stall;
   SignalStatus network = SignalStatus::Unknown;
   PerCondition<ConditionVerdict> conditions;
+  // For a condition that only its transition period still holds.
+  PerCondition<std::optional<Duration>> clears_in;
 };
 
 std::string_view name_of(SignalStatus status);
+// The hard threshold if it is met, else the soft one if it is, else null.
+const ThresholdVerdict* met_threshold(const SignalVerdict& signal);
+// How much must be freed until no threshold is met.
+Amount missing_to_clear(const SignalVerdict& signal);
 
 }  // namespace barostat::policy

@@ -1,0 +1,40 @@
+#include "agent/policy/pacing.h"
+
+#include <algorithm>
+
+namespace barostat::policy {
+namespace {
+
+constexpr Duration kSlowestSampling = 1s;
+constexpr Duration kFastestSampling = 50ms;
+// Where the last resort may be due, a leak of 2 GiB/s takes 50 MiB between two of these.
+constexpr Duration kSamplingUnderThreshold = 25ms;
+
+// About what one core can fault in, and what it can clone.
+constexpr Amount kFastestMemoryUsePerSecond = amount_of(gibibytes(2));
+constexpr Amount kFastestPidUsePerSecond{20000};
+
+// The time that the fastest consumer would need to reach the next threshold.
+Duration delay_for(const SignalVerdict& signal, Amount use_per_second) {
+  Duration delay = kSlowestSampling;
+  for (const auto& threshold : {signal.hard, signal.soft}) {
+    if (!signal.level || !threshold) continue;
+    // Under a threshold, the next mark is exhaustion.
+    const Amount available = signal.level->available;
+    const Amount headroom =
+        std::min(threshold->met ? available : available - threshold->value, use_per_second);
+    const Duration until_reached = Duration(1s) * headroom.count() / use_per_second.count();
+    delay = std::min(delay, threshold->met ? std::max(until_reached / 4, kSamplingUnderThreshold)
+                                           : std::max(until_reached, kFastestSampling));
+  }
+  return delay;
+}
+
+}  // namespace
+
+Duration next_sample_delay(const Pressure& pressure) {
+  return std::min(delay_for(pressure.signals[Signal::MemoryAvailable], kFastestMemoryUsePerSecond),
+                  delay_for(pressure.signals[Signal::PidAvailable], kFastestPidUsePerSecond));
+}
+
+}  // namespace barostat::policy

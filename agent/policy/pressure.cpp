@@ -1,0 +1,224 @@
+#include "agent/policy/pressure.h"
+
+#include <fmt/core.h>
+
+#include "agent/base/text.h"
+
+namespace barostat::policy {
+namespace {
+
+constexpr PerSignal<const char*> kLowReasons{{"BarostatMemoryLow", "BarostatNodefsLow",
+                                              "BarostatNodefsInodesLow", "BarostatImagefsLow",
+                                              "BarostatImagefsInodesLow", "BarostatPIDsLow"}};
+constexpr PerCondition<const char*> kCalmReasons{{"BarostatMemorySufficient",
+                                                  "BarostatDiskSufficient",
+                                                  "BarostatPIDsSufficient", "BarostatCNIReady"}};
+constexpr PerCondition<const char*> kCalmMessages{
+    {"no memory threshold is met", "no disk threshold is met", "no PID threshold is met",
+     "the CNI config and its plugins are in place"}};
+constexpr const char* kNoAnswer = "the probe has not answered for 5s";
+
+// What the signals of one condition say at this moment.
+struct Evidence {
+  std::optional<ConditionVerdict> trouble;
+  bool measured = false;
+  bool trouble_unmeasured = false;  // a signal that was low has turned unknown
+  std::string why_unknown;
+  std::string why_unsupported;
+};
+
+std::optional<ThresholdVerdict> judge_threshold(const std::optional<Threshold>& threshold,
+                                                ThresholdState& state, const Level& level,
+                                                Amount minimum_reclaim, Instant now) {
+  if (!threshold) {
+    state = {};
+    return std::nullopt;
+  }
+  const Amount value = resolve(threshold->value, level.capacity);
+  const bool met = level.available < value + (state.firing ? minimum_reclaim : Amount());
+  if (met) {
+    state.met_since = state.met_since.value_or(now);
+    state.firing = now - *state.met_since >= threshold->grace;
+  } else {
+    state = {};
+  }
+  return ThresholdVerdict{value, threshold->origin, met, state.firing};
+}
+
+SignalVerdict judge_signal(const SignalThresholds& thresholds, SignalState& state,
+                           const SignalReading& reading, Instant now) {
+  SignalVerdict verdict{.taken_at = reading.taken_at};
+  const bool fresh = now - reading.taken_at <= kReadingLifetime;
+  if (reading.level.health() == Health::Unsupported) {
+    state = {};
+    verdict.status = SignalStatus::Unsupported;
+    verdict.why_absent = reading.level.why();
+  } else if (!reading.level || !fresh) {
+    // A grace period counts only time that was seen.
+    if (!state.soft.firing) state.soft = {};
+    verdict.why_absent = reading.level ? kNoAnswer : reading.level.why();
+  } else {
+    const Level& level = *reading.level;
+    verdict.level = level;
+    verdict.read_only = reading.read_only;
+    verdict.minimum_reclaim = resolve(thresholds.minimum_reclaim, level.capacity);
+    verdict.hard = judge_threshold(thresholds.hard, state.hard, level, verdict.minimum_reclaim, now);
+    verdict.soft = judge_threshold(thresholds.soft, state.soft, level, verdict.minimum_reclaim, now);
+    state.holds_condition = met_threshold(verdict) != nullptr || verdict.read_only;
+    verdict.status = state.holds_condition ? SignalStatus::Low : SignalStatus::Ok;
+  }
+  return verdict;
+}
+
+ConditionVerdict describe_low(Signal signal, const SignalVerdict& verdict) {
+  if (verdict.read_only) {
+    const std::string_view filesystem = split(name_of(signal), '.').front();
+    return {ConditionStatus::True, "BarostatFilesystemReadOnly",
+            fmt::format("{} has turned read-only", filesystem)};
+  }
+  const ThresholdVerdict& threshold = *met_threshold(verdict);
+  const Resource resource = resource_of(signal);
+  const Amount available = verdict.level.value().available;
+  std::string message =
+      fmt::format("{} is {}, under the {} threshold of {}", name_of(signal),
+                  format_amount(resource, available),
+                  verdict.hard && verdict.hard->met ? "hard" : "soft",
+                  format_amount(resource, threshold.value));
+  if (available >= threshold.value) {
+    message += " plus the minimum reclaim of " + format_amount(resource, verdict.minimum_reclaim);
+  }
+  return {ConditionStatus::True, kLowReasons[signal], message};
+}
+
+// The reason that stands is kept while it is true, so that two signals do not take turns.
+void add_trouble(Evidence& evidence, ConditionVerdict trouble, const ConditionState& state) {
+  if (!evidence.trouble || trouble.reason == state.verdict.reason) {
+    evidence.trouble = std::move(trouble);
+  }
+}
+
+void add_absence(Evidence& evidence, SignalStatus status, std::string_view signal,
+                 const std::string& why) {
+  std::string& text = status == SignalStatus::Unknown ? evidence.why_unknown : evidence.why_unsupported;
+  if (text.empty()) text = fmt::format("{} is {}: {}", signal, name_of(status), why);
+}
+
+ConditionVerdict settle(Condition condition, ConditionState& state, const Evidence& evidence,
+                        Duration transition_period, Instant now) {
+  const bool raised = state.verdict.status == ConditionStatus::True;
+  if (evidence.why_unknown.empty()) state.adopted = false;
+  if (evidence.trouble) {
+    state.last_met = now;
+    if (!raised || state.verdict.reason != evidence.trouble->reason) state.verdict = *evidence.trouble;
+  } else if (raised && (evidence.trouble_unmeasured || state.adopted)) {
+    state.last_met = now;
+  } else if (raised && now - state.last_met < transition_period) {
+    return state.verdict;
+  } else if (!evidence.why_unknown.empty() && (!raised || !evidence.measured)) {
+    if (!raised) state.verdict = {ConditionStatus::Unknown, "BarostatSignalUnknown", evidence.why_unknown};
+  } else if (evidence.measured) {
+    state.verdict = {ConditionStatus::False, kCalmReasons[condition], kCalmMessages[condition]};
+  } else {
+    state.verdict = {ConditionStatus::False, "BarostatNotWatched", evidence.why_unsupported};
+  }
+  return state.verdict;
+}
+
+void weigh_network(const PressureSettings& settings, const Readings& readings, Instant now,
+                   PressureState& state, Pressure& pressure, Evidence& evidence) {
+  const auto& network = readings.network;
+  const ConditionState& condition = state.conditions[Condition::Network];
+  if (!network || now - readings.network_taken_at > kReadingLifetime) {
+    const bool unsupported = network.health() == Health::Unsupported;
+    pressure.network = unsupported ? SignalStatus::Unsupported : SignalStatus::Unknown;
+    add_absence(evidence, pressure.network, "CNI readiness", network ? kNoAnswer : network.why());
+    state.network_down_since.reset();
+    return;
+  }
+  evidence.measured = true;
+  pressure.network = network->ready ? SignalStatus::Ok : SignalStatus::Low;
+  if (network->ready) {
+    state.network_down_since.reset();
+    return;
+  }
+  // By the readings' own times: one bad reading that merely grows old proves nothing.
+  state.network_down_since = state.network_down_since.value_or(readings.network_taken_at);
+  if (condition.verdict.status == ConditionStatus::True ||
+      readings.network_taken_at - *state.network_down_since >= settings.network_grace) {
+    evidence.trouble = {ConditionStatus::True, "Barostat" + network->reason, network->message};
+  } else if (condition.verdict.status == ConditionStatus::Unknown) {
+    add_absence(evidence, SignalStatus::Unknown, "CNI readiness", network->message);
+  }
+}
+
+void weigh_stall(const PressureSettings& settings, const Readings& readings, PressureState& state,
+                 Pressure& pressure, Evidence& evidence) {
+  const auto step = judge_stall(settings.stall_threshold_share, state.stall, readings.stall,
+                                pressure.signals[Signal::MemoryAvailable]);
+  state.stall = step.state;
+  pressure.stall = step.verdict;
+  if (step.verdict.status == SignalStatus::Unknown) {
+    evidence.trouble_unmeasured |= state.stall_holds_condition;
+    return;
+  }
+  state.stall_holds_condition = step.verdict.status == SignalStatus::Low;
+  if (!state.stall_holds_condition) return;
+  add_trouble(evidence,
+              {ConditionStatus::True, "BarostatMemoryThrashing",
+               fmt::format("memory.stall is {:.0f}%, over the threshold of {:.0f}%",
+                           step.verdict.share.value() * 100,
+                           settings.stall_threshold_share.value() * 100)},
+              state.conditions[Condition::Memory]);
+}
+
+}  // namespace
+
+PressureStep judge_pressure(const PressureSettings& settings, PressureState state,
+                            const Readings& readings, Instant now) {
+  Pressure pressure;
+  PerCondition<Evidence> evidence;
+  for (const Signal signal : kSignals) {
+    const SignalVerdict& verdict = pressure.signals[signal] = judge_signal(
+        settings.thresholds[signal], state.signals[signal], readings.signals[signal], now);
+    Evidence& found = evidence[condition_of(signal)];
+    if (verdict.status == SignalStatus::Low) {
+      add_trouble(found, describe_low(signal, verdict), state.conditions[condition_of(signal)]);
+    }
+    if (verdict.level) {
+      found.measured = true;
+    } else {
+      found.trouble_unmeasured |= state.signals[signal].holds_condition;
+      add_absence(found, verdict.status, name_of(signal), verdict.why_absent);
+    }
+  }
+  weigh_stall(settings, readings, state, pressure, evidence[Condition::Memory]);
+  weigh_network(settings, readings, now, state, pressure, evidence[Condition::Network]);
+
+  for (const Condition condition : kConditions) {
+    // The network condition costs traffic, so it goes as soon as the CNI is mended.
+    const Duration period = condition == Condition::Network ? 0s : settings.transition_period;
+    ConditionState& held = state.conditions[condition];
+    pressure.conditions[condition] = settle(condition, held, evidence[condition], period, now);
+    if (held.verdict.status == ConditionStatus::True && held.last_met < now &&
+        evidence[condition].measured) {
+      pressure.clears_in[condition] = held.last_met + period - now;
+    }
+  }
+  return {std::move(state), std::move(pressure)};
+}
+
+PressureState adopt_raised(PressureState state, Condition condition, ConditionVerdict verdict,
+                           Instant now) {
+  ConditionState& held = state.conditions[condition];
+  if (held.verdict.status == ConditionStatus::True && held.verdict.reason != verdict.reason) {
+    return state;
+  }
+  // The minimum reclaim of the signal that raised it still applies.
+  for (const Signal signal : kSignals) {
+    if (verdict.reason == kLowReasons[signal]) state.signals[signal].hard = {now, true};
+  }
+  held = {std::move(verdict), now, true};
+  return state;
+}
+
+}  // namespace barostat::policy

@@ -1,0 +1,25 @@
+#include "agent/policy/verdict.h"
+
+namespace barostat::policy {
+
+std::string_view name_of(SignalStatus status) {
+  return EnumMap<SignalStatus, std::string_view, 4>{{"ok", "low", "unknown", "unsupported"}}[status];
+}
+
+const ThresholdVerdict* met_threshold(const SignalVerdict& signal) {
+  if (signal.hard && signal.hard->met) return &*signal.hard;
+  if (signal.soft && signal.soft->met) return &*signal.soft;
+  return nullptr;
+}
+
+Amount missing_to_clear(const SignalVerdict& signal) {
+  Amount missing;
+  for (const auto& threshold : {signal.hard, signal.soft}) {
+    if (!signal.level || !threshold || !threshold->met) continue;
+    const Amount clears_at = threshold->value + (threshold->firing ? signal.minimum_reclaim : Amount());
+    missing = std::max(missing, clears_at - signal.level->available);
+  }
+  return missing;
+}
+
+}  // namespace barostat::policy

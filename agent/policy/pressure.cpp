@@ -213,9 +213,12 @@ PressureState adopt_raised(PressureState state, Condition condition, ConditionVe
   if (held.verdict.status == ConditionStatus::True && held.verdict.reason != verdict.reason) {
     return state;
   }
-  // The minimum reclaim of the signal that raised it still applies.
+  // The minimum reclaim of the threshold that raised it still applies.
   for (const Signal signal : kSignals) {
-    if (verdict.reason == kLowReasons[signal]) state.signals[signal].hard = {now, true};
+    if (verdict.reason == kLowReasons[signal] &&
+        verdict.message.find("the hard threshold") != std::string::npos) {
+      state.signals[signal].hard = {now, true};
+    }
   }
   held = {std::move(verdict), now, true};
   return state;

@@ -35,13 +35,13 @@ void remember_stall(StallState& state, const StallSample& sample) {
   state.history.at(state.history_size++) = sample;
 }
 
+}  // namespace
+
 bool memory_is_short(const SignalVerdict& memory) {
   const auto& threshold = memory.hard ? memory.hard : memory.soft;
   return memory.level && threshold &&
          memory.level->available < threshold->value * kThrashingHeadroomFactor;
 }
-
-}  // namespace
 
 StallStep judge_stall(std::optional<double> threshold_share, StallState state,
                       const Reading<StallCounters>& reading, const SignalVerdict& memory) {
@@ -60,7 +60,7 @@ StallStep judge_stall(std::optional<double> threshold_share, StallState state,
   StallVerdict verdict{.status = SignalStatus::Ok};
   if (span >= kShortestStallSpan) {
     const Duration stalled = reading->full_total - start.counters.full_total;
-    verdict.share = std::min(1.0, seconds_of(stalled) / seconds_of(std::max(span, kStallWindow)));
+    verdict.share = std::min(1.0, seconds_of(stalled) / seconds_of(span));
   }
 
   const bool reclaiming = reading->pages_reclaimed >

@@ -26,6 +26,9 @@ struct StallStep {
   StallVerdict verdict;
 };
 
+// Whether so little is available that a stall would count.
+bool memory_is_short(const SignalVerdict& memory);
+
 // Thrashing is a stall above the threshold while the kernel reclaims and memory is short. A pod
 // that stalls at its own limit on a roomy node is none.
 StallStep judge_stall(std::optional<double> threshold_share, StallState state,

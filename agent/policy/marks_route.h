@@ -12,7 +12,7 @@ namespace barostat::policy {
 // How memory, disk and PID pressure become taints.
 enum class TaintRoute { Unknown, StandardNoKubelet, StandardHeld, OwnKeys, NonePermitted };
 
-constexpr std::array kTaintRoutes{TaintRoute::Unknown, TaintRoute::StandardNoKubelet,
+inline constexpr std::array kTaintRoutes{TaintRoute::Unknown, TaintRoute::StandardNoKubelet,
                                   TaintRoute::StandardHeld, TaintRoute::OwnKeys,
                                   TaintRoute::NonePermitted};
 

@@ -6,20 +6,14 @@
 #include <vector>
 
 #include "agent/daemon/services.h"
-#include "agent/model/mode.h"
-#include "agent/policy/verdict.h"
+#include "agent/policy/marks.h"
 
 namespace barostat::daemon {
 
-struct WantedMarks {
-  Mode configured_mode = Mode::Evict;
-  Mode mode = Mode::Evict;  // as lowered by the Node's annotation
-  TaintKeys taint_keys = TaintKeys::Auto;
-  PerCondition<policy::ConditionVerdict> conditions;  // Unknown neither raises nor clears
-  PerCondition<std::vector<Taint>> further_taints;
+using policy::WantedMarks;
 
-  bool operator==(const WantedMarks&) const = default;
-};
+// `barostat setup` sets and removes this Node annotation, to have the route looked for at once.
+constexpr std::string_view kRecheckAnnotation = "barostat/recheck";
 
 struct MarksReport {
   std::string route;  // unknown, standard-no-kubelet, standard-held, own-keys, none-permitted

@@ -56,13 +56,19 @@ bool is_refusal(const client::ApiError& error) {
   return error.failure == client::Failure::Forbidden || error.failure == client::Failure::Invalid;
 }
 
+client::ApiResult<bool> probe_hold(client::ApiClient& client) {
+  const auto reply = client.patch_conditions(hold_rehearsal());
+  if (!reply) return reply.error();
+  return shows_hold(*reply);
+}
+
 client::ApiResult<policy::MarkRights> probe_rights(client::ApiClient& client, const Node& node,
                                                    bool local_client) {
   policy::MarkRights rights{.local = local_client};
-  const auto rehearsal = client.patch_conditions(hold_rehearsal());
-  if (!rehearsal && !is_refusal(rehearsal.error())) return rehearsal.error();
-  rights.conditions = static_cast<bool>(rehearsal);
-  rights.held = rehearsal && shows_hold(*rehearsal);
+  const auto held = probe_hold(client);
+  if (!held && !is_refusal(held.error())) return held.error();
+  rights.conditions = static_cast<bool>(held);
+  rights.held = held && *held;
 
   Node latest = node;
   const auto own = may_change_taint(client, latest, {.key = "barostat/route-check"}, true);

@@ -13,6 +13,9 @@ namespace barostat::daemon {
 client::ApiResult<policy::MarkRights> probe_rights(client::ApiClient& client, const Node& node,
                                                    bool local_client);
 
+// Only whether the mutating policy is in force.
+client::ApiResult<bool> probe_hold(client::ApiClient& client);
+
 // Whether the server turned a write down, by RBAC or by admission.
 bool is_refusal(const client::ApiError& error);
 

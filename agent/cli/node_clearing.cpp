@@ -1,0 +1,94 @@
+#include "agent/cli/node_clearing.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "agent/base/text.h"
+#include "agent/daemon/marks/route.h"
+
+namespace barostat::cli {
+namespace {
+
+bool is_dns_subdomain_name(std::string_view name) {
+  const auto is_label = [](std::string_view label) {
+    return !label.empty() && label.front() != '-' && label.back() != '-' &&
+           label.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") == std::string::npos;
+  };
+  const auto labels = split(name, '.');
+  return !name.empty() && name.size() <= 253 && std::all_of(labels.begin(), labels.end(), is_label);
+}
+
+}  // namespace
+
+std::vector<std::string> named_nodes(const Invocation& invocation) {
+  std::vector<std::string> names;
+  for (const std::string& value : invocation.values("node")) {
+    for (const std::string_view name : split(value, ',')) {
+      if (!is_dns_subdomain_name(name)) {
+        throw InputError(fmt::format(
+            "--node: {} is not a Node's name: write it as `kubectl get nodes` does, in lower-case "
+            "letters, digits, '-' and '.'",
+            in_quotes(name)));
+      }
+      if (std::find(names.begin(), names.end(), name) == names.end()) names.emplace_back(name);
+    }
+  }
+  return names;
+}
+
+client::ApiResult<std::vector<daemon::ClearedNode>> clear_marked_nodes(
+    daemon::ClusterAdmin& admin, const std::vector<daemon::ListedNode>& nodes) {
+  std::vector<daemon::ClearedNode> cleared;
+  for (const daemon::ListedNode& node : nodes) {
+    if (!node.marked) continue;
+    auto outcome = admin.clear(node.name);
+    if (outcome) {
+      cleared.push_back(std::move(*outcome));
+    } else if (outcome.error().failure != client::Failure::NotFound) {
+      return outcome.error();
+    }
+  }
+  return cleared;
+}
+
+bool anything_left(const std::vector<daemon::ClearedNode>& nodes) {
+  return std::any_of(nodes.begin(), nodes.end(),
+                     [](const daemon::ClearedNode& node) { return !node.left.empty(); });
+}
+
+Json strings_to_json(const std::vector<std::string>& strings) {
+  Json array = Json::array();
+  for (const std::string& text : strings) array.push_back(text);
+  return array;
+}
+
+Json cleared_to_json(const std::vector<daemon::ClearedNode>& nodes) {
+  Json array = Json::array();
+  for (const daemon::ClearedNode& node : nodes) {
+    array.push_back(Json::object({{"name", node.name},
+                                  {"removed", strings_to_json(node.removed)},
+                                  {"left", strings_to_json(node.left)}}));
+  }
+  return array;
+}
+
+void print_cleared(const std::vector<daemon::ClearedNode>& nodes) {
+  for (const daemon::ClearedNode& node : nodes) {
+    const std::string name = printable(node.name);
+    if (node.removed.empty() && node.left.empty()) fmt::print("{}: nothing to clear\n", name);
+    for (const std::string& mark : node.removed) {
+      fmt::print("{}: removed {}\n", name, printable(mark));
+    }
+    for (const std::string& mark : node.left) {
+      fmt::print("{}: could not remove {}\n", name, printable(mark));
+    }
+  }
+}
+
+ExitCode report_api_failure(const client::ApiError& error, std::string_view remedy) {
+  fmt::print(stderr, "barostat: {}\n{}\n", printable(error.message), printable(remedy));
+  return daemon::is_refusal(error) ? ExitCode::Finding : ExitCode::Unreachable;
+}
+
+}  // namespace barostat::cli

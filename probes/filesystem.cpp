@@ -63,6 +63,7 @@ struct FilesystemProbe::Cache {
   std::optional<Mount> host_mount;
 };
 
+// A table that cannot be read now changes nothing that is known about the same mount.
 void FilesystemProbe::Cache::refresh_mounts(const MountCue& cue, const struct statx& file) {
   const bool own_changed = own_table.changed();
   const bool host_changed = host_table.changed();
@@ -70,11 +71,12 @@ void FilesystemProbe::Cache::refresh_mounts(const MountCue& cue, const struct st
   const Instant now = monotonic_now();
   const bool due = now >= recheck_at;
   if (moved || own_changed || host_changed || due) {
-    // A table that cannot be read now changes nothing that is known about the same mount.
     if (auto found = own_table.find_holding(file); found || moved) own_mount = std::move(found);
     recheck_at = now + kMountRecheckPeriod;
   }
-  if (moved || host_changed || (due && is_read_only())) host_mount = find_host_mount(cue.path);
+  if (moved || host_changed || (due && is_read_only())) {
+    if (auto found = find_host_mount(cue.path); found || moved) host_mount = std::move(found);
+  }
 }
 
 std::optional<Mount> FilesystemProbe::Cache::find_host_mount(const std::string& path) const {

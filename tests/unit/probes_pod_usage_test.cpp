@@ -1,0 +1,213 @@
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <gtest/gtest.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <thread>
+
+#include "probes/disk_walk.h"
+#include "probes/pod_usage.h"
+#include "tests/support/fake_host.h"
+#include "tests/support/mounts.h"
+
+namespace barostat::probes {
+namespace {
+
+using testing::ScopedMount;
+
+TEST(PodCgroups, AreFoundUnderEveryDriverRootAndVersion) {
+  const struct {
+    const char* cgroup_root;
+    const char* dir;
+    const char* uid;
+  } cases[] = {
+      {"", "kubepods/pod1-a", "1-a"},
+      {"/", "kubepods/besteffort/pod1-a", "1-a"},
+      {"", "kubepods/burstable/pod0123456789abcdef0123456789abcdef",
+       "0123456789abcdef0123456789abcdef"},
+      {"", "kubepods.slice/kubepods-pod1_a.slice", "1-a"},
+      {"", "kubepods.slice/kubepods-burstable.slice/kubepods-burstable-pod1_a.slice", "1-a"},
+      {"/a/b", "a/b/kubepods/burstable/pod1-a", "1-a"},
+      {"/a/b-c", "a.slice/a-b_c.slice/a-b_c-kubepods.slice/a-b_c-kubepods-pod1_a.slice", "1-a"},
+      {"",
+       "kubelet.slice/kubelet-kubepods.slice/kubelet-kubepods-besteffort.slice/"
+       "kubelet-kubepods-besteffort-pod1_a.slice",
+       "1-a"}};
+  for (const auto& [cgroup_root, dir, uid] : cases) {
+    for (const bool v1 : {false, true}) {
+      const testing::TempDir host;
+      const std::string memory = join_path(v1 ? "sys/fs/cgroup/memory" : "sys/fs/cgroup", dir);
+      const std::string pids = join_path(v1 ? "sys/fs/cgroup/pids" : "sys/fs/cgroup", dir);
+      host.write(memory + "/container/cgroup.procs", "");
+      host.write(pids + "/container/cgroup.procs", "");
+      auto found = find_pod_cgroups({.root = host.path(), .cgroup_root = cgroup_root});
+      EXPECT_EQ(found.size(), 1U) << dir;
+      EXPECT_EQ(found[uid].memory_dir, host.path(memory));
+      EXPECT_EQ(found[uid].pids_dir, host.path(pids));
+    }
+  }
+}
+
+struct OnePodHost : testing::FakeHost {
+  [[nodiscard]] PodCgroup cgroup() const { return find_pod_cgroups({.root = path()})["1"]; }
+  void set(const std::string& file, std::string_view text) const { write(kPod + file, text); }
+
+  static constexpr const char* kPod = "sys/fs/cgroup/kubepods/pod1/";
+};
+
+TEST(PodCgroups, ThePopulatedTwinWinsAfterAChangeOfDriver) {
+  const OnePodHost host;
+  host.set("cgroup.procs", "7\n");
+  host.write("sys/fs/cgroup/kubepods.slice/kubepods-pod1.slice/cgroup.procs", "");
+  EXPECT_TRUE(host.cgroup().memory_dir.ends_with("kubepods/pod1"));
+}
+
+TEST(PodUse, PageCacheCountsOnlyInTheWorkingSet) {
+  const OnePodHost host;
+  host.set("memory.current", "335\n");
+  host.set("memory.stat", "anon 30\nfile 305\nshmem 5\ninactive_file 100\n");
+  const PodMemory memory = *read_pod_memory(host.cgroup());
+  EXPECT_EQ(memory.anonymous.count(), 30);
+  EXPECT_EQ(memory.shared.count(), 5);
+  EXPECT_EQ(memory.working_set.count(), 235);
+  host.set("memory.current", "33");
+  EXPECT_EQ(read_pod_memory(host.cgroup()).health(), Health::Unknown);
+}
+
+TEST(PodUse, ReadsTheTotalsOfACapturedV1Cgroup) {
+  const auto memory = read_pod_memory(
+      {.memory_dir = testing::source_path("tests/fixtures/hybrid-host/sys/fs/cgroup/memory")});
+  EXPECT_EQ(memory->anonymous.count(), 1971183616);
+  EXPECT_EQ(memory->shared.count(), 13922304);
+  EXPECT_EQ(memory->working_set.count(), 2949201920LL - 540278784);
+}
+
+TEST(PodUse, CountsThreadsAndProcessesWithOrWithoutControllers) {
+  const OnePodHost host;
+  host.set("pids.current", "9\n");
+  EXPECT_EQ(read_pod_pids(host.cgroup())->threads.count(), 9);
+  host.set("a/cgroup.procs", "10\n11\n");
+  host.set("b/nested/cgroup.procs", "12\n");
+  EXPECT_EQ(read_pod_pids(host.cgroup())->processes.count(), 3);
+
+  host.write("sys/fs/cgroup/cgroup.controllers", "cpu\n");
+  host.remove(std::string(OnePodHost::kPod) + "pids.current");
+  host.set("a/cgroup.threads", "10\n11\n13\n14\n");
+  EXPECT_EQ(read_pod_pids(host.cgroup())->threads.count(), 4);
+  EXPECT_EQ(read_pod_memory(host.cgroup()).health(), Health::Unsupported);
+}
+
+TEST(PodUse, ACgroupThatVanishesDuringAReadIsUnknownOrRight) {
+  const OnePodHost host;
+  host.set("memory.current", "40\n");
+  host.set("memory.stat", "anon 30\n");
+  host.set("pids.current", "9\n");
+  const PodCgroup cgroup = host.cgroup();
+  std::atomic<bool> done = false;
+  std::thread mover([&] {
+    const std::string aside = host.path("aside");
+    while (!done && rename(cgroup.memory_dir.c_str(), aside.c_str()) == 0) {
+      rename(aside.c_str(), cgroup.memory_dir.c_str());
+    }
+  });
+  for (int round = 0; round < 2000; ++round) {
+    const auto memory = read_pod_memory(cgroup);
+    const auto pids = read_pod_pids(cgroup);
+    EXPECT_TRUE(memory ? memory->working_set == Bytes(40) : memory.health() == Health::Unknown);
+    EXPECT_TRUE(pids ? pids->threads == Amount(9) : pids.health() == Health::Unknown);
+  }
+  done = true;
+  mover.join();
+  host.remove(OnePodHost::kPod);
+  EXPECT_FALSE(read_pod_memory(cgroup) || read_pod_pids(cgroup));
+}
+
+// On tmpfs a folder takes no blocks, so with files of whole pages the sums are exact.
+class PodDiskOnMounts : public ::testing::Test {
+ protected:
+  void SetUp() override { static_cast<void>(testing::enter_private_mounts()); }
+
+  static Bytes pages(int count) { return Bytes(getpagesize()) * count; }
+  std::string put(const std::string& name, int page_count) const {
+    return host.write(name, std::string(pages(page_count).count(), 'x'));
+  }
+  void run_in_layer(int pid, const std::string& layer) const {
+    host.write(
+        fmt::format("proc/{}/mountinfo", pid),
+        "9 1 0:5 / / rw - overlay overlay rw,lowerdir=/l,upperdir=" + layer + ",workdir=/w\n");
+  }
+  [[nodiscard]] Reading<PodDisk> measure(const std::string& uid = "1") const {
+    const HostLayout layout{.root = host.path(),
+                            .nodefs = {host.path("var/kubelet")},
+                            .imagefs = {host.path("var/images")},
+                            .kubelet_dir = host.path("var/kubelet"),
+                            .pod_logs_dir = host.path("var/log")};
+    return measure_pod_disks(layout, {{"ns", "web", uid}})[uid];
+  }
+
+  OnePodHost host;
+  const std::string volumes = "var/kubelet/pods/1/volumes/kubernetes.io~empty-dir/";
+};
+
+TEST_F(PodDiskOnMounts, EachPartIsChargedToTheFilesystemThatItIsOn) {
+  const auto var = ScopedMount::tmpfs(host.path("var"), "size=8m");
+  const auto add_layer = [&] { put("var/images/7/fs/file", 4); };
+  put("var/log/ns_web_1/app/0.log", 1);
+  put(volumes + "cache/file", 2);
+  put("var/kubelet/pods/2/volumes/kubernetes.io~empty-dir/other/file", 8);
+  put("var/host-layer/file", 16);
+  add_layer();
+  host.set("app/cgroup.procs", "40\n41\n42\n43\n");  // 40 has ended
+  run_in_layer(41, "/var/images/7/fs");
+  run_in_layer(42, "/var/images/7/fs");
+  run_in_layer(43, "/var/host-layer");
+  run_in_layer(1, "/var/host-layer");
+  EXPECT_EQ(measure()->nodefs.bytes, pages(7));
+  EXPECT_EQ(measure()->imagefs.bytes, pages(7));
+
+  const auto images = ScopedMount::tmpfs(host.path("var/images"), "size=8m");
+  add_layer();
+  EXPECT_EQ(measure()->nodefs.bytes, pages(3));
+  EXPECT_EQ(measure()->imagefs.bytes, pages(4));
+  EXPECT_EQ(measure()->imagefs.inodes.count(), 2);
+
+  const auto logs = ScopedMount::tmpfs(host.path("var/log"), "size=8m");
+  put("var/log/ns_web_1/app/0.log", 1);
+  EXPECT_EQ(measure()->nodefs.bytes, pages(2));
+  EXPECT_FALSE(measure("absent") || measure("../pods/2"));
+}
+
+TEST_F(PodDiskOnMounts, OnlyBlocksThatThePodHoldsCount) {
+  const auto var = ScopedMount::tmpfs(host.path("var"), "size=8m");
+  const std::string file = put(volumes + "v/file", 1);
+  const std::string outside = parent_folder(put("var/outside/file", 16));
+  ASSERT_EQ(link(file.c_str(), (file + "-again").c_str()), 0);
+  ASSERT_EQ(symlink(outside.c_str(), (file + "-link").c_str()), 0);
+  ASSERT_EQ(truncate(put(volumes + "v/sparse", 0).c_str(), gibibytes(1).count()), 0);
+  const auto same_device = ScopedMount::bind(outside, host.path(volumes + "v/bound"));
+  const auto in_memory = ScopedMount::tmpfs(host.path(volumes + "memory"), "size=8m");
+  put(volumes + "memory/file", 8);
+  const Fd fuse(open("/dev/fuse", O_RDWR | O_CLOEXEC));
+  ASSERT_TRUE(fuse);
+  const auto dead = ScopedMount::unanswered(fuse, host.path(volumes + "v/dead"));
+  const PodDisk disk = *measure();
+  EXPECT_EQ(disk.nodefs.bytes, pages(1));
+  EXPECT_EQ(disk.nodefs.inodes.count(), 5);  // two folders, the file, the symlink, the sparse file
+  EXPECT_FALSE(disk.partial);
+}
+
+TEST(DiskWalk, StopsAtItsBoundsAndSaysSo) {
+  const testing::TempDir tree;
+  tree.write("a/b/c/file", "");
+  const auto walk = [&](WalkBounds bounds) {
+    const TreeUse use = measure_tree(tree.path(), bounds).or_throw();
+    return std::pair(use.use.inodes.count(), use.partial);
+  };
+  EXPECT_EQ(walk({.entries = 4, .depth = 4}), std::pair(5L, false));
+  EXPECT_EQ(walk({.entries = 2}), std::pair(3L, true));
+  EXPECT_EQ(walk({.depth = 1}), std::pair(2L, true));
+}
+
+}  // namespace
+}  // namespace barostat::probes

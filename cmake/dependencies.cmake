@@ -13,8 +13,8 @@ find_path(TOML_INCLUDE_DIR toml++/toml.h REQUIRED)
 add_library(barostat_toml INTERFACE)
 target_include_directories(barostat_toml SYSTEM INTERFACE ${TOML_INCLUDE_DIR})
 
-# By file, because its CMake package also demands the push library and civetweb's own program.
+# By file, because prometheus-cpp's CMake package demands every one of its libraries.
 find_library(PROMETHEUS_CORE prometheus-cpp-core REQUIRED)
-find_library(PROMETHEUS_PULL prometheus-cpp-pull REQUIRED)
+find_library(CIVETWEB civetweb REQUIRED)
 add_library(barostat_prometheus INTERFACE)
-target_link_libraries(barostat_prometheus INTERFACE ${PROMETHEUS_PULL} ${PROMETHEUS_CORE})
+target_link_libraries(barostat_prometheus INTERFACE ${PROMETHEUS_CORE} ${CIVETWEB})

@@ -15,8 +15,13 @@ enum class Severity { Error = 3, Warning = 4, Info = 6 };
 using LogFields = std::vector<std::pair<std::string, std::string>>;
 
 // To the journal under systemd, else to standard error. Text is made printable. Any thread may
-// call it, and it never waits for the reader.
+// call it.
 void log(Severity severity, std::string_view message, const LogFields& fields = {});
+
+// From then on log() never waits: on a starving node the journal is among the first to stall.
+void start_log_thread();
+// Waits for the entries that are queued, but not for long.
+void flush_log();
 
 // Logs a lasting trouble when it starts, then at doubling intervals of up to an hour.
 class TroubleLog {

@@ -1,0 +1,58 @@
+#include <fmt/core.h>
+
+#include <thread>
+
+#include "agent/base/clock.h"
+#include "agent/base/documents.h"
+#include "agent/cli/pressure_tables.h"
+#include "agent/daemon/report.h"
+#include "agent/policy/pressure.h"
+
+namespace barostat::cli {
+namespace {
+
+constexpr Duration kStallLookSpacing = 250ms;
+
+// A stall is a rate, so it takes more than one look, but only where it could change the verdict.
+bool stall_is_in_doubt(const policy::Pressure& pressure) {
+  const auto& memory = pressure.signals[Signal::MemoryAvailable];
+  return memory.status == policy::SignalStatus::Ok && policy::memory_is_short(memory) &&
+         pressure.stall.status == policy::SignalStatus::Ok && !pressure.stall.share;
+}
+
+ExitCode run_check(const Invocation& invocation) {
+  config::Settings settings = invocation.load_settings();
+  settings.pressure.network_grace = 0s;
+  for (const auto& note : settings.notes) fmt::print(stderr, "note: {}\n", note);
+
+  daemon::Sampler sampler(settings.host, nullptr);
+  sampler.wait_for_first_readings(policy::kReadingLifetime);
+  daemon::HostSample sample = sampler.sample();
+  auto step = policy::judge_pressure(settings.pressure, {}, sample.readings, monotonic_now());
+  const auto first_stall = sample.readings.stall;
+  while (stall_is_in_doubt(step.pressure)) {
+    std::this_thread::sleep_for(kStallLookSpacing);
+    sample = sampler.sample();
+    step = policy::judge_pressure(settings.pressure, step.state, sample.readings, monotonic_now());
+    if (!sample.readings.stall || sample.readings.stall->full_total == first_stall->full_total) break;
+  }
+
+  const Json report = daemon::pressure_report(settings, sample, step.pressure);
+  fmt::print("{}", invocation.wants_json() ? to_indented_json_text(report)
+                                           : format_pressure_tables(report));
+  return exit_code_for_pressure(report);
+}
+
+}  // namespace
+
+Command check_command() {
+  return {.name = "check",
+          .summary = "Sample every signal once, and give the verdict. Needs no cluster",
+          .examples =
+              "barostat check\n"
+              "barostat check --eviction-hard 'memory.available<500Mi,nodefs.available<20%'\n"
+              "barostat check -o json",
+          .run = run_check};
+}
+
+}  // namespace barostat::cli

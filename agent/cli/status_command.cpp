@@ -1,0 +1,79 @@
+#include <fmt/core.h>
+
+#include "agent/base/documents.h"
+#include "agent/base/table.h"
+#include "agent/base/text.h"
+#include "agent/cli/pressure_tables.h"
+#include "agent/daemon/runtime_dir.h"
+
+namespace barostat::cli {
+namespace {
+
+std::string taint_list_cell(const Json& taints) {
+  std::vector<std::string> specs;
+  for (const auto& taint : taints.items()) specs.push_back(taint.text());
+  return specs.empty() ? "none" : join(specs, ", ");
+}
+
+std::string format_status(const Json& status) {
+  const Json& taints = status["taints"];
+  std::string mode = status["mode"].text();
+  if (mode != status["configuredMode"].text()) {
+    mode += fmt::format(" (lowered from {} by the annotation {})", status["configuredMode"].text(),
+                        kModeAnnotation);
+  }
+  std::vector<TableRow> summary{
+      {"Node:", status["node"].text()},
+      {"Mode:", mode},
+      {"Cluster:", status["apiTrouble"].is_null() ? "in reach" : status["apiTrouble"].text()},
+      {"Taint route:", taints["route"].text()},
+      {"Taints wanted:", taint_list_cell(taints["wanted"])},
+      {"Taints applied:", taint_list_cell(taints["applied"])}};
+  if (!taints["remedy"].is_null()) summary.push_back({"Remedy:", taints["remedy"].text()});
+
+  std::vector<TableRow> decisions{{"TIME", "DECISION"}};
+  for (const auto& decision : status["decisions"].items()) {
+    decisions.push_back({decision["time"].text(), decision["message"].text()});
+  }
+  return fmt::format("{}\n{}\n{}", format_table(summary), format_pressure_tables(status),
+                     decisions.size() > 1 ? format_table(decisions) : "No eviction decisions yet.\n");
+}
+
+// The daemon goes on when its config is broken, and that is just when one asks how it is.
+std::string runtime_dir_to_ask(const Invocation& invocation) {
+  if (const auto given = invocation.value("runtime-dir")) return *given;
+  try {
+    return invocation.load_settings().runtime_dir;
+  } catch (const InputError& error) {
+    std::string usual = config::Settings().runtime_dir;
+    if (!is_folder(usual) || invocation.has("config")) throw;
+    fmt::print(stderr, "warning: {}\n", error.what());
+    return usual;
+  }
+}
+
+ExitCode run_status(const Invocation& invocation) {
+  const auto status = daemon::ask_status(runtime_dir_to_ask(invocation));
+  if (!status) {
+    fmt::print(stderr, "barostat: cannot reach the daemon: {}; {}\n", status.error().message,
+               status.error().system_code == EACCES
+                   ? "run this as root"
+                   : "start it (`systemctl start barostat`), or give its --runtime-dir");
+    return ExitCode::Unreachable;
+  }
+  fmt::print("{}", invocation.wants_json() ? to_indented_json_text(*status) : format_status(*status));
+  return exit_code_for_pressure(*status);
+}
+
+}  // namespace
+
+Command status_command() {
+  return {.name = "status",
+          .summary = "Show what the daemon has raised, what would clear it, and its last decisions",
+          .examples =
+              "sudo barostat status\n"
+              "barostat status --runtime-dir build/run -o json",
+          .run = run_status};
+}
+
+}  // namespace barostat::cli

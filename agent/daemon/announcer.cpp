@@ -1,0 +1,110 @@
+#include "agent/daemon/announcer.h"
+
+#include <fmt/core.h>
+
+#include "agent/daemon/journal.h"
+#include "agent/daemon/report.h"
+
+namespace barostat::daemon {
+namespace {
+
+using policy::SignalStatus;
+
+// A file that comes and goes at every sample must not flood the journal.
+constexpr Duration kHealthLogSpacing = 5s;
+
+// The signal that is low, or else the one that is nearest to its threshold.
+std::optional<Signal> telling_signal(Condition condition, const policy::Pressure& pressure) {
+  std::optional<Signal> telling;
+  double least_ratio = 0;
+  for (const Signal signal : kSignals) {
+    const auto& verdict = pressure.signals[signal];
+    const auto& threshold = verdict.hard ? verdict.hard : verdict.soft;
+    if (condition_of(signal) != condition || !verdict.level || !threshold) continue;
+    if (verdict.status == SignalStatus::Low) return signal;
+    const double ratio = static_cast<double>(verdict.level->available.count()) /
+                         static_cast<double>(std::max(threshold->value, Amount(1)).count());
+    if (!telling || ratio < least_ratio) {
+      telling = signal;
+      least_ratio = ratio;
+    }
+  }
+  return telling;
+}
+
+}  // namespace
+
+void Announcer::on_pressure(const policy::Pressure& pressure, Instant now) {
+  for (const Signal signal : kSignals) {
+    const auto& verdict = pressure.signals[signal];
+    announce_health(name_of(signal), verdict.status, verdict.why_absent, health_[signal], now);
+  }
+  announce_health(kStallSignal, pressure.stall.status, pressure.stall.why_absent, stall_health_, now);
+  for (const Condition condition : kConditions) {
+    const auto& verdict = pressure.conditions[condition];
+    if (verdict.status != said_[condition].status || verdict.reason != said_[condition].reason) {
+      announce_condition(condition, pressure);
+    }
+  }
+}
+
+void Announcer::on_first_node(const PerCondition<std::optional<policy::ConditionVerdict>>& adopted) {
+  node_seen_ = true;
+  for (const Condition condition : kConditions) {
+    if (const auto& verdict = adopted[condition]) {
+      said_[condition] = *verdict;
+      log(Severity::Info, fmt::format("{} is taken over from an earlier run: {}", name_of(condition),
+                                      verdict->message));
+    } else if (said_[condition].status == ConditionStatus::True) {
+      record_condition(condition);
+    }
+  }
+}
+
+void Announcer::announce_health(std::string_view signal, SignalStatus status, const std::string& why,
+                                HealthSaid& said, Instant now) {
+  if (status == SignalStatus::Low) status = SignalStatus::Ok;
+  if (status == said.status || now < said.quiet_until) return;
+  said = {status, now + kHealthLogSpacing};
+  log(status == SignalStatus::Unknown ? Severity::Warning : Severity::Info,
+      status == SignalStatus::Ok ? fmt::format("{} can be read again", signal)
+                                 : fmt::format("{} is {}: {}", signal, name_of(status), why),
+      {{"SIGNAL", std::string(signal)}});
+}
+
+void Announcer::announce_condition(Condition condition, const policy::Pressure& pressure) {
+  const bool was_raised = said_[condition].status == ConditionStatus::True;
+  policy::ConditionVerdict& verdict = said_[condition] = pressure.conditions[condition];
+  const bool raised = verdict.status == ConditionStatus::True;
+
+  LogFields fields{{"CONDITION", std::string(name_of(condition))},
+                   {"STATUS", std::string(name_of(verdict.status))},
+                   {"REASON", verdict.reason}};
+  if (const auto signal = telling_signal(condition, pressure)) {
+    const auto& seen = pressure.signals[*signal];
+    const auto* met = met_threshold(seen);
+    const Amount threshold = (met != nullptr ? *met : (seen.hard ? seen.hard : seen.soft).value()).value;
+    const Amount available = seen.level.value().available;
+    fields.emplace_back("SIGNAL", name_of(*signal));
+    fields.emplace_back("AVAILABLE", std::to_string(available.count()));
+    fields.emplace_back("THRESHOLD", std::to_string(threshold.count()));
+    if (verdict.status == ConditionStatus::False) {
+      verdict.message = fmt::format("{} is {}, and its threshold {}", name_of(*signal),
+                                    format_amount(resource_of(*signal), available),
+                                    format_amount(resource_of(*signal), threshold));
+    }
+  }
+  log(raised ? Severity::Warning : Severity::Info,
+      fmt::format("{} is {}: {}", name_of(condition), name_of(verdict.status), verdict.message), fields);
+  if (node_seen_ && (raised || was_raised)) record_condition(condition);
+}
+
+void Announcer::record_condition(Condition condition) const {
+  const policy::ConditionVerdict& verdict = said_[condition];
+  record_event_({.warning = verdict.status == ConditionStatus::True,
+                 .reason = verdict.reason,
+                 .message = fmt::format("{} is {}: {}", name_of(condition), name_of(verdict.status),
+                                        verdict.message)});
+}
+
+}  // namespace barostat::daemon

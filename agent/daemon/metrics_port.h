@@ -1,0 +1,19 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "agent/base/result.h"
+#include "agent/daemon/metrics.h"
+
+struct mg_context;
+
+namespace barostat::daemon {
+
+// Serves /metrics while it lives, on threads of its own.
+using MetricsPort = std::shared_ptr<mg_context>;
+
+// May block, to look the host up.
+Result<MetricsPort> open_metrics_port(const std::string& address, Metrics& metrics);
+
+}  // namespace barostat::daemon

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "agent/base/json.h"
+#include "agent/daemon/event_loop.h"
+#include "agent/model/mode.h"
+
+namespace barostat::daemon {
+
+// Makes the folder, and holds its lock while the result lives. Throws InputError if another daemon
+// has it. On a full filesystem the result is empty: the node needs its guard all the more.
+Fd claim_runtime_dir(const std::string& folder);
+
+// The Node's mode annotation, kept so that the off switch holds through a restart in an outage.
+std::optional<Mode> load_annotated_mode(const std::string& folder);
+Result<Done> store_annotated_mode(const std::string& folder, std::optional<Mode> mode);
+
+// Answers each connection to the folder's socket with one JSON document.
+class StatusSocket {
+ public:
+  StatusSocket(EventLoop& loop, const Fd& folder, std::function<Json()> describe);
+
+ private:
+  Fd listener_;
+  std::unique_ptr<EventSource> source_;
+};
+
+Result<Json> ask_status(const std::string& folder);
+
+}  // namespace barostat::daemon

@@ -1,0 +1,193 @@
+#include "agent/daemon/sampler.h"
+
+#include <pthread.h>
+
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+
+#include "agent/base/clock.h"
+#include "probes/cni.h"
+#include "probes/filesystem.h"
+
+namespace barostat::daemon {
+namespace {
+
+// Well inside the lifetime of a reading.
+constexpr Duration kCalmProbePeriod = 2s;
+constexpr Duration kAlertProbePeriod = 250ms;
+// Only for show, and it makes the kernel add up every cgroup.
+constexpr Duration kKubeletFigurePeriod = 10s;
+
+struct WatchedFilesystem {
+  const char* name;
+  probes::HostPath probes::HostLayout::*folder;
+  Signal bytes;
+  Signal inodes;
+};
+
+constexpr std::array<WatchedFilesystem, 2> kWatchedFilesystems{{
+    {"nodefs", &probes::HostLayout::nodefs, Signal::NodefsAvailable, Signal::NodefsInodesFree},
+    {"imagefs", &probes::HostLayout::imagefs, Signal::ImagefsAvailable, Signal::ImagefsInodesFree},
+}};
+constexpr int kProbeThreads = kWatchedFilesystems.size() + 1;
+
+// Under this a filesystem is watched closely.
+Amount alert_mark(const policy::SignalVerdict& signal) {
+  Amount mark;
+  for (const auto& threshold : {signal.hard, signal.soft}) {
+    if (threshold) mark = std::max(mark, threshold->value * 2);
+  }
+  return mark;
+}
+
+}  // namespace
+
+struct Sampler::Shared {
+  // A probe reads with the lock released, then returns the step that stores what it found. That
+  // step says whether the probe is on alert.
+  using Store = std::function<bool(Instant taken_at)>;
+  using Probe = std::function<Store(const probes::HostLayout&)>;
+
+  void serve(const char* name, const Probe& probe) {
+    pthread_setname_np(pthread_self(), name);
+    std::unique_lock lock(mutex);
+    bool first = true;
+    bool was_alert = false;
+    while (!stopping) {
+      const auto layout = host;
+      lock.unlock();
+      const Instant started = monotonic_now();
+      const Store store = probe(*layout);
+      lock.lock();
+      if (stopping || layout != host) continue;
+      const bool alert = store(started);
+      if (std::exchange(first, false) && ++probes_answered == kProbeThreads) answered.notify_all();
+      if ((alert || was_alert) && on_news) on_news();
+      was_alert = alert;
+      changed.wait_for(lock, alert ? kAlertProbePeriod : kCalmProbePeriod,
+                       [&] { return stopping || layout != host; });
+    }
+  }
+
+  bool store_signal(Signal signal, SignalReading reading) {
+    const bool near = reading.level && reading.level->available < alert_marks[signal];
+    signals[signal] = std::move(reading);
+    return near;
+  }
+
+  void serve_filesystem(const WatchedFilesystem& watched) {
+    std::optional<probes::FilesystemProbe> probe;
+    probes::HostPath folder;
+    serve(watched.name, [&](const probes::HostLayout& layout) -> Store {
+      if (!probe || folder != layout.*watched.folder) {
+        folder = layout.*watched.folder;
+        probe.emplace(layout.root, folder);
+      }
+      return [&, found = probe->read()](Instant taken_at) {
+        const bool few_bytes =
+            store_signal(watched.bytes, {found.bytes, taken_at, found.read_only, found.source});
+        return store_signal(watched.inodes, {found.inodes, taken_at, false, found.source}) ||
+               few_bytes;
+      };
+    });
+  }
+
+  void serve_cni() {
+    serve("cni", [this](const probes::HostLayout& layout) -> Store {
+      auto found = layout.cni_probe
+                       ? probes::read_cni(layout)
+                       : Reading<probes::CniSample>::unsupported("--cni-probe is false");
+      return [this, found = std::move(found)](Instant taken_at) {
+        network = found ? NetworkReading{found->ready, found->reason, found->message}
+                        : Reading<NetworkReading>::absent_like(found);
+        network_taken_at = taken_at;
+        return found && !found->ready;
+      };
+    });
+  }
+
+  std::mutex mutex;
+  std::condition_variable changed;
+  std::condition_variable answered;
+  std::shared_ptr<const probes::HostLayout> host;
+  std::function<void()> on_news;
+  PerSignal<Amount> alert_marks;
+  PerSignal<SignalReading> signals;
+  Reading<NetworkReading> network;
+  Instant network_taken_at;
+  int probes_answered = 0;
+  bool stopping = false;
+};
+
+Sampler::Sampler(const probes::HostLayout& host, std::function<void()> on_news)
+    : shared_(std::make_shared<Shared>()), memory_(host.root), pids_(host.root) {
+  shared_->host = std::make_shared<const probes::HostLayout>(host);
+  shared_->on_news = std::move(on_news);
+  sample_.readings.signals[Signal::MemoryAvailable].source = memory_.source();
+  sample_.readings.signals[Signal::PidAvailable].source = pids_.source();
+  for (const auto& watched : kWatchedFilesystems) {
+    for (const Signal signal : {watched.bytes, watched.inodes}) {
+      shared_->signals[signal] = {.level = Reading<Level>::unknown("the filesystem has not answered"),
+                                  .source = (host.*watched.folder).path};
+    }
+  }
+  for (const auto& watched : kWatchedFilesystems) {
+    std::thread([shared = shared_, &watched] { shared->serve_filesystem(watched); }).detach();
+  }
+  std::thread([shared = shared_] { shared->serve_cni(); }).detach();
+}
+
+Sampler::~Sampler() {
+  const std::lock_guard lock(shared_->mutex);
+  shared_->stopping = true;
+  shared_->changed.notify_all();
+}
+
+void Sampler::set_layout(const probes::HostLayout& host) {
+  const std::lock_guard lock(shared_->mutex);
+  if (*shared_->host == host) return;
+  shared_->host = std::make_shared<const probes::HostLayout>(host);
+  shared_->changed.notify_all();
+}
+
+void Sampler::pace_by(const policy::Pressure& pressure) {
+  const std::lock_guard lock(shared_->mutex);
+  for (const Signal signal : kSignals) {
+    shared_->alert_marks[signal] = alert_mark(pressure.signals[signal]);
+  }
+}
+
+void Sampler::wait_for_first_readings(Duration limit) {
+  std::unique_lock lock(shared_->mutex);
+  shared_->answered.wait_for(lock, limit, [&] { return shared_->probes_answered == kProbeThreads; });
+}
+
+const HostSample& Sampler::sample() {
+  Readings& readings = sample_.readings;
+  {
+    const std::lock_guard lock(shared_->mutex);
+    for (const Signal signal : kSignals) {
+      if (condition_of(signal) == Condition::Disk) readings.signals[signal] = shared_->signals[signal];
+    }
+    readings.network = shared_->network;
+    readings.network_taken_at = shared_->network_taken_at;
+  }
+  if (monotonic_now() >= kubelet_figure_due_) {
+    sample_.kubelet_memory_available = memory_.read_kubelet_available();
+    kubelet_figure_due_ = monotonic_now() + kKubeletFigurePeriod;
+  }
+
+  const Instant now = monotonic_now();
+  sample_.stall = memory_.read_stall();
+  readings.stall = sample_.stall
+                       ? StallCounters{sample_.stall->full_total, sample_.stall->pages_reclaimed}
+                       : Reading<StallCounters>::absent_like(sample_.stall);
+  readings.signals[Signal::PidAvailable].level = pids_.read_available();
+  readings.signals[Signal::PidAvailable].taken_at = now;
+  readings.signals[Signal::MemoryAvailable].level = memory_.read_available();
+  readings.signals[Signal::MemoryAvailable].taken_at = now;
+  return sample_;
+}
+
+}  // namespace barostat::daemon

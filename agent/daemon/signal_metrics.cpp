@@ -1,0 +1,121 @@
+#include "agent/daemon/signal_metrics.h"
+
+#include <fmt/core.h>
+#include <prometheus/metric_family.h>
+
+#include <algorithm>
+
+#include "agent/base/text.h"
+#include "agent/base/version.h"
+#include "agent/daemon/report.h"
+
+namespace barostat::daemon {
+namespace {
+
+using policy::SignalStatus;
+using SeriesLabels = std::vector<std::pair<std::string_view, std::string_view>>;
+
+class Families {
+ public:
+  void add(const std::string& name, const char* help, const SeriesLabels& labels, double value) {
+    const std::string full_name = "barostat_" + name;
+    auto family = std::find_if(all.begin(), all.end(),
+                               [&](const auto& known) { return known.name == full_name; });
+    if (family == all.end()) {
+      using prometheus::MetricType;
+      const auto type = name.ends_with("_total") ? MetricType::Counter : MetricType::Gauge;
+      family = all.insert(all.end(), {full_name, help, type, {}});
+    }
+    auto& series = family->metric.emplace_back();
+    for (const auto& label : labels) {
+      series.label.push_back({std::string(label.first), std::string(label.second)});
+    }
+    series.gauge.value = series.counter.value = value;
+  }
+
+  std::vector<prometheus::MetricFamily> all;
+};
+
+void add_signal_state(Families& families, std::string_view signal, SignalStatus status) {
+  for (const auto state :
+       {SignalStatus::Ok, SignalStatus::Low, SignalStatus::Unknown, SignalStatus::Unsupported}) {
+    families.add("signal_state", "1 for the state that the signal is in.",
+                 {{"signal", signal}, {"state", name_of(state)}}, state == status);
+  }
+}
+
+void add_signal_level(Families& families, Signal signal, const policy::SignalVerdict& verdict) {
+  if (!verdict.level) return;
+  const Resource resource = resource_of(signal);
+  const bool in_bytes = resource == Resource::Memory || resource == Resource::Disk;
+  const auto add = [&](const char* what, const char* help, SeriesLabels labels, Amount amount) {
+    labels.emplace_back("signal", name_of(signal));
+    families.add(fmt::format("signal_{}_{}", what, in_bytes ? "bytes" : name_of(resource)), help,
+                 labels, static_cast<double>(amount.count()));
+  };
+  constexpr const char* kThresholdHelp = "Under this there is pressure.";
+  add("available", "What is left.", {}, verdict.level->available);
+  add("capacity", "What there is in all.", {}, verdict.level->capacity);
+  if (verdict.hard) add("threshold", kThresholdHelp, {{"kind", "hard"}}, verdict.hard->value);
+  if (verdict.soft) add("threshold", kThresholdHelp, {{"kind", "soft"}}, verdict.soft->value);
+}
+
+void add_memory_details(Families& families, const SignalMetrics::Snapshot& snapshot) {
+  if (snapshot.kubelet_memory_available) {
+    families.add("kubelet_memory_available_bytes", "memory.available by the kubelet's formula.", {},
+                 static_cast<double>(snapshot.kubelet_memory_available->count()));
+  }
+  if (snapshot.stall) {
+    constexpr const char* kHelp = "Time in which some or all tasks waited for memory (PSI).";
+    families.add("memory_stall_seconds_total", kHelp, {{"kind", "some"}},
+                 seconds_of(snapshot.stall->some_total));
+    families.add("memory_stall_seconds_total", kHelp, {{"kind", "full"}},
+                 seconds_of(snapshot.stall->full_total));
+  }
+  if (const auto share = snapshot.pressure.stall.share) {
+    families.add("memory_stall_ratio", "Share of the last 5 s in which all tasks waited for memory.",
+                 {}, *share);
+  }
+  if (const auto share = snapshot.stall_threshold_share) {
+    families.add("memory_stall_threshold_ratio", "Over this a node short of memory is thrashing.",
+                 {}, *share);
+  }
+}
+
+}  // namespace
+
+void SignalMetrics::publish(Snapshot snapshot) {
+  const std::lock_guard lock(mutex_);
+  snapshot_ = std::move(snapshot);
+}
+
+std::vector<prometheus::MetricFamily> SignalMetrics::Collect() const {
+  std::unique_lock lock(mutex_);
+  const Snapshot snapshot = snapshot_;
+  lock.unlock();
+
+  const policy::Pressure& pressure = snapshot.pressure;
+  Families families;
+  families.add("build_info", "Always 1; the label gives the version.", {{"version", version()}}, 1);
+  for (const Mode mode : {Mode::Observe, Mode::Taint, Mode::Evict}) {
+    families.add("mode", "1 for the mode in force.", {{"mode", name_of(mode)}}, mode == snapshot.mode);
+  }
+  families.add("api_reachable", "1 while the watch on this Node works.", {}, snapshot.api_reachable);
+  for (const Signal signal : kSignals) {
+    add_signal_state(families, name_of(signal), pressure.signals[signal].status);
+    add_signal_level(families, signal, pressure.signals[signal]);
+  }
+  add_signal_state(families, kStallSignal, pressure.stall.status);
+  add_signal_state(families, kCniSignal, pressure.network);
+  add_memory_details(families, snapshot);
+  for (const Condition condition : kConditions) {
+    for (const auto status : {ConditionStatus::True, ConditionStatus::False, ConditionStatus::Unknown}) {
+      families.add("condition", "1 for the status that the condition has.",
+                   {{"condition", name_of(condition)}, {"status", lower_case(name_of(status))}},
+                   status == pressure.conditions[condition].status);
+    }
+  }
+  return std::move(families.all);
+}
+
+}  // namespace barostat::daemon

@@ -13,8 +13,20 @@ foreach(suite unit daemon cluster)
     add_executable(${suite}_tests ${sources})
     target_link_libraries(${suite}_tests PRIVATE
       barostat_test_support barostat_daemon barostat_explain GTest::gtest_main)
-    add_test(NAME ${suite} COMMAND ${suite}_tests)
+    if(NOT suite STREQUAL unit)
+      add_dependencies(${suite}_tests barostat)
+    endif()
   endif()
+endforeach()
+
+add_test(NAME unit COMMAND unit_tests)
+# These mostly wait, so each runs as two halves side by side.
+foreach(suite daemon cluster)
+  foreach(half 0 1)
+    add_test(NAME ${suite}_${half} COMMAND ${suite}_tests)
+    set_tests_properties(${suite}_${half} PROPERTIES
+      ENVIRONMENT "GTEST_TOTAL_SHARDS=2;GTEST_SHARD_INDEX=${half}")
+  endforeach()
 endforeach()
 
 include(fuzz/targets.cmake OPTIONAL)

@@ -1,0 +1,197 @@
+#include "agent/policy/pressure.h"
+
+#include <gtest/gtest.h>
+
+#include <random>
+
+#include "agent/policy/pacing.h"
+
+namespace barostat::policy {
+namespace {
+
+// The policy on a clock of its own, on a healthy 2Gi node until told otherwise.
+class PressureTest : public ::testing::Test {
+ protected:
+  PressureTest() {
+    for (const Signal signal : kSignals) set(signal, gibibytes(2));
+    readings.network = NetworkReading{.ready = true};
+    readings.stall = StallCounters{};
+  }
+
+  void set(Signal signal, Bytes available) {
+    readings.signals[signal].level = Level{amount_of(available), amount_of(gibibytes(2))};
+  }
+  void set_memory(std::int64_t mib) { set(Signal::MemoryAvailable, mebibytes(mib)); }
+
+  const Pressure& after(Duration time) {
+    now += time;
+    for (const Signal signal : kSignals) {
+      if (signal != stuck) readings.signals[signal].taken_at = now;
+    }
+    readings.network_taken_at = now;
+    auto step = judge_pressure(settings, state, readings, now);
+    state = step.state;
+    return pressure = step.pressure;
+  }
+  bool raised_after(Duration time, Condition condition = Condition::Memory) {
+    return after(time).conditions[condition].status == ConditionStatus::True;
+  }
+  bool thrashes_after(int seconds, Duration stalled_a_second, std::int64_t reclaimed_a_second) {
+    for (int second = 0; second < seconds; ++second) {
+      readings.stall = StallCounters{readings.stall->full_total + stalled_a_second,
+                                     readings.stall->pages_reclaimed + reclaimed_a_second};
+      after(1s);
+    }
+    return pressure.stall.status == SignalStatus::Low;
+  }
+  SignalThresholds& memory_thresholds() { return settings.thresholds[Signal::MemoryAvailable]; }
+  static ThresholdValue mib(std::int64_t count) { return {.at_least = amount_of(mebibytes(count))}; }
+
+  PressureSettings settings;
+  PressureState state;
+  Readings readings;
+  Pressure pressure;
+  Instant now{1h};
+  std::optional<Signal> stuck;
+};
+
+TEST_F(PressureTest, RaisesAtOnceAndClearsAfterTheTransitionPeriod) {
+  memory_thresholds().hard = {mib(100)};
+  set_memory(100);
+  EXPECT_FALSE(raised_after(1s));
+  set_memory(99);
+  EXPECT_TRUE(raised_after(1ms));
+  EXPECT_EQ(pressure.conditions[Condition::Memory].message,
+            "memory.available is 99Mi, under the hard threshold of 100Mi");
+  set_memory(500);
+  EXPECT_TRUE(raised_after(59s));
+  EXPECT_EQ(pressure.clears_in[Condition::Memory], 1s);
+  EXPECT_FALSE(pressure.signals[Signal::MemoryAvailable].hard->firing);
+  EXPECT_FALSE(raised_after(1s));
+}
+
+TEST_F(PressureTest, ASoftThresholdRaisesAtOnceButFiresOnlyAfterAnUnbrokenGrace) {
+  memory_thresholds().soft = {mib(500), Origin::Flag, 30s};
+  const auto fires_after = [&](Duration time) {
+    return after(time).signals[Signal::MemoryAvailable].soft->firing;
+  };
+  set_memory(400);
+  EXPECT_TRUE(raised_after(1s));
+  EXPECT_FALSE(fires_after(29s));
+  set_memory(600);
+  EXPECT_FALSE(fires_after(1s));
+  set_memory(400);
+  EXPECT_FALSE(fires_after(1s));
+  EXPECT_FALSE(fires_after(29s));
+  EXPECT_TRUE(fires_after(1s));
+}
+
+TEST_F(PressureTest, MinimumReclaimHoldsOnlyWhatHasFired) {
+  memory_thresholds() = {.hard = Threshold{mib(100)}, .minimum_reclaim = mib(200)};
+  set_memory(150);
+  EXPECT_FALSE(raised_after(1s));
+  set_memory(50);
+  EXPECT_TRUE(raised_after(1s));
+  set_memory(250);
+  EXPECT_TRUE(raised_after(1h));
+  EXPECT_EQ(missing_to_clear(pressure.signals[Signal::MemoryAvailable]), amount_of(mebibytes(50)));
+  set_memory(300);
+  EXPECT_FALSE(raised_after(1h));
+}
+
+TEST_F(PressureTest, UnknownNeitherRaisesNorClears) {
+  auto& level = readings.signals[Signal::MemoryAvailable].level;
+  level = Reading<Level>::unknown("gone");
+  EXPECT_EQ(after(1s).conditions[Condition::Memory].status, ConditionStatus::Unknown);
+  set_memory(10);
+  EXPECT_TRUE(raised_after(1s));
+  level = Reading<Level>::unknown("gone");
+  EXPECT_TRUE(raised_after(1h));
+  EXPECT_FALSE(pressure.signals[Signal::MemoryAvailable].hard);
+  set_memory(900);
+  EXPECT_TRUE(raised_after(1s));
+  EXPECT_FALSE(raised_after(1min));
+}
+
+TEST_F(PressureTest, AStaleReadingIsUnknownAndHoldsOnlyWhatItRaised) {
+  after(1s);
+  stuck = Signal::ImagefsAvailable;
+  EXPECT_EQ(after(5s).signals[*stuck].status, SignalStatus::Ok);
+  EXPECT_EQ(after(1s).signals[*stuck].status, SignalStatus::Unknown);
+  set(Signal::NodefsAvailable, Bytes(0));
+  EXPECT_TRUE(raised_after(1s, Condition::Disk));
+  set(Signal::NodefsAvailable, gibibytes(1));
+  EXPECT_FALSE(raised_after(2min, Condition::Disk));
+}
+
+TEST_F(PressureTest, AReadOnlyFilesystemRaisesWithoutMeetingAThreshold) {
+  readings.signals[Signal::NodefsAvailable].read_only = true;
+  EXPECT_EQ(after(1s).conditions[Condition::Disk].reason, "BarostatFilesystemReadOnly");
+  EXPECT_EQ(met_threshold(pressure.signals[Signal::NodefsAvailable]), nullptr);
+}
+
+TEST_F(PressureTest, ThrashingNeedsAStallReclaimAndLittleMemory) {
+  EXPECT_FALSE(thrashes_after(20, 800ms, 1000)) << "memory is plentiful";
+  set_memory(350);
+  EXPECT_FALSE(thrashes_after(20, 0ms, 1000));
+  EXPECT_FALSE(thrashes_after(20, 800ms, 0)) << "a pod at its own limit";
+  EXPECT_FALSE(raised_after(0s));
+  EXPECT_TRUE(thrashes_after(11, 450ms, 1000));
+  EXPECT_EQ(pressure.stall.thrashing_for, 10s);
+  EXPECT_NEAR(*pressure.stall.share, 0.45, 0.001);
+  EXPECT_EQ(pressure.conditions[Condition::Memory].reason, "BarostatMemoryThrashing");
+  EXPECT_FALSE(thrashes_after(2, 0ms, 0));
+}
+
+TEST_F(PressureTest, TheNetworkHasAGraceAndNoTransitionPeriod) {
+  after(1s);
+  const NetworkReading down{false, "CNIPluginMissing", "no bridge"};
+  readings.network = down;
+  EXPECT_FALSE(raised_after(1s, Condition::Network));
+  EXPECT_FALSE(raised_after(2s, Condition::Network));
+  EXPECT_TRUE(raised_after(1s, Condition::Network));
+  readings.network = Reading<NetworkReading>::unknown("I/O error");
+  EXPECT_TRUE(raised_after(1min, Condition::Network));
+  readings.network = NetworkReading{.ready = true};
+  EXPECT_FALSE(raised_after(1ms, Condition::Network));
+}
+
+TEST_F(PressureTest, AnAdoptedConditionStaysUntilItIsMeasured) {
+  readings.signals[Signal::NodefsAvailable].level = Reading<Level>::unknown("slow");
+  state = adopt_raised(state, Condition::Disk, {ConditionStatus::True, "BarostatNodefsLow", ""}, now);
+  EXPECT_TRUE(raised_after(1h, Condition::Disk));
+  set(Signal::NodefsAvailable, gibibytes(1));
+  EXPECT_TRUE(raised_after(1s, Condition::Disk));
+  EXPECT_FALSE(raised_after(1min, Condition::Disk));
+}
+
+TEST_F(PressureTest, OnAnyWalkTheConditionIsRaisedExactlyWhileTheLastLowIsRecent) {
+  memory_thresholds().hard = {mib(100)};
+  std::mt19937 random(11);
+  std::optional<Instant> last_low;
+  int changes = 0;
+  bool was_raised = false;
+  for (int round = 0; round < 5000; ++round) {
+    const bool low = random() % 12 == 0;
+    set_memory(low ? 99 : 100 + static_cast<int>(random() % 3));
+    const bool raised = raised_after(1ms * static_cast<int>(random() % 15000));
+    if (low) last_low = now;
+    ASSERT_EQ(raised, last_low && now - *last_low < settings.transition_period) << round;
+    changes += std::exchange(was_raised, raised) != raised;
+  }
+  EXPECT_GT(changes, 100);
+}
+
+TEST_F(PressureTest, SamplingQuickensAsHeadroomShrinks) {
+  std::vector<Duration> delays;
+  for (const int available : {4000, 1000, 400, 110, 60}) {
+    set_memory(available);
+    delays.push_back(next_sample_delay(after(1s)));
+  }
+  EXPECT_EQ(delays.front(), 1s);
+  EXPECT_EQ(delays.back(), 25ms);
+  EXPECT_EQ(std::adjacent_find(delays.begin(), delays.end(), std::less_equal<>()), delays.end());
+}
+
+}  // namespace
+}  // namespace barostat::policy

@@ -151,6 +151,15 @@ std::size_t FieldReader::choice(const Json& parent, std::string_view key,
   return found == choices.end() ? 0 : found - choices.begin();
 }
 
+void FieldReader::check_spelling(const Json& json, const std::vector<std::string>& fields) {
+  if (source_.empty()) return;  // it came from the API server
+  for (const Json::Member& member : json.members()) {
+    if (closest_match(member.key, fields)) {
+      check(json, member.key, fault_in_choice("field", member.key, fields));
+    }
+  }
+}
+
 void FieldReader::refuse(const Json& at, const std::string& message) {
   if (error_) return;
   std::string place = printable(source_);

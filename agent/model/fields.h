@@ -31,6 +31,10 @@ class FieldReader {
   std::size_t choice(const Json& parent, std::string_view key,
                      const std::vector<std::string>& choices);
 
+  // Refuses a member whose name is a slip for one of `fields`, and would be silently ignored.
+  // Other names pass, because newer versions of Kubernetes add fields.
+  void check_spelling(const Json& json, const std::vector<std::string>& fields);
+
   void refuse(const Json& at, const std::string& message);
   // Refuses a field if there is a `fault`. The line is the parent's when the field is absent.
   void check(const Json& parent, std::string_view key, const std::optional<std::string>& fault);

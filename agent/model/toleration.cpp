@@ -11,6 +11,7 @@ namespace {
 constexpr std::int64_t kDefaultTolerationSeconds = 300;
 
 Toleration read_toleration(const Json& json, FieldReader& reader) {
+  reader.check_spelling(json, {"key", "operator", "value", "effect", "tolerationSeconds"});
   Toleration toleration{.key = reader.text(json, "key"),
                         .value = reader.text(json, "value"),
                         .seconds = reader.integer(json, "tolerationSeconds")};

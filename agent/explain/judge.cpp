@@ -1,0 +1,141 @@
+#include "agent/explain/judge.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "agent/base/text.h"
+#include "agent/explain/pod_affinity.h"
+
+namespace barostat::explain {
+namespace {
+
+// Collects findings. The worst decides, and comes first among the reasons.
+class FitBuilder {
+ public:
+  void add(Schedule schedule, std::string reason) {
+    fit_.schedule = std::max(fit_.schedule, schedule);
+    findings_.emplace_back(schedule, std::move(reason));
+  }
+  void evict_after(std::int64_t seconds) {
+    fit_.evict_after_seconds = std::min(seconds, fit_.evict_after_seconds.value_or(seconds));
+  }
+  Fit finish() && {
+    for (const Schedule level : {Schedule::No, Schedule::Avoid, Schedule::Yes}) {
+      for (auto& [schedule, reason] : findings_) {
+        if (schedule == level) fit_.reasons.push_back(std::move(reason));
+      }
+    }
+    if (fit_.reasons.empty()) fit_.reasons.emplace_back("no taint or rule keeps it out");
+    return std::move(fit_);
+  }
+
+ private:
+  Fit fit_;
+  std::vector<std::pair<Schedule, std::string>> findings_;
+};
+
+void weigh_taint(const Workload& pod, const Taint& taint, bool skips_scheduler, FitBuilder& fit) {
+  const std::string name =
+      format_taint(taint) + (taint.key == kUnschedulableKey ? " (the node is cordoned)" : "");
+  if (const Toleration* toleration = find_toleration(pod.tolerations, taint)) {
+    std::string reason = "tolerates " + name;
+    if (taint.effect == Effect::NoExecute && toleration->seconds) {
+      const std::int64_t seconds = std::max<std::int64_t>(*toleration->seconds, 0);
+      fit.evict_after(seconds);
+      reason += fmt::format(" for {} s", seconds);
+    }
+    fit.add(Schedule::Yes, reason + (toleration->automatic ? " (added by Kubernetes)" : ""));
+  } else if (taint.effect == Effect::NoExecute) {
+    fit.evict_after(0);
+    fit.add(Schedule::No, "does not tolerate " + name);
+  } else if (skips_scheduler) {
+    fit.add(Schedule::Yes, name + " does not affect a pod that has a nodeName");
+  } else {
+    fit.add(taint.effect == Effect::NoSchedule ? Schedule::No : Schedule::Avoid,
+            "does not tolerate " + name);
+  }
+}
+
+void weigh_node_labels(const Workload& pod, const Node& node, FitBuilder& fit) {
+  for (const std::string& unmet : unmet_requirements(pod.node_selector, node.labels)) {
+    fit.add(Schedule::No, "nodeSelector needs " + unmet);
+  }
+  std::vector<std::string> alternatives;
+  for (const NodeTerm& term : pod.node_affinity) {
+    const std::vector<std::string> unmet = unmet_requirements(term, node);
+    if (unmet.empty()) return;
+    alternatives.push_back(join(unmet, " and "));
+  }
+  if (!alternatives.empty()) {
+    fit.add(Schedule::No, "node affinity needs " + join(alternatives, ", or "));
+  }
+}
+
+// What the scheduler would say.
+Fit fit_by_scheduler(const Workload& pod, const Node& node, const PodAffinityFilter& neighbours) {
+  FitBuilder fit;
+  for (const Taint& taint : effective_taints(node)) weigh_taint(pod, taint, false, fit);
+  weigh_node_labels(pod, node, fit);
+  for (std::string& reason : neighbours.objections(node)) fit.add(Schedule::No, std::move(reason));
+  return std::move(fit).finish();
+}
+
+// A pod that names its node meets only the kubelet, which looks at NoExecute taints and, before
+// it starts the pod, at node labels.
+Fit fit_by_kubelet(const Workload& pod, const Node& node) {
+  FitBuilder fit;
+  for (const Taint& taint : effective_taints(node)) weigh_taint(pod, taint, true, fit);
+  if (pod.phase != "Running") weigh_node_labels(pod, node, fit);
+  return std::move(fit).finish();
+}
+
+Fit fit_as_written(const Workload& pod, const Node& node, Fit by_scheduler) {
+  if (pod.node_name.empty()) return by_scheduler;
+  if (pod.node_name == node.name) {
+    // The DaemonSet controller looks at NoSchedule taints itself, before it makes the pod.
+    return pod.kind == "DaemonSet" ? std::move(by_scheduler) : fit_by_kubelet(pod, node);
+  }
+  if (by_scheduler.schedule != Schedule::No && !by_scheduler.evict_after_seconds) {
+    by_scheduler.reasons.clear();
+  }
+  by_scheduler.schedule = Schedule::No;
+  by_scheduler.reasons.insert(by_scheduler.reasons.begin(),
+                              "its nodeName binds it to " + pod.node_name);
+  return by_scheduler;
+}
+
+}  // namespace
+
+std::string_view name_of(Schedule schedule) {
+  if (schedule == Schedule::Avoid) return "avoid";
+  return schedule == Schedule::Yes ? "yes" : "no";
+}
+
+std::vector<Taint> effective_taints(const Node& node) {
+  std::vector<Taint> taints = node.taints;
+  const Taint cordon{.key = std::string(kUnschedulableKey)};
+  if (node.unschedulable && std::none_of(taints.begin(), taints.end(), [&](const Taint& taint) {
+        return same_slot(taint, cordon);
+      })) {
+    taints.push_back(cordon);
+  }
+  return taints;
+}
+
+Outlook judge(const Workload& pod, const Scene& scene) {
+  const PodAffinityFilter neighbours(pod, scene);
+  Outlook outlook;
+  if (pod.is_placed() && pod.owner_kind != "Node") outlook.replacement.emplace();
+  for (const auto& [name, node] : scene.nodes) {
+    Fit by_scheduler = fit_by_scheduler(pod, node, neighbours);
+    if (outlook.replacement) outlook.replacement->emplace(name, by_scheduler);
+    outlook.as_written.emplace(name, fit_as_written(pod, node, std::move(by_scheduler)));
+  }
+  for (const auto& [name, fit] : outlook.replacement ? *outlook.replacement : outlook.as_written) {
+    if (fit.schedule != Schedule::No) outlook.open_nodes.push_back(name);
+  }
+  return outlook;
+}
+
+}  // namespace barostat::explain

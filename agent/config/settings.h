@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -29,7 +30,10 @@ struct Settings {
   std::string runtime_dir = "/run/barostat";
 
   std::vector<std::string> config_files;  // those that were read, in order
-  std::string distribution;
+  std::vector<std::string> discovered_files;
+  std::string distribution;  // kubeadm, k3s, rke2, k0s, microk8s or none
+  // Whether the kubelet has a threshold of its own for a signal. Empty if none was found.
+  std::optional<PerSignal<bool>> kubelet_guards;
   std::vector<std::string> notes;  // worth saying once, but no error
 };
 

@@ -1,31 +1,101 @@
 #include "agent/config/discovery/discover.h"
 
-#include <unistd.h>
+#include <sys/utsname.h>
+
+#include <climits>
+#include <cstdlib>
 
 #include "agent/base/files.h"
 #include "agent/base/text.h"
+#include "agent/config/discovery/kubelet_settings.h"
+#include "agent/config/discovery/runtime_settings.h"
 
 namespace barostat::config {
+namespace {
+
+// Exactly "/" for any spelling of this host's root.
+std::string plain_host_root(const Given& given) {
+  char resolved[PATH_MAX];
+  if (!given || (realpath(given.value.c_str(), resolved) && std::string_view(resolved) == "/")) {
+    return "/";
+  }
+  return given.value.substr(0, given.value.find_last_not_of('/') + 1);
+}
+
+std::string host_name_under(const std::string& root) {
+  if (root != "/") {
+    for (const auto* path : {"/proc/sys/kernel/hostname", "/etc/hostname"}) {
+      const auto text = read_file(join_path(root, path), kibibytes(4));
+      if (text && !trim(*text).empty()) return std::string(split_words(*text).front());
+    }
+  }
+  utsname system{};
+  uname(&system);
+  return system.nodename;
+}
+
+std::vector<std::string> kubeconfigs_to_try(const HostFiles& files,
+                                            const Installation& installation) {
+  const Distribution& distribution = installation.distribution;
+  if (distribution.running || files.exists(distribution.kubeconfig)) {
+    return {files.locate(distribution.kubeconfig)};
+  }
+  std::vector<std::string> paths;
+  paths.reserve(installation.all_kubeconfigs.size());
+  for (const auto& path : installation.all_kubeconfigs) paths.push_back(files.locate(path));
+  return paths;
+}
+
+void lay_out_host(const HostFiles& files, const Choices& choices, const Distribution& distribution,
+                  const KubeletSettings& kubelet, const RuntimeSettings& runtime,
+                  probes::HostLayout& host) {
+  const auto choose = [&](const Given& given, const probes::HostPath& discovered) {
+    return given ? probes::HostPath{given.value, false}
+                 : probes::HostPath{files.locate(discovered.path), discovered.guessed};
+  };
+  const std::string named_dir = distribution.kubelet.value("--root-dir");
+  const std::string kubelet_dir = named_dir.empty() ? distribution.kubelet_dir : named_dir;
+  host.kubelet_dir = files.locate(kubelet_dir);
+  host.nodefs = choose(choices.nodefs_path, {kubelet_dir, named_dir.empty()});
+  host.imagefs = choose(choices.imagefs_path, runtime.root);
+  host.pod_logs_dir =
+      files.locate(kubelet.pod_logs_dir.empty() ? "/var/log/pods" : kubelet.pod_logs_dir);
+  host.cgroup_root = kubelet.cgroup_root == "/" ? "" : kubelet.cgroup_root;
+  host.runtime = runtime.runtime;
+  host.cni_default_network = runtime.cni_default_network;
+  host.cni_conf_dir = choose(choices.cni_conf_dir, runtime.cni_conf_dir);
+  for (const Given& given : choices.cni_bin_dirs.items) {
+    host.cni_bin_dirs.push_back(choose(given, {}));
+  }
+  if (!host.cni_bin_dirs.empty()) return;
+  for (const auto& folder : runtime.cni_bin_dirs) host.cni_bin_dirs.push_back(choose({}, folder));
+}
+
+}  // namespace
 
 ThresholdLayer discover(const Choices& choices, Settings& settings) {
-  auto& host = settings.host;
-  if (choices.host_root) host.root = choices.host_root.value;
-  const auto path = [&](const Given& given, std::string_view usual) {
-    return probes::HostPath{given ? given.value : join_path(host.root, usual), !given};
-  };
-  host.kubelet_dir = join_path(host.root, "/var/lib/kubelet");
-  host.pod_logs_dir = join_path(host.root, "/var/log/pods");
-  host.nodefs = path(choices.nodefs_path, "/var/lib/kubelet");
-  host.imagefs = path(choices.imagefs_path, "/var/lib/containerd");
-  host.cni_conf_dir = path(choices.cni_conf_dir, "/etc/cni/net.d");
-  for (const auto& given : choices.cni_bin_dirs.items) host.cni_bin_dirs.push_back(path(given, ""));
-  if (host.cni_bin_dirs.empty()) host.cni_bin_dirs = {path({}, "/opt/cni/bin")};
-  settings.kubeconfig_candidates = {join_path(host.root, "/etc/kubernetes/kubelet.conf")};
-  settings.distribution = "kubeadm";
-  char name[256] = {};
-  gethostname(name, sizeof name - 1);
-  settings.fallback_node_name = lower_case(name);
-  return {.origin = Origin::Kubelet};
+  settings.host.root = plain_host_root(choices.host_root);
+  HostFiles files(settings.host.root);
+  const NodeProcesses processes = find_node_processes(files);
+  const Installation installation = find_installation(files, processes);
+  const Distribution& distribution = installation.distribution;
+  if (!distribution.kubelet.words.empty()) files.note_source(distribution.kubelet.source);
+
+  const KubeletSettings kubelet = read_kubelet_settings(files, distribution, choices);
+  const RuntimeSettings runtime = read_runtime_settings(
+      files, distribution, processes,
+      kubelet.runtime_endpoint.empty() ? distribution.runtime_endpoint : kubelet.runtime_endpoint);
+  lay_out_host(files, choices, distribution, kubelet, runtime, settings.host);
+
+  const std::string name = distribution.kubelet.value("--hostname-override", distribution.node_name);
+  settings.fallback_node_name =
+      lower_case(trim(name.empty() ? host_name_under(settings.host.root) : name));
+  settings.kubeconfig_candidates = kubeconfigs_to_try(files, installation);
+  settings.distribution = installation.found ? distribution.name : "none";
+  if (installation.found || choices.kubelet_config) settings.kubelet_guards = kubelet.guards;
+  settings.discovered_files = files.sources();
+  settings.notes = files.notes();
+  return kubelet.thresholds;
 }
 
 }  // namespace barostat::config

@@ -1,0 +1,84 @@
+#include "agent/config/discovery/host_files.h"
+
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "agent/base/documents.h"
+#include "agent/base/files.h"
+#include "agent/base/text.h"
+#include "agent/config/discovery/toml.h"
+
+namespace barostat::config {
+
+std::string HostFiles::locate(std::string_view path) const { return join_path(root_, path); }
+
+bool HostFiles::exists(std::string_view path) const { return path_exists(locate(path)); }
+
+std::string HostFiles::first_existing(const std::vector<std::string>& paths) const {
+  const auto found =
+      std::find_if(paths.begin(), paths.end(), [&](const auto& path) { return exists(path); });
+  return found == paths.end() ? paths.front() : *found;
+}
+
+std::vector<std::string> HostFiles::matching(const std::string& pattern) const {
+  const std::string folder = parent_folder(pattern);
+  const std::string name_pattern = pattern.substr(pattern.rfind('/') + 1);
+  std::vector<std::string> paths;
+  const auto names = list_folder(locate(folder));
+  if (!names) return paths;
+  for (const auto& name : *names) {
+    const std::string path = join_path(folder, name);
+    if (fnmatch(name_pattern.c_str(), name.c_str(), 0) == 0 && !is_folder(locate(path))) {
+      paths.push_back(path);
+    }
+  }
+  return paths;
+}
+
+std::optional<std::string> HostFiles::read_text(std::string_view path) {
+  const auto text = read_file(locate(path), kMaxConfigFileSize);
+  if (!text) {
+    const int code = text.error().system_code;
+    if (code != ENOENT && code != ENOTDIR) note_ignored(text.error().message);
+    return std::nullopt;
+  }
+  note_source(locate(path));
+  return normalize_saved_text(*text);
+}
+
+Json HostFiles::read_yaml(std::string_view path) {
+  const auto text = read_text(path);
+  if (!text) return {};
+  const auto documents = parse_documents(*text, locate(path));
+  if (!documents) note_ignored(documents.error().message);
+  return documents && !documents->empty() ? documents->front() : Json();
+}
+
+Json HostFiles::read_toml(std::string_view path) {
+  const auto text = read_text(path);
+  if (!text) return {};
+  const auto document = parse_toml(*text, locate(path));
+  if (!document) note_ignored(document.error().message);
+  return document ? *document : Json();
+}
+
+void HostFiles::note_ignored(const std::string& fault) { notes_.push_back("ignored " + fault); }
+
+void HostFiles::note_source(const std::string& located_path) {
+  if (std::find(sources_.begin(), sources_.end(), located_path) == sources_.end()) {
+    sources_.push_back(located_path);
+  }
+}
+
+std::vector<std::string> texts_of(const Json& value) {
+  std::vector<std::string> texts;
+  if (!value.text().empty()) texts.push_back(value.text());
+  for (const Json& item : value.items()) {
+    if (!item.text().empty()) texts.push_back(item.text());
+  }
+  return texts;
+}
+
+}  // namespace barostat::config

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "agent/base/json.h"
+
+namespace barostat::config {
+
+// The host's files by the host's own paths. A missing file is silently absent; a broken one is
+// absent with a note.
+class HostFiles {
+ public:
+  explicit HostFiles(std::string root) : root_(std::move(root)) {}
+
+  // Where this program finds `path`.
+  [[nodiscard]] std::string locate(std::string_view path) const;
+  [[nodiscard]] bool exists(std::string_view path) const;
+  // The first that exists, else the first.
+  [[nodiscard]] std::string first_existing(const std::vector<std::string>& paths) const;
+  // Sorted. The last part of `pattern` may hold shell wildcards.
+  [[nodiscard]] std::vector<std::string> matching(const std::string& pattern) const;
+
+  std::optional<std::string> read_text(std::string_view path);
+  Json read_yaml(std::string_view path);  // null when absent
+  Json read_toml(std::string_view path);
+
+  void note_ignored(const std::string& fault);
+  void note_source(const std::string& located_path);
+  [[nodiscard]] const std::vector<std::string>& notes() const { return notes_; }
+  [[nodiscard]] const std::vector<std::string>& sources() const { return sources_; }
+
+ private:
+  std::string root_;
+  std::vector<std::string> notes_;
+  std::vector<std::string> sources_;
+};
+
+// The items of a list, or a lone scalar, as text. Empty ones are left out.
+std::vector<std::string> texts_of(const Json& value);
+
+}  // namespace barostat::config

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+
+#include "agent/config/choices.h"
+#include "agent/config/discovery/distribution.h"
+
+namespace barostat::config {
+
+// What the kubelet runs with: its config file, then its drop-ins, then its flags.
+struct KubeletSettings {
+  ThresholdLayer thresholds{.origin = Origin::Kubelet};  // only those that something names
+  PerSignal<bool> guards;                                // counting its own defaults too
+  std::string cgroup_root;
+  std::string pod_logs_dir;
+  std::string runtime_endpoint;
+};
+
+// Throws InputError for a fault in a file that `choices` names. Any other becomes a note.
+KubeletSettings read_kubelet_settings(HostFiles& files, const Distribution& distribution,
+                                      const Choices& choices);
+
+}  // namespace barostat::config

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "agent/config/discovery/distribution.h"
+#include "probes/host_layout.h"
+
+namespace barostat::config {
+
+// The container runtime's folders, by the host's own paths.
+struct RuntimeSettings {
+  probes::Runtime runtime = probes::Runtime::Containerd;
+  probes::HostPath root;
+  probes::HostPath cni_conf_dir;
+  std::vector<probes::HostPath> cni_bin_dirs;
+  std::string cni_default_network;
+};
+
+// `endpoint` is the kubelet's CRI socket; empty if nothing names one.
+RuntimeSettings read_runtime_settings(HostFiles& files, const Distribution& distribution,
+                                      const NodeProcesses& processes, const std::string& endpoint);
+
+}  // namespace barostat::config

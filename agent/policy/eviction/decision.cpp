@@ -74,6 +74,8 @@ std::string describe_hold(const Choice& choice, const Ranking& ranking, const Sh
 
 }  // namespace
 
+std::string_view name_of(Method method) { return method == Method::Kill ? "kill" : "evict"; }
+
 std::string describe_shortage(const Shortage& shortage) {
   const Resource resource = resource_of(shortage.signal);
   const std::string available = format_amount(resource, shortage.available);

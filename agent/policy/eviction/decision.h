@@ -9,6 +9,7 @@
 namespace barostat::policy {
 
 enum class Method { Evict, Kill };
+std::string_view name_of(Method method);
 
 // A pod to end, and why. Holds copies, so it outlives the pod list.
 struct Action {

@@ -21,9 +21,13 @@ void FallRate::add(Amount available, Instant taken_at) {
   per_second_ = (older_->available - available) * 1000 / std::max<std::int64_t>(span.count(), 1);
 }
 
+bool has_last_resort(Resource resource) {
+  return resource == Resource::Memory || resource == Resource::Pids;
+}
+
 Emergency emergency_of(const Shortage& shortage, Amount fall_per_second) {
   const Resource resource = resource_of(shortage.signal);
-  if (resource != Resource::Memory && resource != Resource::Pids) return Emergency::None;
+  if (!has_last_resort(resource)) return Emergency::None;
   if (shortage.thrashing) {
     return shortage.lasted >= kThrashingEmergency ? Emergency::Thrashing : Emergency::None;
   }

@@ -23,7 +23,8 @@ class FallRate {
   Amount per_second_;
 };
 
-// Only memory and PIDs have emergencies.
+// A kill frees memory and PIDs, but no disk.
+bool has_last_resort(Resource resource);
 Emergency emergency_of(const Shortage& shortage, Amount fall_per_second);
 
 // A kill is called off if a last reading finds this much available.

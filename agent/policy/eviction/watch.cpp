@@ -68,11 +68,11 @@ void Watch::find_shortage(const Pressure& pressure, Duration thrashing_for, Inst
   const SignalVerdict& verdict = pressure.signals[signal_];
   const auto& threshold = hard_ ? verdict.hard : verdict.soft;
   // A soft threshold asks for a graceful end, unless it is the only guard.
-  const bool has_last_resort = hard_ || !verdict.hard;
+  const bool may_kill = hard_ || !verdict.hard;
   if (threshold && threshold->firing) {
     shortage_ = near_;
     shortage_->lasted = now - crossed_at_.value_or(now);
-    if (has_last_resort) emergency_ = emergency_of(*shortage_, rate_.per_second());
+    if (may_kill) emergency_ = emergency_of(*shortage_, rate_.per_second());
     shortage_->pressing =
         emergency_ != Emergency::None || shortage_->available < shortage_->threshold / 2;
   }

@@ -1,0 +1,116 @@
+#include "agent/daemon/eviction/decision_log.h"
+
+#include <fmt/core.h>
+
+#include "agent/base/clock.h"
+#include "agent/base/text.h"
+
+namespace barostat::daemon {
+namespace {
+
+constexpr std::size_t kDecisionsKept = 20;
+// A condition may stay raised for months, while pods come and go.
+constexpr std::size_t kTopicsKept = 256;
+
+bool is_kill(const policy::Action& action) { return action.method == policy::Method::Kill; }
+
+}  // namespace
+
+std::string describe_action(std::string_view verb, const policy::Action& action) {
+  const std::string subject = fmt::format("{} pod {}", verb, full_name(action.pod.ref));
+  std::string trouble = policy::describe_shortage(action.shortage);
+  if (action.follows_kill) {
+    return fmt::format("{}, so that it does not restart here. It was killed when {}", subject,
+                       trouble);
+  }
+  if (is_kill(action)) trouble += ", and " + policy::describe_emergency(action.emergency);
+  const std::string grace =
+      is_kill(action) ? "" : fmt::format(" with {} of grace", format_duration(action.grace));
+  return fmt::format("{}{}: {}. Chosen because {}", subject, grace, trouble, action.why_this_pod);
+}
+
+void DecisionLog::done(const policy::Action& action) {
+  const std::string verb = is_kill(action) ? "killed" : "evicted";
+  const std::string message = printable(describe_action(verb, action));
+  tell(Severity::Warning, verb, message, action.shortage, &action);
+  record_event_({.pod = action.pod.ref,
+                 .warning = true,
+                 .reason = is_kill(action) ? "EmergencyKill" : "Evicted",
+                 .message = message});
+}
+
+void DecisionLog::withheld(const policy::Action& action, Mode mode) {
+  const std::string verb = fmt::format("would {}", name_of(action.method));
+  if (!is_news(action.shortage, verb + action.pod.ref.uid)) return;
+  tell(Severity::Warning, "withheld",
+       fmt::format("{}. Nothing is done in {} mode", describe_action(verb, action), name_of(mode)),
+       action.shortage, &action);
+}
+
+void DecisionLog::failed(const policy::Action& action, std::string_view kind,
+                         const std::string& cause) {
+  if (!is_news(action.shortage, std::string(kind) + action.pod.ref.uid)) return;
+  const std::string message = printable(fmt::format(
+      "could not {} pod {}: {}", name_of(action.method), full_name(action.pod.ref), cause));
+  tell(Severity::Warning, kind, message, action.shortage, &action);
+  record_event_(
+      {.pod = action.pod.ref, .warning = true, .reason = "EvictionFailed", .message = message});
+}
+
+bool DecisionLog::nothing_done(const policy::Inaction& inaction) {
+  if (!is_news(inaction.shortage, std::to_string(static_cast<int>(inaction.hold)))) return false;
+  const std::string message = printable(fmt::format(
+      "evicting nothing because {}. Now {}", inaction.why, describe_shortage(inaction.shortage)));
+  tell(Severity::Warning, "nothing", message, inaction.shortage, nullptr);
+  record_event_({.warning = true, .reason = "EvictionWithheld", .message = message});
+  return true;
+}
+
+void DecisionLog::note(const policy::Shortage& shortage, const std::string& message) {
+  tell(Severity::Info, "note", message, shortage, nullptr);
+}
+
+Json DecisionLog::recent() const {
+  Json all = Json::array();
+  for (const Json& decision : recent_) all.push_back(decision);
+  return all;
+}
+
+bool DecisionLog::is_news(const policy::Shortage& shortage, std::string topic) {
+  auto& said = said_[condition_of(shortage.signal)];
+  if (said.size() == kTopicsKept) said.clear();
+  return said.insert(std::move(topic)).second;
+}
+
+void DecisionLog::tell(Severity severity, std::string_view outcome, const std::string& message,
+                       const policy::Shortage& shortage, const policy::Action* action) {
+  Json entry =
+      Json::object({{"outcome", outcome},
+                    {"signal", shortage.thrashing ? "memory.stall" : name_of(shortage.signal)},
+                    {"available", shortage.available},
+                    {"threshold", shortage.threshold},
+                    {"shortfall", policy::shortfall_of(shortage)}});
+  std::string line = message;
+  if (action != nullptr) {
+    entry.append("pod", full_name(action->pod.ref));
+    entry.append("uid", action->pod.ref.uid);
+    entry.append("qos", name_of(action->pod.qos));
+    entry.append("method", name_of(action->method));
+    entry.append("usage", action->use.held);
+    entry.append("ranking", action->top_of_ranking);
+    if (!action->follows_kill) line += ". Top of the ranking: " + action->top_of_ranking;
+  }
+  LogFields fields;
+  for (auto [key, value] : entry.members()) {
+    for (char& letter : key) letter = static_cast<char>(std::toupper(letter));
+    fields.emplace_back(key, value.text());
+  }
+  log(severity, line, fields);
+
+  entry.append("time", format_timestamp(wall_now()));
+  entry.append("message", message);
+  recent_.push_back(std::move(entry));
+  if (recent_.size() > kDecisionsKept) recent_.pop_front();
+}
+
+}  // namespace barostat::daemon

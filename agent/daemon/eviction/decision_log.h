@@ -1,0 +1,44 @@
+#pragma once
+
+#include <deque>
+#include <set>
+#include <string>
+
+#include "agent/daemon/journal.h"
+#include "agent/daemon/services.h"
+#include "agent/model/mode.h"
+#include "agent/policy/eviction/decision.h"
+
+namespace barostat::daemon {
+
+// "evicted pod NAMESPACE/NAME: WHY", given the verb.
+std::string describe_action(std::string_view verb, const policy::Action& action);
+
+// Tells each decision to the journal, to `status` and as an Event. What the policy repeats at every
+// look is told once while its condition stays raised.
+class DecisionLog {
+ public:
+  explicit DecisionLog(std::function<void(client::Event)> record_event)
+      : record_event_(std::move(record_event)) {}
+
+  void done(const policy::Action& action);
+  void withheld(const policy::Action& action, Mode mode);
+  void failed(const policy::Action& action, std::string_view kind, const std::string& cause);
+  // Whether this is news.
+  bool nothing_done(const policy::Inaction& inaction);
+  void note(const policy::Shortage& shortage, const std::string& message);
+  void end_episode(Condition condition) { said_[condition].clear(); }
+
+  [[nodiscard]] Json recent() const;
+
+ private:
+  bool is_news(const policy::Shortage& shortage, std::string topic);
+  void tell(Severity severity, std::string_view outcome, const std::string& message,
+            const policy::Shortage& shortage, const policy::Action* action);
+
+  std::function<void(client::Event)> record_event_;
+  PerCondition<std::set<std::string>> said_;
+  std::deque<Json> recent_;
+};
+
+}  // namespace barostat::daemon

@@ -1,0 +1,70 @@
+#include "agent/daemon/eviction/eviction_metrics.h"
+
+#include <prometheus/counter.h>
+#include <prometheus/gauge.h>
+#include <prometheus/registry.h>
+
+namespace barostat::daemon {
+namespace {
+
+// In the order of EvictionFailure.
+constexpr std::array kEvictionFailureNames{"disruption_budget", "pod_gone",  "unreachable",
+                                           "forbidden",         "api_error", "kill_failed"};
+
+prometheus::Labels eviction_labels(Resource resource, Qos qos, policy::Method method) {
+  return {{"resource", std::string(name_of(resource))},
+          {"qos", std::string(name_of(qos))},
+          {"method", std::string(name_of(method))}};
+}
+
+}  // namespace
+
+struct EvictionMetrics::Families {
+  prometheus::Family<prometheus::Counter>& evictions;
+  prometheus::Family<prometheus::Counter>& failures;
+  prometheus::Gauge& pods;
+};
+
+EvictionMetrics::EvictionMetrics(prometheus::Registry& registry)
+    : families_(new Families{
+          prometheus::BuildCounter()
+              .Name("barostat_evictions_total")
+              .Help("Pods evicted through the API, and pods killed as the last resort.")
+              .Register(registry),
+          prometheus::BuildCounter()
+              .Name("barostat_eviction_failures_total")
+              .Help("Evictions and kills that were refused or failed.")
+              .Register(registry),
+          prometheus::BuildGauge()
+              .Name("barostat_pods")
+              .Help("Unfinished pods that are known on this node.")
+              .Register(registry)
+              .Add({})}) {
+  for (const Resource resource : kResources) {
+    for (const Qos qos : kQosClasses) {
+      families_->evictions.Add(eviction_labels(resource, qos, policy::Method::Evict));
+      if (policy::has_last_resort(resource)) {
+        families_->evictions.Add(eviction_labels(resource, qos, policy::Method::Kill));
+      }
+    }
+  }
+  for (const char* reason : kEvictionFailureNames) families_->failures.Add({{"reason", reason}});
+}
+
+EvictionMetrics::~EvictionMetrics() = default;
+
+void EvictionMetrics::count(const policy::Action& action) {
+  const Resource resource = resource_of(action.shortage.signal);
+  families_->evictions.Add(eviction_labels(resource, action.pod.qos, action.method)).Increment();
+}
+
+void EvictionMetrics::count(EvictionFailure failure) {
+  const char* reason = kEvictionFailureNames.at(static_cast<std::size_t>(failure));
+  families_->failures.Add({{"reason", reason}}).Increment();
+}
+
+void EvictionMetrics::set_pods(std::size_t count) {
+  families_->pods.Set(static_cast<double>(count));
+}
+
+}  // namespace barostat::daemon

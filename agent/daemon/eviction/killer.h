@@ -1,0 +1,34 @@
+#pragma once
+
+#include "agent/config/settings.h"
+#include "agent/daemon/eviction/usage_meter.h"
+#include "agent/policy/eviction/decision.h"
+#include "probes/memory.h"
+#include "probes/pids.h"
+
+namespace barostat::daemon {
+
+enum class KillOutcome { Killed, CalledOff };
+
+// The last resort. It runs on the loop, and needs no API server, no fork and no thread.
+class Killer {
+ public:
+  explicit Killer(const config::Settings& settings);
+
+  // False with the local client, and under a root that is not the live host's.
+  [[nodiscard]] bool able() const { return able_; }
+  // Reads the signal once more, and calls the kill off if it has recovered or cannot be read.
+  Result<KillOutcome> kill(const policy::Action& action, const PodCgroups& cgroups);
+
+  // Goes through an imagined emergency, up to a kill that has no cgroup to hit. Memory is locked
+  // as it is first touched, and in a real one there is none to page this code in.
+  policy::Action rehearse();
+
+ private:
+  probes::HostLayout host_;
+  bool able_;
+  probes::MemoryProbe memory_;
+  probes::PidProbe pids_;
+};
+
+}  // namespace barostat::daemon

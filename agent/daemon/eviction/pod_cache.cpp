@@ -1,0 +1,152 @@
+#include "agent/daemon/eviction/pod_cache.h"
+
+#include <fmt/core.h>
+#include <pthread.h>
+
+#include <algorithm>
+#include <tuple>
+
+#include "agent/base/clock.h"
+#include "agent/base/documents.h"
+#include "agent/base/text.h"
+
+namespace barostat::daemon {
+namespace {
+
+// A rollout changes many pods in a row.
+constexpr Duration kPodCopyDelay = 250ms;
+constexpr Duration kPodCopyRetry = 10s;
+
+bool named_before(const Pod& pod, const PodRef& other) {
+  return std::tie(pod.ref.namespace_name, pod.ref.name) <
+         std::tie(other.namespace_name, other.name);
+}
+
+// One pod a line, so that no tree of the whole list is ever built.
+Result<Done> write_pod_copy(const std::string& path, const std::vector<Pod>& pods) {
+  std::string text;
+  for (const Pod& pod : pods) text += to_json_text(to_json(pod)) + "\n";
+  return replace_file(path, text, 0600);
+}
+
+Result<std::vector<Pod>> read_pod_copy(const std::string& path) {
+  const auto text = read_file(path, kMaxManifestFileSize);
+  if (!text) return text.error();
+  std::vector<Pod> pods;
+  for (const std::string_view line : split(*text, '\n')) {
+    if (line.empty()) continue;
+    const auto json = parse_json(line, path);
+    if (!json) return json.error();
+    auto pod = pod_from_json(*json);
+    if (!pod) return Error{path + ": " + pod.error().message};
+    pods.push_back(std::move(*pod));
+  }
+  return pods;
+}
+
+}  // namespace
+
+PodCache::PodCache(const Services& services, const std::string& runtime_dir, Worker& writer,
+                   Task on_change)
+    : loop_(services.loop),
+      client_(services.client),
+      writer_(writer),
+      on_change_(std::move(on_change)),
+      copy_path_(join_path(runtime_dir, "pods.jsonl")),
+      save_timer_(loop_, [this] { save(); }) {
+  if (auto copy = read_pod_copy(copy_path_)) {
+    pods_ = std::move(*copy);
+    log(Severity::Info,
+        fmt::format("guarding the {} pods of the last run until they are listed", pods_.size()));
+  } else if (copy.error().system_code != ENOENT) {
+    log(Severity::Warning, "ignoring the last run's list of pods: " + copy.error().message);
+  }
+  thread_ = std::thread([this] { follow(); });
+}
+
+PodCache::~PodCache() {
+  client_.stop();
+  thread_.join();
+}
+
+void PodCache::follow() {
+  pthread_setname_np(pthread_self(), "watch-pods");
+  TroubleLog outage;
+  TroubleLog malformed;
+  const auto heard = [&] { outage.recovered("following this node's pods again"); };
+  client_.follow_pods({
+      .on_list =
+          [&](std::vector<Pod> pods) {
+            heard();
+            loop_.post([this, all = std::move(pods)]() mutable { replace(std::move(all)); });
+          },
+      .on_change =
+          [&](Pod pod) {
+            heard();
+            loop_.post([this, one = std::move(pod)]() mutable { put(std::move(one)); });
+          },
+      .on_gone = [&](PodRef pod) { loop_.post([this, ref = std::move(pod)] { drop(ref); }); },
+      .on_malformed =
+          [&](const Error& error) {
+            malformed.failed("skipping a malformed pod: " + error.message, monotonic_now());
+          },
+      .on_failure =
+          [&](const client::ApiError& error) {
+            outage.failed(
+                "cannot follow this node's pods, so the last list stands: " + error.message,
+                monotonic_now());
+          },
+  });
+}
+
+void PodCache::replace(std::vector<Pod> pods) {
+  std::erase_if(pods, [](const Pod& pod) { return pod.finished; });
+  std::sort(pods.begin(), pods.end(),
+            [](const Pod& a, const Pod& b) { return named_before(a, b.ref); });
+  if (pods == pods_) return;
+  pods_ = std::move(pods);
+  changed();
+}
+
+void PodCache::put(Pod pod) {
+  if (pod.finished) return drop(pod.ref);
+  const auto place = std::lower_bound(pods_.begin(), pods_.end(), pod.ref, named_before);
+  if (place == pods_.end() || named_before(pod, place->ref)) {
+    pods_.insert(place, std::move(pod));
+  } else if (*place != pod) {
+    *place = std::move(pod);
+  } else {
+    return;
+  }
+  changed();
+}
+
+void PodCache::drop(const PodRef& pod) {
+  if (std::erase_if(pods_, [&](const Pod& one) { return one.ref == pod; }) > 0) changed();
+}
+
+void PodCache::changed() {
+  unsaved_ = true;
+  if (!std::exchange(save_pending_, true)) save_timer_.set(monotonic_now() + kPodCopyDelay);
+  on_change_();
+}
+
+void PodCache::save() {
+  unsaved_ = false;
+  const auto pods = std::make_shared<const std::vector<Pod>>(pods_);
+  writer_.submit(
+      loop_, [path = copy_path_, pods] { return write_pod_copy(path, *pods); },
+      [this](const Result<Done>& saved) {
+        const Instant now = monotonic_now();
+        if (saved) {
+          save_trouble_.recovered("keeping a copy of the list of pods again");
+        } else {
+          save_trouble_.failed("cannot keep a copy of the list of pods: " + saved.error().message,
+                               now);
+        }
+        save_pending_ = unsaved_ || !saved;
+        if (save_pending_) save_timer_.set(now + (saved ? kPodCopyDelay : kPodCopyRetry));
+      });
+}
+
+}  // namespace barostat::daemon

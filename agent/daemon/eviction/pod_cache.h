@@ -1,0 +1,46 @@
+#pragma once
+
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "agent/daemon/journal.h"
+#include "agent/daemon/services.h"
+#include "agent/daemon/worker.h"
+
+namespace barostat::daemon {
+
+// This node's unfinished pods. A copy in the runtime folder stands in until the first list, so that
+// a restart while the API server is away leaves the node guarded.
+class PodCache {
+ public:
+  // `on_change` runs on the loop. `writer` must outlive this.
+  PodCache(const Services& services, const std::string& runtime_dir, Worker& writer,
+           Task on_change);
+  // Stops the client.
+  ~PodCache();
+
+  [[nodiscard]] const std::vector<Pod>& pods() const { return pods_; }
+
+ private:
+  void follow();
+  void replace(std::vector<Pod> pods);
+  void put(Pod pod);
+  void drop(const PodRef& pod);
+  void changed();
+  void save();
+
+  EventLoop& loop_;
+  client::ApiClient& client_;
+  Worker& writer_;
+  Task on_change_;
+  std::string copy_path_;
+  std::vector<Pod> pods_;  // by namespace and name
+  Timer save_timer_;
+  bool save_pending_ = false;  // the timer is set, or a write is under way
+  bool unsaved_ = false;
+  TroubleLog save_trouble_;
+  std::thread thread_;
+};
+
+}  // namespace barostat::daemon

@@ -10,6 +10,7 @@ Source0:        %{name}-%{version}.tar.gz
 
 # On RHEL, several of these come from EPEL and CodeReady Builder.
 BuildRequires:  boost-devel
+BuildRequires:  civetweb-devel
 BuildRequires:  cmake >= 3.20
 BuildRequires:  fmt-devel
 BuildRequires:  gcc-c++ >= 11

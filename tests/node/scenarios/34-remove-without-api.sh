@@ -10,7 +10,7 @@ stop_api
 output=$(guest 'dpkg --remove barostat 2>&1')
 echo "$output"
 expect not guest pgrep -x barostat
-expect_match "$output" "barostat clear --node $NODE --kubeconfig"
+expect_match "$output" "barostat clear --node $NODE\$"
 
 start_api
 expect has_taint "$NETWORK_TAINT"

@@ -1,0 +1,16 @@
+set(fuzz_targets fuzz/host_targets.cpp fuzz/value_targets.cpp fuzz/watch_target.cpp)
+
+add_executable(fuzz_replay fuzz/replay_main.cpp ${fuzz_targets})
+target_compile_options(fuzz_replay PRIVATE -O0)
+target_link_libraries(fuzz_replay PRIVATE barostat_config barostat_client)
+add_test(NAME fuzz_corpus COMMAND fuzz_replay ${CMAKE_CURRENT_LIST_DIR}/corpus)
+
+# For tests/fuzz/run. Of the upper layers only the parsers are compiled, which saves minutes.
+if(BAROSTAT_SANITIZE MATCHES fuzzer)
+  set(parsers agent/config/threshold_layer.cpp agent/config/values.cpp
+    probes/cni_config.cpp probes/mountinfo.cpp probes/pod_counters.cpp probes/proc_text.cpp)
+  list(TRANSFORM parsers PREPEND ${PROJECT_SOURCE_DIR}/)
+  add_executable(fuzzer fuzz/fuzzer_main.cpp ${fuzz_targets} ${parsers})
+  target_link_libraries(fuzzer PRIVATE barostat_model)
+  target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
+endif()

@@ -1,0 +1,169 @@
+#include <map>
+#include <thread>
+
+#include "agent/base/clock.h"
+#include "agent/base/documents.h"
+#include "agent/base/files.h"
+#include "agent/base/text.h"
+#include "tests/bench/figures.h"
+#include "tests/support/control_plane.h"
+#include "tests/support/running_daemon.h"
+#include "tests/support/wait.h"
+
+namespace barostat::testing {
+namespace {
+
+constexpr const char* kBenchPods = "/api/v1/namespaces/default/pods";
+
+// A pod as a Helm chart makes it: about 10 KiB once the API server has added its part.
+std::string realistic_pod(const std::string& name, const std::string& node) {
+  std::string env;
+  for (int at = 0; at < 20; ++at) {
+    env += fmt::format("{{name: SERVICE_SETTING_{0}, value: 'http://backend-{0}.example.test:8080/'}},", at);
+  }
+  const std::string container = fmt::format(
+      R"(image: "example.test/team/app:1.2.3", env: [{}], ports: [{{containerPort: 8080}}],
+         resources: {{requests: {{cpu: 10m, memory: 32Mi}}, limits: {{memory: 128Mi}}}},
+         readinessProbe: {{httpGet: {{path: /ready, port: 8080}}}},
+         volumeMounts: [{{name: scratch, mountPath: /tmp}}])",
+      env);
+  return fmt::format(
+      R"({{metadata: {{name: {0}, labels: {{app: bench, version: v1, tier: backend}},
+                      annotations: {{checksum/config: {3}}}}},
+          spec: {{nodeName: {1}, volumes: [{{name: scratch, emptyDir: {{}}}}],
+                  containers: [{{name: app, {2}}}, {{name: sidecar, {2}}}]}}}})",
+      name, node, container, std::string(64, 'a'));
+}
+
+class Footprint : public ClusterTest {
+ protected:
+  void start(int pods, const Arguments& flags) {
+    cluster().add_node(node, "v1.34.3");
+    ASSERT_EQ(run_barostat({"setup", "--taint-keys", "own", "--kubeconfig", cluster().admin_kubeconfig()}).status, 0);
+    for (int at = 0; at < pods; ++at) {
+      cluster().must("POST", kBenchPods, realistic_pod(fmt::format("pod-{}", at), node));
+    }
+    report("one pod's JSON", static_cast<double>(to_json_text(cluster().get(pod_path(0))).size()) / 1024, "KiB");
+    daemon.emplace(host, Arguments{"--kubeconfig", cluster().node_kubeconfig(node), "--emergency-kill=false"} + flags);
+    ASSERT_TRUE(eventually([&] {
+      return daemon->metric("barostat_pods") == pods && daemon->metric("barostat_taints_permitted") == 1;
+    }));
+  }
+
+  // This machine's own /proc and disk, since reading them is most of what an idle daemon does.
+  [[nodiscard]] Arguments on_real_readings() const {
+    return {"--host-root", "/", "--cni-conf-dir", host.path("etc/cni/net.d"), "--cni-bin-dir",
+            host.path("opt/cni/bin")};
+  }
+
+  static std::string pod_path(int number) { return fmt::format("{}/pod-{}", kBenchPods, number); }
+  std::string proc_path(const std::string& name) {
+    return fmt::format("/proc/{}/{}", daemon->process().pid(), name);
+  }
+  double proc_field(const std::string& file, const std::string& key) {
+    const std::string text = "\n" + read_file(proc_path(file), mebibytes(1)).or_throw();
+    return std::stod(text.substr(text.find("\n" + key + ":")).substr(key.size() + 2));
+  }
+  double resident_mib() { return proc_field("smaps_rollup", "Rss") / 1024; }
+  double private_mib() { return proc_field("smaps_rollup", "Anonymous") / 1024; }
+  double count_in(const std::string& folder) {
+    return static_cast<double>(list_folder(proc_path(folder)).or_throw().size());
+  }
+  double cpu_seconds() {
+    double nanoseconds = 0;
+    for (const auto& task : list_folder(proc_path("task")).or_throw()) {
+      nanoseconds += std::stod(read_file(proc_path("task/" + task + "/schedstat"), kibibytes(1)).or_throw());
+    }
+    return nanoseconds / 1e9;
+  }
+
+  static std::size_t audit_length() { return audit_log().size(); }
+  static std::string audit_log() { return read_file(cluster().path("audit.jsonl"), gibibytes(1)).or_throw(); }
+  // The daemon's requests that the API server has logged since `offset`, counted by kind.
+  [[nodiscard]] std::map<std::string, int> requests_since(std::size_t offset) const {
+    std::map<std::string, int> counts;
+    const std::string log = audit_log();
+    for (const auto line : split(std::string_view(log).substr(offset), '\n')) {
+      if (line.find("\"username\":\"system:node:" + node + '"') == std::string_view::npos) continue;
+      const Json entry = parse_json(line, "audit").or_throw();
+      if (entry["verb"].text() == "watch" && entry["stage"].text() != "ResponseStarted") continue;
+      const bool dry = entry["requestURI"].text().find("dryRun") != std::string::npos;
+      ++counts[fmt::format("{} {}{}", entry["verb"].text(), entry["objectRef"]["resource"].text(),
+                           dry ? " (dry run)" : "")];
+    }
+    return counts;
+  }
+  void report_requests(const std::string& when, std::size_t offset) const {
+    for (const auto& [kind, count] : requests_since(offset)) report(when + ": " + kind, count, "");
+  }
+
+  FakeHost host;
+  std::string node = unique_name("edge");
+  std::optional<RunningDaemon> daemon;
+};
+
+TEST_F(Footprint, AtRestWith110Pods) {
+  const std::size_t before_start = audit_length();
+  start(110, on_real_readings());
+  std::this_thread::sleep_for(15s);
+  report_requests("first start", before_start);
+
+  const std::size_t at_rest = audit_length();
+  const double cpu_before = cpu_seconds();
+  const double written_before = proc_field("io", "write_bytes");
+  const Instant begun = monotonic_now();
+  for (int scrape = 0; scrape < 8; ++scrape) {
+    std::this_thread::sleep_for(15s);
+    ASSERT_NE(daemon->scrape(), "");
+  }
+  report("CPU over two minutes, a scrape every 15 s",
+         100 * (cpu_seconds() - cpu_before) / seconds_of(monotonic_now() - begun), "%", 0.1);
+  report("resident", resident_mib(), "MiB", 20);
+  report("private (anonymous)", private_mib(), "MiB", 6);
+  report("threads", count_in("task"), "");
+  report("written to disk at rest", proc_field("io", "write_bytes") - written_before, "B", 0);
+  report("kinds of request at rest", static_cast<double>(requests_since(at_rest).size()), "", 0);
+
+  cluster().stop("apiserver");
+  const std::size_t before_reconnect = audit_length();
+  cluster().start("apiserver");
+  ASSERT_TRUE(eventually([&] {
+    const auto seen = requests_since(before_reconnect);
+    return seen.contains("watch nodes") && seen.contains("watch pods");
+  }, 2min));
+  std::this_thread::sleep_for(10s);
+  report_requests("reconnect", before_reconnect);
+}
+
+TEST_F(Footprint, With1100Pods) {
+  start(1100, on_real_readings());
+  std::this_thread::sleep_for(5s);
+  report("peak resident", proc_field("status", "VmHWM") / 1024, "MiB", 28);
+}
+
+TEST_F(Footprint, StaysFlatThroughChurn) {
+  start(110, {"--eviction-hard", "memory.available<500Mi", "--eviction-pressure-transition-period", "1ms"});
+  const auto churn = [&](int first_cycle, int last_cycle) {
+    for (int cycle = first_cycle; cycle < last_cycle; ++cycle) {
+      for (const bool low : {true, false}) {
+        host.set_memory_available(mebibytes(low ? 100 : 501));
+        for (int change = 0; change < 5; ++change) {
+          cluster().must("PATCH", pod_path((cycle * 5 + change) % 110),
+                         fmt::format("metadata: {{annotations: {{barostat/protect: '{}', cycle: '{}'}}}}", low, cycle));
+        }
+        ASSERT_TRUE(eventually([&] { return cluster().taints(node).empty() != low; }));
+      }
+    }
+  };
+  churn(0, 100);
+  const double memory = private_mib();
+  const double threads = count_in("task");
+  const double descriptors = count_in("fd");
+  churn(100, 1100);
+  report("growth over 10,000 pod changes and 1,000 cycles: memory", private_mib() - memory, "MiB", 0.5);
+  report("threads", count_in("task") - threads, "", 0);
+  report("file descriptors", count_in("fd") - descriptors, "", 0);
+}
+
+}  // namespace
+}  // namespace barostat::testing

@@ -42,7 +42,7 @@ void GrowthLog::extend(Track& track, Amount use, Amount threshold, Instant now) 
   // its peak has restarted or finished a job, and counts from here.
   if (track.marks.empty() || use < track.marks.back().peak - track.marks.back().peak / 4) {
     track.marks.resize(looks_.size(), {use, use});
-    for (Mark& mark : track.marks) mark = {std::min(mark.use, use), std::min(mark.peak, use)};
+    for (Mark& mark : track.marks) mark.peak = std::min(mark.peak, use);
     track.risen_to = use;
     track.rose_at.reset();
     return;
@@ -107,23 +107,40 @@ GrowthLog::Shares GrowthLog::shares_since(std::size_t look,
   return shares;
 }
 
+std::vector<Grower> GrowthLog::causes_since(std::size_t look, const std::vector<Tracked>& pods,
+                                            const Inquiry& inquiry) const {
+  const Amount fall = fall_since(look);
+  const Amount least = std::max({fall / 3, inquiry.threshold / 4, Amount(1)});
+  const Instant recent =
+      inquiry.crossed_at - std::max(kRecentGrowth, (inquiry.crossed_at - looks_[look].time) / 4);
+  std::vector<Grower> causes;
+  std::vector<Amount> gains;  // less than the growth for a pod that has dropped and come back
+  for (const auto& [ranked, track] : pods) {
+    const Mark& then = track->marks[look];
+    const Amount growth = ranked->use.held - then.peak;
+    if (ranked->standing != Standing::Candidate || growth < least || track->rose_at < recent)
+      continue;
+    causes.push_back({ranked, growth, fall});
+    gains.push_back(std::min(growth, ranked->use.held - then.use));
+  }
+
+  // Beside a pod that has gained more, one whose gain is a mere swing for its size is no cause.
+  std::vector<Grower> firm;
+  for (std::size_t at = 0; at < causes.size(); ++at) {
+    const bool leads = gains[at] == *std::max_element(gains.begin(), gains.end());
+    if (leads || gains[at] >= causes[at].ranked->use.held / 5) firm.push_back(causes[at]);
+  }
+  return firm;
+}
+
 std::vector<Grower> GrowthLog::find_causes(const std::vector<Tracked>& pods,
                                            const Inquiry& inquiry) const {
-  std::vector<Grower> causes;
-  for (std::size_t look = 0; look + 1 < looks_.size() && causes.empty(); ++look) {
+  for (std::size_t look = 0; look + 1 < looks_.size(); ++look) {
     if (looks_[look].time < inquiry.not_before) continue;
-    const Amount fall = fall_since(look);
-    const Amount least = std::max({fall / 3, inquiry.threshold / 4, Amount(1)});
-    const Instant recent =
-        inquiry.crossed_at - std::max(kRecentGrowth, (inquiry.crossed_at - looks_[look].time) / 4);
-    for (const auto& [ranked, track] : pods) {
-      if (ranked->standing != Standing::Candidate) continue;
-      const Amount growth = ranked->use.held - track->marks[look].peak;
-      if (growth >= least && track->rose_at >= recent) causes.push_back({ranked, growth, fall});
-    }
-    if (age_of(look) < kOneFall) break;
+    std::vector<Grower> causes = causes_since(look, pods, inquiry);
+    if (!causes.empty() || age_of(look) < kOneFall) return causes;
   }
-  return causes;
+  return {};
 }
 
 Evidence GrowthLog::weigh(const Ranking& ranking, const Inquiry& inquiry) const {

@@ -82,6 +82,8 @@ class GrowthLog {
   [[nodiscard]] std::size_t oldest_within(Duration age) const;
   [[nodiscard]] std::optional<std::size_t> start_of_present_fall(Amount least) const;
   [[nodiscard]] Shares shares_since(std::size_t look, const std::vector<Tracked>& pods) const;
+  [[nodiscard]] std::vector<Grower> causes_since(std::size_t look, const std::vector<Tracked>& pods,
+                                                 const Inquiry& inquiry) const;
   [[nodiscard]] std::vector<Grower> find_causes(const std::vector<Tracked>& pods,
                                                 const Inquiry& inquiry) const;
 

@@ -11,6 +11,9 @@ constexpr Duration kThrashingToEvict = 6s;
 // Use that swings takes a signal in and out of the watched range. Its peaks are worth keeping.
 constexpr Duration kLogLifetime = 10min;
 
+// Memory and PIDs move too fast for a reading that is still good enough to hold a taint.
+constexpr Duration kOldestToActOn = 1s;
+
 // How old the last look may get while the signal stands still.
 struct LookIntervals {
   Duration near;
@@ -38,7 +41,7 @@ void Watch::update(const Pressure& pressure, Instant calm_since, Instant now) {
   near_.reset();
   shortage_.reset();
   clear_ = false;
-  if (!verdict.level) return;
+  if (!verdict.level || (!on_disk() && now - verdict.taken_at > kOldestToActOn)) return;
 
   read_at_ = verdict.taken_at;
   rate_.add(verdict.level->available, verdict.taken_at);
@@ -89,13 +92,12 @@ bool Watch::wants_usage(Instant now) const {
   if (!near_) return false;
   const GrowthLog::Look* last = log_.latest();
   if (last == nullptr || log_.paused() || changed_) return true;
-  const bool on_disk = condition_of(signal_) == Condition::Disk;
   const Amount moved =
       std::max(last->available - near_->available, near_->available - last->available);
   if (moved > near_->threshold / 16) return true;
   const Duration age = now - last->time;
   if (emergency_ != Emergency::None) return age >= kEmergencyLooks;
-  const LookIntervals& intervals = on_disk ? kDiskLooks : kCgroupLooks;
+  const LookIntervals& intervals = on_disk() ? kDiskLooks : kCgroupLooks;
   return age >= (shortage_ ? intervals.short_of : intervals.near);
 }
 

@@ -31,6 +31,7 @@ class Watch {
   [[nodiscard]] Evidence weigh(const Ranking& ranking, Instant not_before = Instant::min()) const;
 
  private:
+  [[nodiscard]] bool on_disk() const { return condition_of(signal_) == Condition::Disk; }
   void find_shortage(const Pressure& pressure, Duration thrashing_for, Instant now);
 
   Signal signal_;

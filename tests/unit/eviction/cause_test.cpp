@@ -1,0 +1,202 @@
+// Who goes, and who does not, as a node's use changes over time.
+#include <fmt/core.h>
+#include <gtest/gtest.h>
+
+#include <algorithm>
+
+#include "tests/unit/eviction/simulated_node.h"
+
+namespace barostat::testing {
+namespace {
+
+using policy::Hold;
+constexpr double kDay = 86400;
+
+SimulatedPod burstable(const std::string& name, Curve use, double request = 50) {
+  return {.name = name, .use = std::move(use), .qos = Qos::Burstable, .request = request};
+}
+
+std::vector<SimulatedPod> crowd(int count, const Curve& use) {
+  std::vector<SimulatedPod> pods;
+  pods.reserve(count + 1);
+  for (int at = 0; at < count; ++at) pods.push_back({fmt::format("crowd-{:02}", at), use});
+  return pods;
+}
+
+// With the default thresholds T is 100 MiB on 1 GiB, and 1024 MiB on 32 GiB.
+TEST(EvictionCause, TheLeakAloneGoesAtAnySpeed) {
+  for (const double speed : {0.5, 20.0, 100.0, 300.0, 900.0}) {
+    SimulatedNode node(1024, 620,
+                       {{"db", steady(200), Qos::Guaranteed, 250},
+                        {"idle", steady(20)},
+                        burstable("leak", ramp(1, speed))});
+    node.run(60 + 400 / speed);
+    EXPECT_TRUE(node.only_lost("leak")) << speed << ": " << node.story();
+  }
+}
+
+TEST(EvictionCause, ALeakGoesBeforeThirtySteadyPodsOfALowerClass) {
+  auto pods = crowd(30, steady(400));
+  pods.push_back(burstable("leak", ramp(100, 100)));
+  SimulatedNode node(32768, 15000, pods);
+  node.give_threshold(1024);
+  node.run(90);
+  EXPECT_EQ(node.story(), "evict leak");
+}
+
+TEST(EvictionCause, WithNoRequestsASmallLeakGoesBeforeABigDatabase) {
+  SimulatedNode node(8192, 7500, {{"database", steady(6000)}, {"leak", ramp(10, 20)}});
+  node.run(120);
+  EXPECT_EQ(node.story(), "evict leak");
+}
+
+TEST(EvictionCause, AGuaranteedPodGoesForItsThreadsOrItsFiles) {
+  for (const Signal signal : {Signal::PidAvailable, Signal::NodefsAvailable,
+                              Signal::ImagefsAvailable, Signal::NodefsInodesFree}) {
+    auto pods = crowd(5, steady(900));
+    pods.push_back({"hog", ramp(10, 200), Qos::Guaranteed});
+    SimulatedNode node(32768, 14000, pods, signal);
+    node.run(120);
+    EXPECT_EQ(node.story(), "evict hog") << name_of(signal);
+  }
+}
+
+TEST(EvictionCause, ALeakIsFoundAmongPodsThatSwing) {
+  std::vector<SimulatedPod> pods{burstable("leak", ramp(100, 5))};
+  for (int at = 0; at < 8; ++at) {
+    pods.push_back({fmt::format("swing-{}", at), swinging(700, 11 + 7 * at, at / 8.0)});
+  }
+  SimulatedNode node(8192, 7500, pods);
+  node.run(600);
+  EXPECT_EQ(node.story(), "evict leak");
+}
+
+TEST(EvictionCause, ALeakThatWasUnderWayAtTheFirstLookIsStillFound) {
+  for (const double speed : {1.0, 20.0, 100.0}) {
+    for (const double left : {95.0, 45.0}) {
+      if (left < 50 && speed < 20) continue;  // too near the end to wait for so slow a sign
+      SimulatedNode node(1024, 600 + left,
+                         {{"idle", steady(300)}, burstable("leak", ramp(300, speed, 0))});
+      node.give_threshold(100);
+      node.run(90);
+      EXPECT_TRUE(node.only_lost("leak")) << speed << ", " << left << ": " << node.story();
+    }
+  }
+}
+
+TEST(EvictionCause, ARestartJustBeforeTheCrossingLosesNothing) {
+  SimulatedNode node(1024, 620, {{"idle", steady(200)}, burstable("leak", ramp(1, 20))});
+  node.run(60, [&] { return node.available() < 105; });
+  node.restart_barostat();
+  node.run(30);
+  EXPECT_TRUE(node.only_lost("leak")) << node.story();
+}
+
+TEST(EvictionCause, GrowthThatEndedDaysAgoIsNotTheCause) {
+  for (const bool host_leaks : {false, true}) {
+    const Curve late = ramp(60, 2, 2 * kDay);
+    SimulatedNode node(
+        1024, 555,
+        {{"settled", ramp(300, 0.1, 100, 385)}, burstable("leak", host_leaks ? steady(60) : late)});
+    if (host_leaks) node.host_use = ramp(0, 2, 2 * kDay, 70);
+    node.shortest_step_seconds = 60;
+    node.run(2 * kDay - 120);
+    node.shortest_step_seconds = 0;
+    node.run(240);
+    EXPECT_EQ(node.story(), host_leaks ? "" : "evict leak");
+  }
+}
+
+TEST(EvictionCause, ALeakThatTakesDaysIsTheCause) {
+  SimulatedNode node(1024, 700, {{"big", steady(400)}, burstable("leak", ramp(60, 50 / kDay))});
+  node.shortest_step_seconds = 120;
+  node.run(4 * kDay);
+  EXPECT_EQ(node.story(), "evict leak");
+}
+
+TEST(EvictionCause, ALargeAmountThatFitsCostsNothing) {
+  SimulatedNode node(1024, 620, {{"idle", steady(20)}, {"burst", ramp(0, 2000, 5, 495)}});
+  node.stall_share = [&] { return node.seconds() > 5 && node.seconds() < 7 ? 0.9 : 0; };
+  node.run(60);
+  EXPECT_EQ(node.story(), "");
+}
+
+TEST(EvictionCause, AWellPackedSteadyNodeLosesNothing) {
+  SimulatedNode node(32768, 12900, crowd(30, steady(400)));
+  node.run(120);
+  EXPECT_EQ(node.story(), "");
+  EXPECT_TRUE(node.held_for(Hold::Steady));
+}
+
+TEST(EvictionCause, NobodyPaysForTheHostsLeak) {
+  for (const bool given : {false, true}) {
+    SimulatedNode node(1024, 620, {{"idle", steady(200)}});
+    if (given) node.give_threshold(100);
+    node.host_use = ramp(0, 10);
+    node.run(45);
+    ASSERT_LT(node.available(), 25);
+    EXPECT_EQ(node.story(), "");
+    ASSERT_TRUE(node.held_for(Hold::GrowthOutside));
+    EXPECT_TRUE(node.inactions.back().blames_host);
+  }
+}
+
+TEST(EvictionCause, AProtectedPodsLeakIsNamed) {
+  SimulatedNode node(1024, 620,
+                     {{"idle", steady(200)},
+                      {.name = "agent", .use = ramp(0, 10), .protection = Protection::Critical}});
+  node.run(45);
+  EXPECT_EQ(node.story(), "");
+  ASSERT_FALSE(node.inactions.empty());
+  EXPECT_NE(node.inactions.back().why.find("protected pod default/agent"), std::string::npos);
+}
+
+TEST(EvictionCause, PodsThatGrowTogetherGoByTheOrder) {
+  auto pods = crowd(8, ramp(100, 5, 5, 400));
+  pods.push_back({"first", steady(1000)});
+  SimulatedNode node(8192, 4500, pods);
+  node.run(120);
+  EXPECT_EQ(node.story(), "evict first");
+}
+
+TEST(EvictionCause, SpaceHeldOutsidePodsCostsNoPod) {
+  SimulatedNode node(32768, 1064, crowd(4, steady(10)), Signal::NodefsAvailable);
+  node.give_threshold(3000);
+  node.run(180);
+  EXPECT_EQ(node.story(), "");
+  ASSERT_FALSE(node.inactions.empty());
+  EXPECT_EQ(node.inactions.back().why,
+            "all pods together hold 40Mi: the rest is held outside pods");
+}
+
+TEST(EvictionCause, AReadOnlyFilesystemCostsNoPod) {
+  SimulatedNode node(32768, 9000, {{"hog", ramp(0, 200)}}, Signal::NodefsAvailable);
+  node.read_only = true;
+  node.run(120);
+  EXPECT_EQ(node.story(), "");
+  EXPECT_TRUE(node.held_for(Hold::ReadOnly));
+}
+
+TEST(EvictionCause, AStaleReadingEvictsNothing) {
+  SimulatedNode node(1024, 380, {{"big", steady(300)}});
+  node.give_threshold(100);
+  node.run(0.5);
+  node.readable = false;
+  node.run(60);
+  EXPECT_EQ(node.story(), "");
+  node.readable = true;
+  node.run(10);
+  EXPECT_EQ(node.story(), "evict big");
+}
+
+TEST(EvictionCause, PodsAreMeasuredOnlyNearAThreshold) {
+  SimulatedNode node(1024, 620, {{"pod", ramp(419, 1, 60, 425)}});
+  node.run(60);
+  EXPECT_EQ(node.looks, 0);
+  node.run(100);
+  EXPECT_GT(node.looks, 0);
+  EXPECT_LT(node.looks, 15);
+}
+
+}  // namespace
+}  // namespace barostat::testing

@@ -1,0 +1,216 @@
+#include "tests/unit/eviction/simulated_node.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "agent/base/text.h"
+#include "agent/policy/pacing.h"
+
+namespace barostat::testing {
+namespace {
+
+constexpr double kRestartSeconds = 2;
+
+Duration simulated_duration(double seconds) {
+  return Duration(static_cast<std::int64_t>(seconds * 1e6));
+}
+
+}  // namespace
+
+Curve steady(double level) {
+  return [=](double) { return level; };
+}
+
+Curve ramp(double from, double per_second, double start, double to) {
+  return [=](double age) { return std::min(to, from + per_second * std::max(0.0, age - start)); };
+}
+
+Curve swinging(double level, double period, double phase) {
+  return [=](double age) {
+    return level * (1 + 0.1 * std::sin(2 * std::numbers::pi * (age / period + phase)));
+  };
+}
+
+SimulatedNode::SimulatedNode(double capacity, double room, const std::vector<SimulatedPod>& pods,
+                             Signal signal)
+    : signal_(signal), capacity_(capacity), room_(room) {
+  for (const SimulatedPod& spec : pods) {
+    const Bytes request(amount(spec.request).count());
+    lives_.push_back({.spec = spec});
+    pods_.push_back({.ref = {"default", spec.name, spec.name},
+                     .host_uid = spec.name,
+                     .owner = spec.owner,
+                     .qos = spec.qos,
+                     .protection = spec.protection,
+                     .memory_request = request,
+                     .storage_request = request,
+                     .grace = spec.grace});
+  }
+}
+
+void SimulatedNode::give_threshold(double value, bool hard, Duration grace) {
+  SignalThresholds& thresholds = pressure_settings.thresholds[signal_];
+  (hard ? thresholds.hard : thresholds.soft) =
+      Threshold{{.at_least = amount(value)}, Origin::Flag, grace};
+}
+
+Instant SimulatedNode::now() const { return Instant(1h) + simulated_duration(seconds_); }
+
+Amount SimulatedNode::amount(double value) const {
+  const Resource resource = resource_of(signal_);
+  const bool bytes = resource == Resource::Memory || resource == Resource::Disk;
+  return Amount(static_cast<std::int64_t>(bytes ? value * (1 << 20) : value));
+}
+
+double SimulatedNode::use_of(const Life& life, double lag) const {
+  if (!life.ends_at || seconds_ < *life.ends_at) return life.spec.use(seconds_ - life.started_at);
+  const double last = life.spec.use(*life.ends_at - life.started_at);
+  const auto frees_from = life.spec.shared ? life.leaves_at : life.ends_at;
+  if (!frees_from) return last;
+  return last * std::clamp(1 - (seconds_ - lag - *frees_from) / freeing_seconds, 0.0, 1.0);
+}
+
+double SimulatedNode::available() const {
+  double left = room_ - host_use(seconds_);
+  for (const Life& life : lives_) left -= use_of(life, showing_seconds);
+  return left;
+}
+
+std::size_t SimulatedNode::index_of(const std::string& name) const {
+  std::size_t at = 0;
+  while (lives_.at(at).spec.name != name) ++at;
+  return at;
+}
+
+void SimulatedNode::restart_barostat() {
+  pressure_state_ = {};
+  evictor_ = policy::Evictor(eviction_settings);
+  request_.reset();
+}
+
+void SimulatedNode::start_terminating(const std::string& name, std::chrono::seconds grace) {
+  const std::size_t at = index_of(name);
+  Life& life = lives_[at];
+  const double waited = life.spec.ignores_sigterm ? seconds_of(grace) : 0;
+  const double due = seconds_ + kubelet_seconds + waited;
+  life.ends_at = std::min(life.ends_at.value_or(due), due);
+  life.leaves_at = std::min(life.leaves_at.value_or(due), due);
+  pods_[at].terminating = true;
+  pods_[at].grace = grace;
+}
+
+void SimulatedNode::run(double seconds, const std::function<bool()>& done) {
+  evictor_.configure(eviction_settings);
+  const double end = seconds_ + seconds;
+  while (seconds_ < end && !ran_out && !(done && done())) {
+    double delay = std::max(step(), shortest_step_seconds);
+    if (request_) delay = std::min(delay, request_->answered_at - seconds_);
+    stalled_seconds_ += delay * stall_share();
+    seconds_ += delay;
+  }
+}
+
+policy::Pressure SimulatedNode::judge() {
+  const double left = std::max(0.0, available());
+  ran_out = left == 0 && policy::has_last_resort(resource_of(signal_));
+  SignalReading& reading = readings_.signals[signal_];
+  reading.read_only = read_only;
+  if (readable) {
+    reading.level = Level{amount(left), amount(capacity_)};
+    reading.taken_at = now();
+    const Duration stalled = simulated_duration(stalled_seconds_);
+    readings_.stall = StallCounters{stalled, stalled.count()};
+  }
+  auto next =
+      policy::judge_pressure(pressure_settings, std::move(pressure_state_), readings_, now());
+  pressure_state_ = std::move(next.state);
+  return std::move(next.pressure);
+}
+
+double SimulatedNode::step() {
+  run_kubelet();
+  if (request_ && seconds_ >= request_->answered_at - 1e-9) answer();
+  const policy::Pressure pressure = judge();
+  evictor_.update(pressure, powers, now());
+  if (evictor_.wants_usage(signal_, now())) {
+    ++looks;
+    policy::Usage usage;
+    for (std::size_t at = 0; at < lives_.size(); ++at) {
+      if (pods_[at].finished) continue;
+      const Amount held = amount(use_of(lives_[at], 0));
+      usage[pods_[at].host_uid] = {held, held, lives_[at].spec.shared ? held : Amount()};
+    }
+    const policy::Decision decision = evictor_.decide(signal_, pods_, usage, now());
+    if (decision.action) carry_out(*decision.action);
+    if (decision.inaction) inactions.push_back(*decision.inaction);
+  }
+  if (const auto action = evictor_.follow_up(pods_, now())) carry_out(*action);
+  return seconds_of(policy::next_sample_delay(pressure));
+}
+
+void SimulatedNode::run_kubelet() {
+  const double drained = freeing_seconds + showing_seconds;
+  for (std::size_t at = 0; at < lives_.size(); ++at) {
+    Life& life = lives_[at];
+    if (!life.ends_at) continue;
+    Pod& pod = pods_[at];
+    pod.finished = life.leaves_at && seconds_ > *life.leaves_at + freeing_seconds;
+    const bool restarts = life.leaves_at ? life.spec.comes_back : !life.spec.shared;
+    if (!restarts ||
+        seconds_ < life.leaves_at.value_or(*life.ends_at) + drained + kRestartSeconds) {
+      continue;
+    }
+    if (life.leaves_at) {
+      pod.host_uid = pod.ref.uid = life.spec.name + std::to_string(++life.generation);
+      pod.finished = pod.terminating = false;
+    }
+    life = {.spec = life.spec, .started_at = seconds_, .generation = life.generation};
+  }
+}
+
+void SimulatedNode::carry_out(const policy::Action& action) {
+  if (action.method == policy::Method::Evict) {
+    evictor_.eviction_sent();
+    request_ = {action, seconds_ + api_seconds};
+    return;
+  }
+  Life& life = lives_[index_of(action.pod.ref.name)];
+  life.ends_at = std::min(life.ends_at.value_or(seconds_), seconds_);
+  deeds.push_back({action, seconds_});
+  evictor_.killed(action, now());
+}
+
+void SimulatedNode::answer() {
+  const policy::Action action = std::exchange(request_, std::nullopt)->action;
+  auto answer = api_up ? policy::Answer::Accepted : policy::Answer::Failed;
+  if (api_up && lives_[index_of(action.pod.ref.name)].spec.has_budget) {
+    answer = policy::Answer::Refused;
+  }
+  if (answer == policy::Answer::Accepted) {
+    start_terminating(action.pod.ref.name, action.grace);
+    deeds.push_back({action, seconds_});
+  }
+  evictor_.eviction_answered(action, answer, now());
+}
+
+std::string SimulatedNode::story() const {
+  std::vector<std::string> lines;
+  for (const Deed& deed : deeds) {
+    lines.push_back(std::string(name_of(deed.action.method)) + " " + deed.action.pod.ref.name);
+  }
+  if (ran_out) lines.emplace_back("ran out");
+  return join(lines, ", ");
+}
+
+bool SimulatedNode::only_lost(const std::string& name) const {
+  const auto is_named = [&](const Deed& deed) { return deed.action.pod.ref.name == name; };
+  return !ran_out && !deeds.empty() && std::all_of(deeds.begin(), deeds.end(), is_named);
+}
+
+bool SimulatedNode::held_for(policy::Hold hold) const {
+  return std::any_of(inactions.begin(), inactions.end(),
+                     [&](const policy::Inaction& inaction) { return inaction.hold == hold; });
+}
+
+}  // namespace barostat::testing

@@ -1,0 +1,204 @@
+// When a victim goes, and by which means.
+#include <fmt/core.h>
+#include <gtest/gtest.h>
+
+#include "tests/unit/eviction/simulated_node.h"
+
+namespace barostat::testing {
+namespace {
+
+using policy::Emergency;
+using policy::Hold;
+
+// 8 GiB, steady at `left` MiB, under a given threshold of 1000.
+SimulatedNode short_node(double left, const std::vector<SimulatedPod>& pods,
+                         Signal signal = Signal::MemoryAvailable) {
+  double room = left;
+  for (const SimulatedPod& pod : pods) room += pod.use(0);
+  SimulatedNode node(8192, room, pods, signal);
+  node.give_threshold(1000);
+  return node;
+}
+
+SimulatedNode leaking_node(SimulatedPod leak) {
+  leak.qos = Qos::Burstable;
+  return {1024, 620, {{"idle", steady(200)}, std::move(leak)}};
+}
+
+TEST(EvictionPacing, GoesOneAtATimeAndStopsWhenThereIsEnough) {
+  auto node = short_node(
+      700, {{"c", steady(200), Qos::Burstable, 10}, {"b", steady(150)}, {"a", steady(160)}});
+  node.run(60);
+  ASSERT_EQ(node.story(), "evict a, evict b");
+  EXPECT_GT(node.deeds[1].at - node.deeds[0].at, node.kubelet_seconds);
+  EXPECT_EQ(node.deeds[0].action.grace, 1s);
+}
+
+TEST(EvictionPacing, MemoryThatIsFreedLateCostsNoSecondVictim) {
+  auto node = short_node(150, {{"a", steady(1000)}, {"b", steady(900)}});
+  node.freeing_seconds = 20;
+  node.showing_seconds = 0.5;
+  node.run(90);
+  EXPECT_EQ(node.story(), "kill a, evict a");
+}
+
+TEST(EvictionPacing, AStallThatDecaysSlowlyCostsNoSecondVictim) {
+  SimulatedNode node(1024, 570, {{"a", steady(120)}, {"b", steady(110)}, {"c", steady(110)}});
+  node.stall_share = [&] { return node.available() < 300 ? 0.9 : 0.01; };
+  node.run(60);
+  ASSERT_EQ(node.story(), "evict a");
+  EXPECT_TRUE(node.deeds[0].action.shortage.thrashing);
+}
+
+TEST(EvictionPacing, ASoftThresholdWaitsAndCapsTheGrace) {
+  for (const auto& [cap, own, given] : {std::tuple{0s, 3600s, 1s}, std::tuple{20s, 3600s, 20s},
+                                        std::tuple{20s, 7s, 7s}, std::tuple{20s, 0s, 1s}}) {
+    SimulatedNode node(8192, 2500,
+                       {{.name = "a", .use = steady(900), .grace = own, .ignores_sigterm = true},
+                        {"b", steady(800)}});
+    node.give_threshold(1000, false, 30s);
+    node.eviction_settings.max_pod_grace = cap;
+    node.run(120);
+    ASSERT_EQ(node.story(), "evict a");
+    EXPECT_GE(node.deeds[0].at, 30);
+    EXPECT_EQ(node.deeds[0].action.grace, given);
+  }
+}
+
+TEST(EvictionPacing, AHardThresholdCutsALongGraceShort) {
+  SimulatedNode node(
+      8192, 1500, {{.name = "leak", .use = ramp(0, 10), .grace = 3600s, .ignores_sigterm = true}});
+  node.give_threshold(1000, false, 5s);
+  node.eviction_settings.max_pod_grace = 1h;
+  node.run(200);
+  ASSERT_EQ(node.story(), "evict leak, evict leak");
+  EXPECT_EQ(node.deeds[0].action.grace, 3600s);
+  EXPECT_EQ(node.deeds[1].action.grace, 1s);
+}
+
+TEST(EvictionPacing, ATerminatingPodIsReliefOnlyIfItIsDueSoon) {
+  for (const auto& [grace, story] : {std::pair{4s, ""}, std::pair{3600s, "evict going"}}) {
+    auto node = short_node(700, {{.name = "going", .use = steady(500), .ignores_sigterm = true},
+                                 {"other", steady(400)}});
+    node.start_terminating("going", grace);
+    node.run(30);
+    EXPECT_EQ(node.story(), story);
+  }
+}
+
+TEST(EvictionPacing, WithNoCauseTheDiskWaitsForImageCleanUp) {
+  auto node = short_node(700, {{"a", steady(500)}}, Signal::NodefsAvailable);
+  node.run(120);
+  ASSERT_EQ(node.story(), "evict a");
+  EXPECT_GE(node.deeds[0].at, 60);
+}
+
+TEST(EvictionPacing, ARefusalMovesOnOnlyWithinTheClass) {
+  for (const auto& [qos, story] :
+       {std::pair{Qos::BestEffort, "evict other"}, std::pair{Qos::Burstable, ""}}) {
+    auto node = short_node(700, {{.name = "shielded", .use = steady(500), .has_budget = true},
+                                 {"other", steady(400), qos}});
+    node.run(60);
+    EXPECT_EQ(node.story(), story);
+  }
+}
+
+TEST(EvictionPacing, AnOwnerThatPutsItsPodBackIsBackedOff) {
+  auto node = short_node(
+      700, {{.name = "agent", .use = steady(500), .owner = "DaemonSet/agent", .comes_back = true},
+            {"other", steady(400)}});
+  node.run(240);
+  ASSERT_EQ(node.story(), "evict agent, evict agent, evict agent, evict agent");
+  for (std::size_t at = 1; at < node.deeds.size(); ++at) {
+    EXPECT_NEAR(node.deeds[at].at - node.deeds[at - 1].at, 15 << at, 2);
+  }
+}
+
+TEST(EvictionPacing, TheBrakeAllowsFiveInTenMinutes) {
+  std::vector<SimulatedPod> pods(7);
+  for (std::size_t at = 0; at < pods.size(); ++at) pods[at] = {fmt::format("p{}", at), steady(50)};
+  auto node = short_node(660, pods);
+  node.shortest_step_seconds = 1;
+  node.run(590);
+  EXPECT_EQ(node.deeds.size(), 5U);
+  EXPECT_TRUE(node.held_for(Hold::Brake));
+  node.run(60);
+  EXPECT_EQ(node.deeds.size(), 7U);
+}
+
+TEST(LastResort, KillsACauseThatABudgetShields) {
+  auto node = leaking_node({.name = "leak", .use = ramp(1, 5, 5, 390), .has_budget = true});
+  node.run(100);
+  ASSERT_EQ(node.story(), "kill leak");
+  EXPECT_EQ(node.deeds[0].action.emergency, Emergency::NearlyOut);
+  EXPECT_TRUE(node.held_for(Hold::Budget));
+}
+
+TEST(LastResort, KillsAFastLeakAtTheThresholdAndThenEvictsIt) {
+  auto node = leaking_node({"leak", ramp(1, 300)});
+  node.run(30);
+  ASSERT_EQ(node.story(), "kill leak, evict leak");
+  EXPECT_EQ(node.deeds[0].action.emergency, Emergency::AboutToRunOut);
+  EXPECT_TRUE(node.deeds[1].action.follows_kill);
+}
+
+TEST(LastResort, KillsALeakEachTimeThatItComesBack) {
+  for (const bool api_up : {false, true}) {
+    auto node = leaking_node(
+        {.name = "leak", .use = ramp(1, 60, 0), .owner = "DaemonSet/leak", .comes_back = true});
+    node.api_up = api_up;
+    node.run(120);
+    EXPECT_TRUE(node.only_lost("leak")) << node.story();
+    EXPECT_GE(node.deeds.size(), 10U);
+  }
+}
+
+TEST(LastResort, KillsASecondLeakWhileTheFirstIsStillFreeing) {
+  SimulatedNode node(1024, 620, {{"first", ramp(1, 150)}, {"second", ramp(1, 80, 8)}});
+  node.freeing_seconds = 25;
+  node.api_up = false;
+  node.run(11);
+  EXPECT_TRUE(node.story().starts_with("kill first, kill second")) << node.story();
+  EXPECT_FALSE(node.ran_out);
+}
+
+TEST(LastResort, EndsTenSecondsOfThrashing) {
+  SimulatedNode node(1024, 500, {{"a", steady(250)}});
+  node.stall_share = [&] { return node.available() < 300 ? 0.9 : 0; };
+  node.api_up = false;
+  node.run(15);
+  ASSERT_EQ(node.story(), "kill a");
+  EXPECT_EQ(node.deeds[0].action.emergency, Emergency::Thrashing);
+}
+
+TEST(LastResort, SharedMemoryIsEvictedBecauseAKillFreesNone) {
+  auto node =
+      short_node(150, {{.name = "a", .use = steady(1520), .shared = true}, {"b", steady(400)}});
+  node.run(60);
+  EXPECT_EQ(node.story(), "evict a");
+}
+
+TEST(LastResort, AWriterOfSharedMemoryIsStoppedOnce) {
+  auto node = leaking_node({.name = "writer", .use = ramp(1, 20), .shared = true});
+  node.api_up = false;
+  node.run(120);
+  EXPECT_EQ(node.story(), "kill writer");
+}
+
+TEST(LastResort, IsAllThatActsWhereTaintsAreNotPermitted) {
+  auto node = leaking_node({"leak", ramp(1, 20)});
+  node.powers.evict = false;
+  node.run(35);
+  EXPECT_EQ(node.story(), "kill leak");
+  EXPECT_TRUE(node.held_for(Hold::TaintsNotPermitted));
+}
+
+TEST(LastResort, CanBeSwitchedOff) {
+  auto node = leaking_node({"leak", ramp(1, 300, 5, 400)});
+  node.eviction_settings.emergency_kill = false;
+  node.run(30);
+  EXPECT_EQ(node.story(), "evict leak");
+}
+
+}  // namespace
+}  // namespace barostat::testing

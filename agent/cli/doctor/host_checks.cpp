@@ -1,0 +1,148 @@
+#include <fmt/core.h>
+
+#include "agent/base/text.h"
+#include "agent/cli/doctor/checks.h"
+#include "agent/daemon/sampler.h"
+#include "agent/policy/pressure.h"
+#include "probes/features.h"
+
+namespace barostat::cli {
+namespace {
+
+bool barostat_guards(const config::Settings& settings, Signal signal) {
+  const SignalThresholds& thresholds = settings.pressure.thresholds[signal];
+  return thresholds.hard || thresholds.soft;
+}
+
+void examine_discovery(const config::Settings& settings, Findings& findings) {
+  if (settings.distribution == "none") {
+    findings.push_back({Severity::Info, "distribution",
+                        "no sign of kubeadm, k3s, RKE2, k0s or MicroK8s; using kubeadm's paths",
+                        "on another layout, set --kubeconfig, --kubelet-config and the paths"});
+  } else {
+    findings.push_back({Severity::Ok, "distribution", settings.distribution});
+  }
+  for (const auto& file : settings.config_files) findings.push_back({Severity::Ok, "config", file});
+  for (const auto& file : settings.discovered_files) {
+    findings.push_back({Severity::Ok, "discovered", file});
+  }
+  for (const auto& note : settings.notes) {
+    findings.push_back({Severity::Info, "settings", note,
+                        "correct that entry or file, or give barostat the setting itself"});
+  }
+}
+
+std::string remedy_for_unreadable(Signal signal) {
+  switch (signal) {
+    case Signal::NodefsAvailable:
+    case Signal::NodefsInodesFree:
+      return "check that mount, or name the kubelet's folder with --nodefs-path";
+    case Signal::ImagefsAvailable:
+    case Signal::ImagefsInodesFree:
+      return "check that mount, or name the runtime's folder with --imagefs-path";
+    default:
+      return "let barostat read the host's /proc; in a container, mount it and set --host-root";
+  }
+}
+
+Finding examine_signal(const config::Settings& settings, Signal signal,
+                       const SignalReading& reading) {
+  const std::string name(name_of(signal));
+  if (reading.level) return {Severity::Ok, name, reading.source};
+  if (reading.level.health() == Health::Unsupported) {
+    return {Severity::Info, name, reading.level.why(),
+            "none is needed: this host does not have the signal"};
+  }
+  return {barostat_guards(settings, signal) ? Severity::Problem : Severity::Info, name,
+          reading.level.why(), remedy_for_unreadable(signal)};
+}
+
+Finding examine_cni(const probes::HostLayout& host, const Reading<NetworkReading>& network) {
+  if (!host.cni_probe) return {Severity::Ok, "cni", "switched off"};
+  if (!network) {
+    return {Severity::Info, "cni", network.why(),
+            "set --cni-conf-dir and --cni-bin-dir; until then the network is not watched"};
+  }
+  if (!network->ready) {
+    return {Severity::Problem, "cni", network->message,
+            "restart the CNI's pod on this node; if pods do start, set --cni-conf-dir and "
+            "--cni-bin-dir to the runtime's folders"};
+  }
+  std::vector<std::string> folders;
+  folders.reserve(host.cni_bin_dirs.size());
+  for (const auto& folder : host.cni_bin_dirs) folders.push_back(folder.path);
+  return {Severity::Ok, "cni",
+          fmt::format("config in {}, plugins in {}", host.cni_conf_dir.path, join(folders, ", "))};
+}
+
+void examine_probes(const config::Settings& settings, Findings& findings) {
+  daemon::Sampler sampler(settings.host, [] {});
+  sampler.wait_for_first_readings(policy::kReadingLifetime);
+  const Readings& readings = sampler.sample().readings;
+  for (const Signal signal : kSignals) {
+    findings.push_back(examine_signal(settings, signal, readings.signals[signal]));
+  }
+  findings.push_back(examine_cni(settings.host, readings.network));
+}
+
+void examine_kernel(const config::Settings& settings, Findings& findings) {
+  const probes::HostFeatures features = probes::read_host_features(settings.host.root);
+  const auto report = [&](const char* check, bool present, bool needed, const std::string& found,
+                          const char* loss, std::string_view boot_flags) {
+    if (present) return findings.push_back({Severity::Ok, check, found});
+    findings.push_back({needed ? Severity::Problem : Severity::Info, check, loss,
+                        fmt::format("add `{}` to the kernel's command line (cmdline.txt on a "
+                                    "Raspberry Pi) and reboot",
+                                    boot_flags)});
+  };
+  const bool evicts = settings.mode == Mode::Evict;
+  const std::string cgroups = fmt::format("on cgroup {}", name_of(features.cgroup_version));
+  report("psi", features.psi, settings.pressure.stall_threshold_share.has_value(), "present",
+         "the kernel gives no PSI, so thrashing goes unseen", "psi=1");
+  report("memory-cgroup", features.memory_controller, evicts, cgroups,
+         "no memory cgroup controller, so no pod can be evicted for memory",
+         "cgroup_enable=memory cgroup_memory=1");
+  report("pids-cgroup", features.pids_controller, false, cgroups,
+         "no pids cgroup controller, so the kubelet cannot limit a pod's threads",
+         "systemd.unified_cgroup_hierarchy=1");
+}
+
+void examine_guards(const config::Settings& settings, Findings& findings) {
+  if (!settings.kubelet_guards) return;
+  std::vector<std::string> covered;
+  std::vector<std::string> open;
+  for (const Signal signal : kSignals) {
+    if ((*settings.kubelet_guards)[signal]) continue;
+    const bool acts = settings.mode != Mode::Observe && barostat_guards(settings, signal);
+    (acts ? covered : open).emplace_back(name_of(signal));
+  }
+  if (!covered.empty()) {
+    findings.push_back(
+        {Severity::Info, "kubelet",
+         fmt::format("the kubelet leaves {} unguarded; barostat covers that", join(covered, ", ")),
+         "for a second guard, add thresholds to evictionHard in the kubelet's config"});
+  }
+  if (!open.empty()) {
+    findings.push_back(
+        {Severity::Info, "kubelet",
+         fmt::format("the kubelet leaves {} unguarded, and so does barostat", join(open, ", ")),
+         settings.mode == Mode::Observe ? "set --mode to taint or evict"
+                                        : "give barostat a threshold with --eviction-hard"});
+  }
+  if (covered.empty() && open.empty()) {
+    findings.push_back({Severity::Ok, "kubelet", "has a threshold for every signal"});
+  }
+}
+
+}  // namespace
+
+Findings examine_host(const config::Settings& settings) {
+  Findings findings;
+  examine_discovery(settings, findings);
+  examine_probes(settings, findings);
+  examine_kernel(settings, findings);
+  examine_guards(settings, findings);
+  return findings;
+}
+
+}  // namespace barostat::cli

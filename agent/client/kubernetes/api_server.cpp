@@ -22,7 +22,8 @@ HttpRequest impersonating(HttpRequest request, const Access& access, const std::
   if (as.user.empty() || !fits_header(as.user)) return request;
   request.headers.push_back("Impersonate-User: " + as.user);
   if (!as.uid.empty()) request.headers.push_back("Impersonate-Uid: " + as.uid);
-  for (const std::string& group : as.groups) request.headers.push_back("Impersonate-Group: " + group);
+  for (const std::string& group : as.groups)
+    request.headers.push_back("Impersonate-Group: " + group);
   for (const auto& [key, value] : as.extras) {
     request.headers.push_back(fmt::format("Impersonate-Extra-{}: {}", url_encode(key), value));
   }
@@ -34,7 +35,8 @@ ApiError made_safe(ApiError error, const Access& access) {
   const std::string& authorization = access.login.authorization;
   const std::string secret = authorization.substr(authorization.find(' ') + 1);
   constexpr std::string_view kMask = "[secret]";
-  for (std::size_t at = 0; !secret.empty() && (at = error.message.find(secret, at)) < kMaxServerMessageLength;
+  for (std::size_t at = 0;
+       !secret.empty() && (at = error.message.find(secret, at)) < kMaxServerMessageLength;
        at += kMask.size()) {
     error.message.replace(at, secret.size(), kMask);
   }
@@ -56,27 +58,9 @@ std::string why_unauthorized(const Access& access) {
   return "the server does not accept the credential; renew it, or check --kubeconfig";
 }
 
-ApiError bad_reply(const std::string& what) {
-  return {Failure::BadReply, what + "; check that the kubeconfig's server is an API server"};
-}
-
 ApiError reply_too_large() {
-  return {Failure::BadReply, "the reply is larger than the limit of " + format_bytes(kMaxReplySize)};
-}
-
-std::optional<ApiError> deliver_watch_line(std::string_view line, const Collection& collection,
-                                           const ApiServer::OnEvent& on_event) {
-  if (trim(line).empty()) return std::nullopt;
-  const auto event = parse_json(line, "watch", collection.unread_keys);
-  if (!event) return bad_reply("a watch event is not JSON");
-  const std::string& type = (*event)["type"].text();
-  const Json& object = (*event)["object"];
-  if (type == "ERROR") {
-    return refusal_from_status(static_cast<int>(object["code"].integer().value_or(500)), object);
-  }
-  const bool known = type == "ADDED" || type == "MODIFIED" || type == "DELETED" || type == "BOOKMARK";
-  if (!known || !object.is_object()) return bad_reply("a watch event has no known type and object");
-  return on_event(type, object);
+  return {Failure::BadReply,
+          "the reply is larger than the limit of " + format_bytes(kMaxReplySize)};
 }
 
 }  // namespace
@@ -111,10 +95,12 @@ ApiError ApiServer::failure_of(const Exchange& exchange) const {
   if (response.end == HttpEnd::Complete) error = refusal_from_body(response.status, response.body);
   if (response.retry_after) error.retry_after = response.retry_after;
   error = made_safe(error, *exchange.access);
-  if (error.failure == Failure::Unauthorized) error.message += ": " + why_unauthorized(*exchange.access);
+  if (error.failure == Failure::Unauthorized)
+    error.message += ": " + why_unauthorized(*exchange.access);
   if (error.failure == Failure::Unauthorized || error.failure == Failure::Unreachable) {
     const std::string problem = credentials_.problem();
-    if (!problem.empty()) error.message += " (an older credential is in use, because " + problem + ")";
+    if (!problem.empty())
+      error.message += " (an older credential is in use, because " + problem + ")";
   }
   return error;
 }
@@ -174,12 +160,12 @@ ApiResult<std::string> ApiServer::list(const Collection& collection,
 }
 
 ApiResult<Done> ApiServer::watch(const Collection& collection, const std::string& resource_version,
-                                 std::chrono::seconds duration, const OnEvent& on_event) {
+                                 std::chrono::seconds duration, const OnWatchEvent& on_event) {
   LineSplitter lines(kMaxReplySize.count());
   std::optional<ApiError> error;
   const auto on_stream = [&](std::string_view bytes) {
     const bool fits = lines.feed(bytes, [&](std::string_view line) {
-      if (!error) error = deliver_watch_line(line, collection, on_event);
+      if (!error) error = deliver_watch_line(line, collection.unread_keys, on_event);
     });
     if (!fits && !error) error = reply_too_large();
     return !error;

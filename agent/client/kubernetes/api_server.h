@@ -7,6 +7,7 @@
 
 #include "agent/client/kubernetes/connection_pool.h"
 #include "agent/client/kubernetes/credentials.h"
+#include "agent/client/kubernetes/watch_event.h"
 #include "agent/client/rest.h"
 
 namespace barostat::client {
@@ -38,11 +39,9 @@ class ApiServer {
   ApiResult<std::string> list(const Collection& collection,
                               const std::function<void(const Json&)>& on_item);
 
-  // Returns an error to end the watch with it.
-  using OnEvent = std::function<std::optional<ApiError>(const std::string& type, const Json& object)>;
-  // Done once the stream ends or falls silent; ERROR events are errors, and bookmarks are passed on.
+  // Done once the stream ends, is cut or falls silent.
   ApiResult<Done> watch(const Collection& collection, const std::string& resource_version,
-                        std::chrono::seconds duration, const OnEvent& on_event);
+                        std::chrono::seconds duration, const OnWatchEvent& on_event);
 
   Credentials& credentials() { return credentials_; }
   [[nodiscard]] const Credentials& credentials() const { return credentials_; }

@@ -10,9 +10,15 @@ namespace barostat::client {
 namespace {
 
 // Before a plugin that failed, or that gave a login already expired by our clock, runs again.
-constexpr Duration kPluginRest = 1s;
+constexpr Duration kPluginRest = 2s;
 
 bool proves_identity(const Access& access) { return access.plugin || access.login != Login{}; }
+
+FileStamp stamp_in_root(const std::string& path, const std::string& host_root) {
+  FileStamp stamp = stamp_of(follow_link_in_root(path, host_root));
+  stamp.path = path;
+  return stamp;
+}
 
 Error no_kubeconfig(const std::vector<std::string>& candidates) {
   const std::string where = candidates.empty() ? "" : " at " + printable(join(candidates, " or "));
@@ -26,10 +32,12 @@ Credentials::Credentials(ClientOptions options, Duration plugin_deadline, const 
       plugin_deadline_(plugin_deadline),
       stop_(stop),
       node_name_(options_.node_name) {
-  if (const auto files = find_kubeconfig(); !files.empty()) {
-    read_kubeconfig(files, options_.host_root).or_throw();
-  }
-  reload();
+  // Read once only, so that it may be a pipe.
+  const bool present = !find_kubeconfig().empty();
+  std::vector<FileStamp> stamps;
+  const auto config = read_config(stamps);
+  if (present && !config) throw InputError(config.error().message);
+  adopt(config, std::move(stamps));
 }
 
 std::vector<std::string> Credentials::find_kubeconfig() const {
@@ -40,25 +48,15 @@ std::vector<std::string> Credentials::find_kubeconfig() const {
 }
 
 // Each stamp is taken before its file is read, so a write in between shows at the next look.
-Result<Access> Credentials::read_access(std::vector<FileStamp>& stamps) const {
+Result<Kubeconfig> Credentials::read_config(std::vector<FileStamp>& stamps) const {
   const std::string& root = options_.host_root;
-  for (const std::string& path : options_.kubeconfig_candidates) stamps.push_back(stamp_of(path));
+  for (const std::string& path : options_.kubeconfig_candidates)
+    stamps.push_back(stamp_in_root(path, root));
   const std::vector<std::string> files = find_kubeconfig();
-  for (const std::string& path : files) stamps.push_back(stamp_of(path));
-
-  Result<Kubeconfig> config = no_kubeconfig(options_.kubeconfig_candidates);
-  if (!files.empty()) {
-    config = read_kubeconfig(files, root);
-  } else if (auto in_pod = in_cluster_config(root)) {
-    config = std::move(*in_pod);
-  }
-  if (!config) return config.error();
-  for (const Material* used : {&config->authority, &config->certificate, &config->key, &config->token}) {
-    if (used->file.empty()) continue;
-    stamps.push_back(stamp_of(follow_link_in_root(used->file, root)));
-    stamps.back().path = used->file;
-  }
-  return load_access(*config, root);
+  for (const std::string& path : files) stamps.push_back(stamp_in_root(path, root));
+  if (!files.empty()) return read_kubeconfig(files, root);
+  if (auto in_pod = in_cluster_config(root)) return std::move(*in_pod);
+  return no_kubeconfig(options_.kubeconfig_candidates);
 }
 
 bool Credentials::files_changed() const {
@@ -67,16 +65,27 @@ bool Credentials::files_changed() const {
   const std::vector<FileStamp> stamps = stamps_;
   lock.unlock();
   return std::any_of(stamps.begin(), stamps.end(), [&](const FileStamp& old) {
-    FileStamp now = stamp_of(follow_link_in_root(old.path, options_.host_root));
-    now.path = old.path;
-    return now != old;
+    return stamp_in_root(old.path, options_.host_root) != old;
   });
 }
 
 void Credentials::reload() {
   std::vector<FileStamp> stamps;
-  auto access = read_access(stamps);
+  const auto config = read_config(stamps);
+  adopt(config, std::move(stamps));
+}
+
+void Credentials::adopt(const Result<Kubeconfig>& config, std::vector<FileStamp> stamps) {
+  const std::string& root = options_.host_root;
+  if (config) {
+    for (const Material* used :
+         {&config->authority, &config->certificate, &config->key, &config->token}) {
+      if (!used->file.empty()) stamps.push_back(stamp_in_root(used->file, root));
+    }
+  }
+  auto access = config ? load_access(*config, root) : config.error();
   const std::lock_guard lock(mutex_);
+  if (stamps != stamps_) plugin_problem_.clear();
   stamps_ = std::move(stamps);
   if (!access) {
     problem_ = access.error().message;
@@ -115,22 +124,27 @@ ApiResult<SharedAccess> Credentials::with_plugin_login(const SharedAccess& base,
     running.lock();
     lock.lock();
   }
-  if (from_plugin_ && monotonic_now() < plugin_due_) return from_plugin_;
+  if (monotonic_now() < plugin_due_) {
+    if (from_plugin_) return from_plugin_;
+    if (!plugin_problem_.empty()) return ApiError{Failure::NoCredential, plugin_problem_};
+  }
   lock.unlock();
   const auto answer = run_exec_plugin(plugin, *base, plugin_deadline_, stop_);
   lock.lock();
 
   plugin_due_ = monotonic_now() + kPluginRest;
+  plugin_problem_ = answer ? "" : answer.error().message;
   // No plugin can start once PIDs run out, and the old login may well be good still.
   if (!answer && from_plugin_) return from_plugin_;
-  if (!answer) return ApiError{Failure::NoCredential, answer.error().message};
+  if (!answer) return ApiError{Failure::NoCredential, plugin_problem_};
   Access access = *base;
   access.login = answer->login;
   learn_name(access);
   const auto shared = std::make_shared<const Access>(std::move(access));
   if (base == loaded_) from_plugin_ = shared;
-  plugin_due_ = answer->expiry ? std::max(plugin_due_, monotonic_now() + (*answer->expiry - wall_now()))
-                               : Instant::max();
+  plugin_due_ = answer->expiry
+                    ? std::max(plugin_due_, monotonic_now() + (*answer->expiry - wall_now()))
+                    : Instant::max();
   return shared;
 }
 
@@ -154,6 +168,11 @@ SharedAccess Credentials::replacement_for(const SharedAccess& refused) {
 std::string Credentials::node_name() const {
   const std::lock_guard lock(mutex_);
   return node_name_.empty() ? options_.fallback_node_name : node_name_;
+}
+
+std::string Credentials::server_url() const {
+  const std::lock_guard lock(mutex_);
+  return loaded_ ? loaded_->endpoint.server.text() : "";
 }
 
 std::string Credentials::problem() const {

@@ -24,12 +24,15 @@ class Credentials {
   SharedAccess replacement_for(const SharedAccess& refused);
 
   [[nodiscard]] std::string node_name() const;
+  // Empty until there is a credential.
+  [[nodiscard]] std::string server_url() const;
   // Why the files on disk are not in use; empty if they are.
   [[nodiscard]] std::string problem() const;
 
  private:
   [[nodiscard]] std::vector<std::string> find_kubeconfig() const;
-  Result<Access> read_access(std::vector<FileStamp>& stamps) const;
+  Result<Kubeconfig> read_config(std::vector<FileStamp>& stamps) const;
+  void adopt(const Result<Kubeconfig>& config, std::vector<FileStamp> stamps);
   [[nodiscard]] bool files_changed() const;
   void reload();
   void learn_name(const Access& access);  // with mutex_ held
@@ -46,6 +49,7 @@ class Credentials {
   SharedAccess accepted_;
   SharedAccess from_plugin_;
   Instant plugin_due_;
+  std::string plugin_problem_;
   std::string problem_;
   std::string node_name_;
 };

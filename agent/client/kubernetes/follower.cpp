@@ -10,6 +10,8 @@
 namespace barostat::client {
 namespace {
 
+constexpr int kQuietRetries = 3;
+
 class Follower {
  public:
   Follower(ApiServer& server, const Subscription& subscription)
@@ -17,42 +19,49 @@ class Follower {
 
   void run() {
     while (!server_.stop_signal().raised()) {
-      if (!version_ || path_ != subscription_.collection().path) {
+      if (!version_ || listed_source_ != source()) {
         list();
       } else {
-        watch(*version_);
+        watch();
       }
     }
   }
 
  private:
+  // A new credential may bring the node's name, or another cluster.
+  [[nodiscard]] std::string source() const {
+    return server_.credentials().server_url() + subscription_.collection().path;
+  }
+
   void list() {
     const auto listed = subscription_.list();
     if (!listed) return start_over(listed.error());
     version_ = *listed;
-    path_ = subscription_.collection().path;
+    listed_source_ = source();
   }
 
-  void watch(std::string from_version) {
+  void watch() {
+    const std::string from_version = version_.value_or("");
     const Timing& timing = server_.timing();
-    const auto duration = std::chrono::ceil<std::chrono::seconds>(timing.shortest_watch * (1 + chance()));
+    const auto duration =
+        std::chrono::ceil<std::chrono::seconds>(timing.shortest_watch * (1 + chance()));
     const Instant start = monotonic_now();
-    const auto ended = server_.watch(
-        subscription_.collection(), from_version, duration,
-        [&](const std::string& type, const Json& object) -> std::optional<ApiError> {
-          const std::string& version = object["metadata"]["resourceVersion"].text();
-          if (!version.empty()) version_ = version;
-          if (type == "BOOKMARK") return std::nullopt;
-          return subscription_.on_change(type == "DELETED", object);
-        });
-    const Duration lasted = monotonic_now() - start;
-    const bool progressed = ended && version_ != from_version;
-    if (progressed || (lasted >= timing.steady_watch && (ended || ended.error().failure != Failure::Unreachable))) {
-      failures_ = 0;
-    }
+    const auto ended =
+        server_.watch(subscription_.collection(), from_version, duration,
+                      [&](const std::string& type, const Json& object) -> std::optional<ApiError> {
+                        const std::string& version = object["metadata"]["resourceVersion"].text();
+                        if (!version.empty()) version_ = version;
+                        if (type == "BOOKMARK") return std::nullopt;
+                        return subscription_.on_change(type == "DELETED", object);
+                      });
+    const bool lasted = monotonic_now() - start >= timing.steady_watch;
+    // A server that never answered also took its time.
+    const bool served = ended ? lasted || version_ != from_version
+                              : lasted && ended.error().failure != Failure::Unreachable;
+    if (served) failures_ = 0;
     if (!ended) return start_over(ended.error());
-    // One stream that is cut is no outage: the next goes on from the same version, or fails.
-    if (!progressed && lasted < timing.first_retry * 2 && failures_ > 0) {
+    // A stream that ends is no outage: the next goes on from the same version, or fails.
+    if (failures_ >= kQuietRetries) {
       return start_over({Failure::Unreachable, "the API server ends each watch at once"});
     }
     pause({});
@@ -62,13 +71,14 @@ class Follower {
     version_.reset();
     if (server_.stop_signal().raised()) return;
     // A version that has become too old is routine, unless new lists do not help.
-    constexpr int kQuietRelists = 3;
-    if (error.failure != Failure::Gone || failures_ >= kQuietRelists) subscription_.on_failure(error);
+    if (error.failure != Failure::Gone || failures_ >= kQuietRetries)
+      subscription_.on_failure(error);
     pause(error);
   }
 
   void pause(const ApiError& error) {
-    server_.stop_signal().wait(retry_delay(error, ++failures_, server_.timing().first_retry, chance()));
+    server_.stop_signal().wait(
+        retry_delay(error, ++failures_, server_.timing().first_retry, chance()));
   }
 
   double chance() { return std::uniform_real_distribution<>()(random_); }
@@ -76,10 +86,11 @@ class Follower {
   ApiServer& server_;
   const Subscription& subscription_;
   std::optional<std::string> version_;  // empty: list first
-  std::string path_;                    // changes if a credential brings the node's name
+  std::string listed_source_;
   int failures_ = 0;
   // Not std::random_device, which may block early in a boot.
-  std::minstd_rand random_{static_cast<unsigned>(monotonic_now().time_since_epoch().count() + getpid())};
+  std::minstd_rand random_{
+      static_cast<unsigned>(monotonic_now().time_since_epoch().count() + getpid())};
 };
 
 }  // namespace

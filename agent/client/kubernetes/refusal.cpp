@@ -45,14 +45,20 @@ ApiError refusal_from_status(int code, const Json& status) {
     error.message += ": " + message;
   }
   const std::string& reason = status["reason"].text();
-  if (reason == "Expired" || reason == "Gone" || status_has_cause(status, "ResourceVersionTooLarge")) {
+  if (reason == "Expired" || reason == "Gone" ||
+      status_has_cause(status, "ResourceVersionTooLarge")) {
     error.failure = Failure::Gone;
   }
   if (blames_budget(status)) error.failure = Failure::DisruptionBudget;
-  if (const auto seconds = status["details"]["retryAfterSeconds"].integer(); seconds && *seconds > 0) {
+  if (const auto seconds = status["details"]["retryAfterSeconds"].integer();
+      seconds && *seconds > 0) {
     error.retry_after = 1s * std::min<std::int64_t>(*seconds, 60);
   }
   return error;
+}
+
+ApiError bad_reply(const std::string& what) {
+  return {Failure::BadReply, what + "; check that the kubeconfig's server is an API server"};
 }
 
 ApiError refusal_from_body(int code, std::string_view body) {

@@ -5,31 +5,17 @@
 #include <algorithm>
 
 #include "agent/base/text.h"
+#include "agent/config/values.h"
 #include "agent/daemon/marks/route.h"
 
 namespace barostat::cli {
-namespace {
-
-bool is_dns_subdomain_name(std::string_view name) {
-  const auto is_label = [](std::string_view label) {
-    return !label.empty() && label.front() != '-' && label.back() != '-' &&
-           label.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") == std::string::npos;
-  };
-  const auto labels = split(name, '.');
-  return !name.empty() && name.size() <= 253 && std::all_of(labels.begin(), labels.end(), is_label);
-}
-
-}  // namespace
 
 std::vector<std::string> named_nodes(const Invocation& invocation) {
   std::vector<std::string> names;
   for (const std::string& value : invocation.values("node")) {
     for (const std::string_view name : split(value, ',')) {
-      if (!is_dns_subdomain_name(name)) {
-        throw InputError(fmt::format(
-            "--node: {} is not a Node's name: write it as `kubectl get nodes` does, in lower-case "
-            "letters, digits, '-' and '.'",
-            in_quotes(name)));
+      if (const auto valid = config::check_node_name(name); !valid) {
+        throw InputError("--node: " + valid.error().message);
       }
       if (std::find(names.begin(), names.end(), name) == names.end()) names.emplace_back(name);
     }

@@ -156,6 +156,10 @@ ApiResult<SetupRemoval> undo_setup(ClusterAdmin& admin, const ClusterSurvey& sur
   if (!policies) return policies.error();
   removal.deleted = *rights;
   removal.deleted.insert(removal.deleted.end(), policies->begin(), policies->end());
+  if (!policies->empty() && !survey.nodes.empty()) {
+    const auto ended = admin.await_end_of_hold(survey.nodes.front().name);
+    if (!ended) return ended.error();
+  }
 
   // A running daemon has put its taints back meanwhile, and can no longer take them off.
   const auto nodes = admin.list_nodes();

@@ -31,19 +31,23 @@ std::string object_path(const Json& object) {
   return collection_path(object) + "/" + client::url_encode(object["metadata"]["name"].text());
 }
 
-ApiResult<Done> await_policy(std::string_view name,
-                             const std::function<ApiResult<bool>()>& is_in_force) {
+ApiResult<Done> await_policy(const std::string& if_never,
+                             const std::function<ApiResult<bool>()>& has_come) {
   const Instant deadline = monotonic_now() + kPolicyDeadline;
   while (monotonic_now() < deadline) {
-    const ApiResult<bool> in_force = is_in_force();
-    if (!in_force) return in_force.error();
-    if (*in_force) return Done{};
+    const ApiResult<bool> come = has_come();
+    if (!come) return come.error();
+    if (*come) return Done{};
     std::this_thread::sleep_for(kPolicyLookInterval);
   }
-  return ApiError{Failure::Invalid,
-                  fmt::format("the admission policy {} is not in force after {}: see that the API "
-                              "server has not disabled its admission plugin",
-                              name, format_duration(kPolicyDeadline))};
+  return ApiError{Failure::Invalid, if_never};
+}
+
+std::string not_in_force(std::string_view policy) {
+  return fmt::format(
+      "the admission policy {} is not in force after {}: see that the API server has not disabled "
+      "its admission plugin",
+      policy, format_duration(kPolicyDeadline));
 }
 
 }  // namespace
@@ -97,7 +101,7 @@ ApiResult<Done> ClusterAdmin::await_confinement() {
   const Json node = Json::object({{"apiVersion", "v1"},
                                   {"kind", "Node"},
                                   {"metadata", Json::object({{"name", kPolicyCheckNode}})}});
-  return await_policy(kConfinementPolicyName, [&]() -> ApiResult<bool> {
+  return await_policy(not_in_force(kConfinementPolicyName), [&]() -> ApiResult<bool> {
     const auto reply = rest_->send({"POST", "/api/v1/nodes?dryRun=All", node});
     if (reply) return false;
     if (reply.error().message.find(kConfinementPolicyName) != std::string::npos) return true;
@@ -107,7 +111,17 @@ ApiResult<Done> ClusterAdmin::await_confinement() {
 
 ApiResult<Done> ClusterAdmin::await_hold(const std::string& node) {
   const auto client = client_for(node);
-  return await_policy(kHoldPolicyName, [&] { return probe_hold(*client); });
+  return await_policy(not_in_force(kHoldPolicyName), [&] { return probe_hold(*client); });
+}
+
+ApiResult<Done> ClusterAdmin::await_end_of_hold(const std::string& node) {
+  const auto client = client_for(node);
+  return await_policy(fmt::format("a mutating policy other than {} holds barostat's conditions: delete it", kHoldPolicyName),
+                      [&]() -> ApiResult<bool> {
+    const auto held = probe_hold(*client);
+    if (!held) return held.error();
+    return !*held;
+  });
 }
 
 ApiResult<std::vector<std::string>> ClusterAdmin::delete_node_rights() {

@@ -32,6 +32,7 @@ class ClusterAdmin {
   // Admission policies take a moment to come into force.
   client::ApiResult<Done> await_confinement();
   client::ApiResult<Done> await_hold(const std::string& node);
+  client::ApiResult<Done> await_end_of_hold(const std::string& node);
   // Each returns what it deleted, as KIND/NAME.
   client::ApiResult<std::vector<std::string>> delete_node_rights();
   client::ApiResult<std::vector<std::string>> delete_policies(const ClusterSurvey& survey);

@@ -1,0 +1,94 @@
+#include <gtest/gtest.h>
+
+#include "agent/daemon/marks/network_contest.h"
+#include "agent/daemon/marks/node_view.h"
+#include "agent/daemon/marks/route_schedule.h"
+
+namespace barostat::daemon {
+namespace {
+
+constexpr Instant kMarksStart{1000h};
+
+Node node_at_version(int version) { return {.resource_version = std::to_string(version)}; }
+std::string version_in(const NodeView& view) { return view.node().value().resource_version; }
+
+TEST(NodeView, NeitherAStaleEventNorAStaleReplyUndoesNewerKnowledge) {
+  NodeView view;
+  view.on_watch(node_at_version(9), kMarksStart);
+  view.on_request();
+  view.on_reply(node_at_version(11));
+  view.on_watch(node_at_version(10), kMarksStart);
+  EXPECT_EQ(version_in(view), "11");
+  view.on_request();
+  view.on_watch(node_at_version(13), kMarksStart);
+  view.on_reply(node_at_version(12));
+  EXPECT_EQ(version_in(view), "13");
+  EXPECT_FALSE(view.doubted_at());
+
+  view.on_request();
+  view.on_watch(std::nullopt, kMarksStart);
+  view.on_reply(node_at_version(14));
+  EXPECT_FALSE(view.node());
+}
+
+TEST(NodeView, VersionsThatGoBackForGoodAreBelievedAfterAFreshRead) {
+  NodeView view;
+  view.on_watch(node_at_version(900), kMarksStart);
+  view.on_watch(node_at_version(5), kMarksStart);
+  EXPECT_EQ(view.doubted_at(), kMarksStart + 2s);
+  view.on_request();
+  view.on_reply(node_at_version(5));
+  EXPECT_EQ(version_in(view), "5");
+  EXPECT_FALSE(view.doubted_at());
+}
+
+TEST(RouteSchedule, AsksAtStartEveryTenMinutesAndWhenTold) {
+  RouteSchedule schedule;
+  EXPECT_LE(schedule.due_at(), kMarksStart);
+  schedule.on_request(kMarksStart);
+  EXPECT_EQ(schedule.due_at(), kMarksStart + 10min);
+  schedule.ask_now();
+  EXPECT_LE(schedule.due_at(), kMarksStart);
+  schedule.on_request(kMarksStart);
+  schedule.suspect();
+  EXPECT_LE(schedule.due_at(), kMarksStart);
+  schedule.on_request(kMarksStart);
+  schedule.on_failure(kMarksStart, 40s);
+  EXPECT_EQ(schedule.due_at(), kMarksStart + 40s);
+}
+
+TEST(RouteSchedule, AsksModestlyWhileATaintIsMissing) {
+  RouteSchedule schedule;
+  schedule.on_request(kMarksStart);
+  schedule.set_taint_missing(true, 2s, kMarksStart);
+  EXPECT_EQ(schedule.due_at(), kMarksStart + 2s);
+  Instant now = kMarksStart;
+  for (int asked = 0; asked < 10; ++asked) schedule.on_request(now = schedule.due_at());
+  EXPECT_GE(schedule.due_at(), now + 22s);
+  EXPECT_LE(schedule.due_at(), now + 30s);
+  schedule.set_taint_missing(false, 2s, now);
+  EXPECT_EQ(schedule.due_at(), now + 10min);
+}
+
+TEST(NetworkContest, BacksOffFromAWriterThatKeepsUndoingOurs) {
+  const auto with = [](ConditionStatus status, const char* reason, const char* uid = "a") {
+    return Node{.uid = uid, .conditions = {{"NetworkUnavailable", status, reason}}};
+  };
+  const Node ours = with(ConditionStatus::True, "BarostatCniNotReady");
+  const Node theirs = with(ConditionStatus::False, "RouteCreated");
+  NetworkContest contest;
+  EXPECT_FALSE(contest.look(theirs, true, kMarksStart));
+  for (int round = 0; round < 12; ++round) {
+    EXPECT_FALSE(contest.look(ours, true, kMarksStart));
+    EXPECT_TRUE(contest.look(theirs, true, kMarksStart));
+  }
+  EXPECT_GE(contest.yields_until(), kMarksStart + 7min);
+  EXPECT_LE(contest.yields_until(), kMarksStart + 10min);
+
+  contest.look(ours, true, kMarksStart);
+  EXPECT_FALSE(contest.look(with(ConditionStatus::False, "RouteCreated", "b"), true, kMarksStart));
+  EXPECT_LE(contest.yields_until(), kMarksStart);
+}
+
+}  // namespace
+}  // namespace barostat::daemon

@@ -97,7 +97,11 @@ TEST_F(TaintFaults, TwoHundredKillsAtRandomMomentsLeaveTheNodeRight) {
   for (int kill = 0; kill < 200; ++kill) {
     random() % 2 == 0 ? press_memory() : relieve_memory();
     daemon_->restart(SIGKILL);
-    std::this_thread::sleep_for(std::chrono::milliseconds(random() % 80));
+    // The writes start once the route is known, however long that takes on this machine.
+    if (random() % 2 == 0) {
+      ASSERT_TRUE(eventually([&] { return daemon_->logged("taint route"); }));
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(random() % 25));
   }
   press_memory();
   EXPECT_TRUE(taints_become(lasting + Arguments{kStandardMemoryTaint, "barostat/busy:NoSchedule"}));

@@ -83,8 +83,8 @@ spec:
   }
 
   void start_on(const SmallDisk& disk, const Arguments& flags = {}) {
-    start_as_admin(Arguments{"--nodefs-path", disk.path(), "--eviction-hard", "nodefs.available<10%"} +
-                   flags);
+    start_as_admin(
+        Arguments{"--nodefs-path", disk.path(), "--eviction-hard", "nodefs.available<10%"} + flags);
   }
 
   void annotate_mode(const std::string& value) const {
@@ -130,7 +130,7 @@ TEST_F(Taints, FreeSpaceThatSwingsRoundTheThresholdIsOneWrite) {
     const Bytes free = kibibytes(swing % 2 == 0 ? 1012 : 1036);
     disk.leave_free(free);
     ASSERT_TRUE(eventually([&] {
-      return daemon_->metric(R"(barostat_signal_available{signal="nodefs.available"})") ==
+      return daemon_->metric(R"(barostat_signal_available_bytes{signal="nodefs.available"})") ==
              static_cast<double>(free.count());
     }));
   }
@@ -158,7 +158,8 @@ TEST_F(Taints, ForeignTaintsAndACordonComeThroughUntouched) {
 TEST_F(Taints, NothingIsStoredAtRestNorAtARestart) {
   add_bare_node();
   start_as_node();
-  for (const std::string type : {"MemoryPressure", "DiskPressure", "PIDPressure", "NetworkUnavailable"}) {
+  for (const std::string type :
+       {"MemoryPressure", "DiskPressure", "PIDPressure", "NetworkUnavailable"}) {
     ASSERT_TRUE(status_becomes("Barostat" + type, "False"));
   }
   int writes = 0;
@@ -172,8 +173,9 @@ TEST_F(Taints, NothingIsStoredAtRestNorAtARestart) {
 
 TEST_F(Taints, FurtherTaintsFollowTheConditionAndTheConfig) {
   add_bare_node();
-  const std::string config = "eviction-hard = nodefs.available<0%,imagefs.available<0%\n"
-                             "memory-taint = barostat/avoid:PreferNoSchedule";
+  const std::string config =
+      "eviction-hard = nodefs.available<0%,imagefs.available<0%\n"
+      "memory-taint = barostat/avoid:PreferNoSchedule";
   start_as_admin({"--taint-keys", "own", "--config",
                   host_.write("barostat.conf", config + ",barostat/go=now:NoExecute\n")});
   press_memory();

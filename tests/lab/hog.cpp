@@ -25,7 +25,7 @@ constexpr const char* kUsage = R"(usage: hog idle
        hog files FOLDER COUNT PER_SECOND [DELAY_SECONDS]
        hog churn FILE MIB      write the file and read it back, without end
        hog thrash FILE MIB     map the file and touch its pages, without end
-       hog sample INTERVAL_MS  print "UNIX_SECONDS MEM_AVAILABLE_KIB" lines
+       hog sample INTERVAL_MS  print Unix seconds, MemAvailable and the kubelet's figure, in KiB
 )";
 constexpr long kMib = 1 << 20;
 constexpr long kPageBytes = 4096;
@@ -130,18 +130,42 @@ void write_whole(int fd, long mib) {
   }
 }
 
+// A file of the kernel's with one "NAME NUMBER" a line.
+class Counters {
+ public:
+  explicit Counters(const char* path) : fd_(open_file(path, O_RDONLY)) {}
+
+  void read() {
+    const ssize_t size = pread(fd_, text_.data() + 1, text_.size() - 2, 0);
+    if (size < 0) die("read");
+    text_[size + 1] = '\0';
+  }
+
+  // `label` starts with a newline, so that "file" is not found in "inactive_file".
+  [[nodiscard]] long get(const char* label) const {
+    const char* line = std::strstr(text_.data(), label);
+    if (line == nullptr) die(label + 1);
+    return std::strtol(line + std::strlen(label), nullptr, 10);
+  }
+
+ private:
+  int fd_;
+  std::array<char, 4096> text_{'\n'};
+};
+
 // Locked in memory, so that it goes on reporting while the node starves.
 [[noreturn]] void sample(Seconds interval) {
-  const int fd = open_file("/proc/meminfo", O_RDONLY);
+  Counters meminfo("/proc/meminfo");
+  Counters cgroup("/sys/fs/cgroup/memory.stat");
   if (mlockall(MCL_CURRENT | MCL_FUTURE) != 0) die("mlockall");
   for (;;) {
-    std::array<char, 256> text{};
-    if (pread(fd, text.data(), text.size() - 1, 0) < 0) die("/proc/meminfo");
-    constexpr const char* kField = "MemAvailable:";
-    const char* field = std::strstr(text.data(), kField);
-    if (field == nullptr) die(kField);
+    meminfo.read();
+    cgroup.read();
     const Seconds now = std::chrono::system_clock::now().time_since_epoch();
-    std::printf("%.3f %ld\n", now.count(), std::strtol(field + std::strlen(kField), nullptr, 10));
+    const long working_set_bytes =
+        cgroup.get("\nanon ") + cgroup.get("\nfile ") - cgroup.get("\ninactive_file ");
+    std::printf("%.3f %ld %ld\n", now.count(), meminfo.get("\nMemAvailable:"),
+                meminfo.get("\nMemTotal:") - working_set_bytes / 1024);
     std::this_thread::sleep_for(interval);
   }
 }

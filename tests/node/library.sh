@@ -68,7 +68,8 @@ start_host_hog() {
 }
 stop_host_hog() { guest "! systemctl -q is-active $1 || systemctl stop $1"; }
 
-# start_memory_log [INTERVAL_MS]; memory_log then prints "UNIX_SECONDS MEM_AVAILABLE_KIB" lines.
+# start_memory_log [INTERVAL_MS]; memory_log then prints a line for each sample: Unix seconds,
+# MemAvailable in KiB, and the kubelet's memory.available in KiB.
 start_memory_log() {
   stop_host_hog memory-log
   defer stop_host_hog memory-log

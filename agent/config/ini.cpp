@@ -7,7 +7,21 @@
 namespace barostat::config {
 namespace {
 
-bool starts_comment(std::string_view text) { return text.starts_with('#') || text.starts_with(';'); }
+bool starts_comment(std::string_view text) {
+  return text.starts_with('#') || text.starts_with(';');
+}
+
+// Text pasted from a web page has no-break spaces, which no editor shows.
+std::string with_plain_spaces(std::string_view text) {
+  constexpr std::string_view kNoBreakSpace = "\u00a0";
+  std::string plain;
+  while (!text.empty()) {
+    const bool no_break = text.starts_with(kNoBreakSpace);
+    plain += no_break ? ' ' : text.front();
+    text.remove_prefix(no_break ? kNoBreakSpace.size() : 1);
+  }
+  return plain;
+}
 
 // A comment needs space before it, so that a path may hold # or ;.
 std::string_view without_comment(std::string_view text) {
@@ -36,7 +50,7 @@ Result<std::string_view> ini_value(std::string_view raw) {
 }  // namespace
 
 Result<std::vector<Assignment>> parse_ini(std::string_view text, const std::string& file) {
-  const std::string clean = normalize_saved_text(text);
+  const std::string clean = with_plain_spaces(normalize_saved_text(text));
   std::vector<Assignment> assignments;
   int number = 0;
   const auto refuse = [&](const std::string& cause) {

@@ -1,5 +1,6 @@
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "agent/base/text.h"
 #include "tests/support/config_fixture.h"
@@ -184,6 +185,17 @@ TEST_F(DiscoveryTest, ALeftoverLosesToTheNewerOrRunningInstallation) {
   EXPECT_EQ(load().distribution, "k3s");
   add_process("9", "kubelet", "kubelet");
   EXPECT_EQ(load().distribution, "kubeadm");
+}
+
+TEST_F(DiscoveryTest, AnAbsoluteSymlinkStaysUnderTheHostRoot) {
+  host.write("disk/kubelet/config.yaml", "evictionHard: {pid.available: 4}");
+  host.write("disk/containerd/config.toml", "root = '/images'");
+  host.write("var/lib/.keep", "");
+  host.write("etc/.keep", "");
+  ASSERT_EQ(symlink("/disk/kubelet", host.path("var/lib/kubelet").c_str()), 0);
+  ASSERT_EQ(symlink("/disk/containerd", host.path("etc/containerd").c_str()), 0);
+  EXPECT_EQ(hard(load(), Signal::PidAvailable), "4 kubelet");
+  EXPECT_EQ(load().host.imagefs.path, host.path("images"));
 }
 
 TEST_F(DiscoveryTest, FollowsContainerdImports) {

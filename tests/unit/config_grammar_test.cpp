@@ -144,7 +144,7 @@ TEST(Ini, ReadsEverySpellingOfALineAlike) {
     const std::string end = any({"\n", "\r\n"});
     const std::string text = any({"", "\xef\xbb\xbf"}) +
                              any({"", "# x = 'y", "; z", "[barostat]"}) + end + any({"", " \t"}) +
-                             "key" + any({"=", " = ", "\t=  "}) + quote + value + quote +
+                             "key" + any({"=", " = ", "\t=  ", "=\u00a0"}) + quote + value + quote +
                              any({"", "  ", " # it's = so", "\t; \"x"}) + any({"", end});
     const auto lines = parse_ini(text, "f").or_throw();
     ASSERT_EQ(lines.size(), 1U) << text;

@@ -9,12 +9,19 @@
 #include "agent/base/files.h"
 #include "agent/base/text.h"
 #include "agent/config/discovery/toml.h"
+#include "probes/host_paths.h"
 
 namespace barostat::config {
 
 std::string HostFiles::locate(std::string_view path) const { return join_path(root_, path); }
 
-bool HostFiles::exists(std::string_view path) const { return path_exists(locate(path)); }
+std::string HostFiles::follow(std::string_view path) const {
+  if (root_ == "/") return locate(path);
+  const auto resolved = probes::resolve_in_root(root_, locate(path));
+  return resolved ? *resolved : locate(path);
+}
+
+bool HostFiles::exists(std::string_view path) const { return path_exists(follow(path)); }
 
 std::string HostFiles::first_existing(const std::vector<std::string>& paths) const {
   const auto found =
@@ -26,11 +33,11 @@ std::vector<std::string> HostFiles::matching(const std::string& pattern) const {
   const std::string folder = parent_folder(pattern);
   const std::string name_pattern = pattern.substr(pattern.rfind('/') + 1);
   std::vector<std::string> paths;
-  const auto names = list_folder(locate(folder));
+  const auto names = list_folder(follow(folder));
   if (!names) return paths;
   for (const auto& name : *names) {
     const std::string path = join_path(folder, name);
-    if (fnmatch(name_pattern.c_str(), name.c_str(), 0) == 0 && !is_folder(locate(path))) {
+    if (fnmatch(name_pattern.c_str(), name.c_str(), 0) == 0 && !is_folder(follow(path))) {
       paths.push_back(path);
     }
   }
@@ -38,7 +45,7 @@ std::vector<std::string> HostFiles::matching(const std::string& pattern) const {
 }
 
 std::optional<std::string> HostFiles::read_text(std::string_view path) {
-  const auto text = read_file(locate(path), kMaxConfigFileSize);
+  const auto text = read_file(follow(path), kMaxConfigFileSize);
   if (!text) {
     const int code = text.error().system_code;
     if (code != ENOENT && code != ENOTDIR) note_ignored(text.error().message);

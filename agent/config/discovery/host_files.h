@@ -17,6 +17,8 @@ class HostFiles {
 
   // Where this program finds `path`.
   [[nodiscard]] std::string locate(std::string_view path) const;
+  // The same with symlinks followed as the host would: an absolute one starts at the root.
+  [[nodiscard]] std::string follow(std::string_view path) const;
   [[nodiscard]] bool exists(std::string_view path) const;
   // The first that exists, else the first.
   [[nodiscard]] std::string first_existing(const std::vector<std::string>& paths) const;

@@ -54,9 +54,9 @@ Result<Json> kubelet_document(const std::string& path) {
   }
   const Json& first = documents->front();
   if (first.is_object() && !first.has("kind")) return first;
-  return Error{fmt::format(
-      "{}:{}: not a KubeletConfiguration: name the file of the kubelet's --config flag",
-      printable(path), first.line())};
+  return Error{
+      fmt::format("{}:{}: not a KubeletConfiguration: name the file of the kubelet's --config flag",
+                  printable(path), first.line())};
 }
 
 // Merges the kubelet's sources in its own way, and parses only the values that are left.
@@ -95,7 +95,8 @@ class KubeletMerge {
   // A flag replaces the whole map.
   void add_flags(const CommandLine& command) {
     for (const auto& field : kKubeletFields) {
-      const auto values = field.flag.empty() ? std::vector<std::string>() : command.values(field.flag);
+      const auto values =
+          field.flag.empty() ? std::vector<std::string>() : command.values(field.flag);
       if (values.empty()) continue;
       const std::string place = fmt::format("{}: {}", printable(command.source), field.flag);
       if (!field.map) {
@@ -129,8 +130,8 @@ class KubeletMerge {
       NamedSignal& named = layer.signals[signal];
       drop_discovered_soft_without_grace(signal, named);
       const bool by_default = has_default_thresholds_ && signal != Signal::PidAvailable;
-      settings.guards[signal] =
-          (named.hard ? named.hard->value.has_value() : by_default) || (named.soft && named.soft->value);
+      settings.guards[signal] = (named.hard ? named.hard->value.has_value() : by_default) ||
+                                (named.soft && named.soft->value);
     }
     return settings;
   }
@@ -153,12 +154,13 @@ class KubeletMerge {
   // As a JSON merge patch: maps merge key by key, and null removes.
   void add_field(const KubeletField& field, const Json& value, const KubeletPath& file) {
     const auto placed = [&](const Json& json) {
-      return KubeletValue{std::string(trim(json.text())),
-                          fmt::format("{}:{}: {}", printable(file.located), json.line(), field.name),
-                          file.given};
+      return KubeletValue{
+          std::string(trim(json.text())),
+          fmt::format("{}:{}: {}", printable(file.located), json.line(), field.name), file.given};
     };
     if (!field.map) {
-      if (value.is_object() || value.is_array()) return fault(placed(value), "write a single value");
+      if (value.is_object() || value.is_array())
+        return fault(placed(value), "write a single value");
       scalars_[field.name] = placed(value);
     } else if (value.is_null()) {
       maps_.erase(*field.map);
@@ -176,7 +178,8 @@ class KubeletMerge {
   }
 
   // Zero means unset: kubeadm writes "0s" for every period that it leaves alone.
-  std::optional<Duration> period(std::string_view field, Result<Duration> (*parse)(std::string_view)) {
+  std::optional<Duration> period(std::string_view field,
+                                 Result<Duration> (*parse)(std::string_view)) {
     const KubeletValue& value = scalars_[field];
     if (value.text.empty()) return std::nullopt;
     const auto parsed = parse(value.text);
@@ -206,7 +209,7 @@ KubeletSettings read_kubelet_settings(HostFiles& files, const Distribution& dist
                                       const Choices& choices) {
   const auto choose = [&](const Given& given, const std::string& discovered) {
     if (given) return KubeletPath{given.value, true};
-    return KubeletPath{discovered.empty() ? "" : files.locate(discovered)};
+    return KubeletPath{discovered.empty() ? "" : files.follow(discovered)};
   };
   const CommandLine& flags = distribution.kubelet;
   const KubeletPath config =

@@ -98,7 +98,9 @@ bool Watch::wants_usage(Instant now) const {
   const Duration age = now - last->time;
   if (emergency_ != Emergency::None) return age >= kEmergencyLooks;
   const LookIntervals& intervals = on_disk() ? kDiskLooks : kCgroupLooks;
-  return age >= (shortage_ ? intervals.short_of : intervals.near);
+  if (!shortage_) return age >= intervals.near;
+  // A new shortage is followed closely.
+  return age >= std::clamp(shortage_->lasted / 2, kCgroupLooks.short_of, intervals.short_of);
 }
 
 void Watch::record(const Usage& usage, Instant now) {

@@ -1,0 +1,153 @@
+#include <fmt/core.h>
+
+#include "agent/base/documents.h"
+#include "tests/support/control_plane.h"
+#include "tests/support/fake_pods.h"
+#include "tests/support/running_daemon.h"
+#include "tests/support/wait.h"
+
+namespace barostat::testing {
+namespace {
+
+// No kubelet runs here, so an evicted pod stays Terminating until the test ends it.
+class ClusterEviction : public ClusterTest {
+ protected:
+  void SetUp() override {
+    ClusterTest::SetUp();
+    if (IsSkipped() || HasFailure()) return;
+    node_ = unique_name("evicting");
+    cluster().add_node(node_);
+  }
+  static std::string path_of(const FakePod& pod) { return std::string(kPods) + "/" + pod.name; }
+
+  FakePod add(FakePod pod, int mib, const std::function<void(Json&)>& adjust = {}) {
+    Json manifest = pod.manifest(node_);
+    manifest.at("metadata").erase("uid");
+    if (adjust) adjust(manifest);
+    pod.uid = cluster().must("POST", kPods, to_json_text(manifest))["metadata"]["uid"].text();
+    cluster().must(
+        "PATCH", path_of(pod) + "/status",
+        R"({"status": {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}})");
+    pod.set_memory(host_, mebibytes(mib));
+    return pod;
+  }
+  void remove(const FakePod& pod) {
+    cluster().must("DELETE", path_of(pod) + "?gracePeriodSeconds=0");
+    pod.end(host_);
+  }
+  // Steady, and 100Mi short.
+  void start(const Arguments& flags = {}) {
+    host_.set_memory_available(mebibytes(900));
+    daemon_.emplace(host_, Arguments{"--kubeconfig", cluster().admin_kubeconfig(), "--node-name",
+                                     node_, "--eviction-hard", "memory.available<1000Mi"} +
+                               flags);
+  }
+  static bool terminating(const FakePod& pod) {
+    return cluster().get(path_of(pod))["metadata"].has("deletionTimestamp");
+  }
+  [[nodiscard]] bool logs(const std::string& text) const {
+    return eventually([&] { return daemon_->logged(text); });
+  }
+
+  static constexpr const char* kPods = "/api/v1/namespaces/default/pods";
+  std::string node_;
+  FakeHost host_;
+  std::optional<RunningDaemon> daemon_;
+};
+
+TEST_F(ClusterEviction, GoesThroughTheClassesOneAtATimeAndSparesProtectedPods) {
+  const std::vector<FakePod> order{add({"z-best-effort"}, 150),
+                                   add({"m-burstable", Qos::Burstable}, 400),
+                                   add({"a-guaranteed", Qos::Guaranteed, mebibytes(900)}, 800)};
+  const std::vector<FakePod> shielded{
+      add({"critical"}, 900,
+          [](Json& pod) { pod.at("spec").at("priorityClassName") = "system-cluster-critical"; }),
+      add({"annotated"}, 900,
+          [](Json& pod) { pod.at("metadata").at("annotations").at("barostat/protect") = "true"; }),
+      add({"mirror"}, 900, [](Json& pod) {
+        pod.at("metadata").at("annotations").at("kubernetes.io/config.mirror") = "uid-mirror";
+      })};
+  FakePod{"mirror"}.set_memory(host_, mebibytes(900));
+  start({"--evict-within-request=true"});
+
+  for (std::size_t at = 0; at < order.size(); ++at) {
+    ASSERT_TRUE(eventually([&] { return terminating(order[at]); })) << order[at].name;
+    EXPECT_EQ(cluster().get(path_of(order[at]))["metadata"]["deletionGracePeriodSeconds"], Json(1));
+    if (at + 1 < order.size()) {
+      EXPECT_TRUE(holds_for([&] { return !terminating(order[at + 1]); }, 1500ms));
+    }
+    remove(order[at]);
+  }
+  ASSERT_TRUE(logs("evicting nothing because the pods that may be evicted hold 0"));
+  for (const FakePod& pod : shielded) EXPECT_FALSE(terminating(pod)) << pod.name;
+  EXPECT_TRUE(eventually([&] {
+    const Json events = cluster().get(
+        "/api/v1/namespaces/default/events?fieldSelector=reason=Evicted,involvedObject.uid=" +
+        order[0].uid);
+    return events["items"].items().size() == 1;
+  }));
+}
+
+TEST_F(ClusterEviction, ABudgetsRefusalCostsNoBetterPodItsLife) {
+  const FakePod shielded = add({"shielded"}, 500);
+  const FakePod better = add({"better", Qos::Burstable}, 500);
+  const std::string budgets = "/apis/policy/v1/namespaces/default/poddisruptionbudgets";
+  cluster().must("POST", budgets, R"({"metadata": {"name": "keep-shielded"},
+      "spec": {"minAvailable": 1, "selector": {"matchLabels": {"app": "shielded"}}}})");
+  start();
+  EXPECT_TRUE(logs("evicting nothing because a disruption budget shields"));
+  EXPECT_GE(daemon_->metric(R"(barostat_eviction_failures_total{reason="disruption_budget"})"), 1);
+
+  const FakePod peer = add({"peer"}, 200);
+  EXPECT_TRUE(eventually([&] { return terminating(peer); }));
+  EXPECT_FALSE(terminating(shielded));
+  EXPECT_FALSE(terminating(better));
+  cluster().must("DELETE", budgets + "/keep-shielded");
+}
+
+// The daemon may evict but not list, so it goes by a copy in which the old pod still stands.
+TEST_F(ClusterEviction, APodThatHasTakenTheVictimsNameStays) {
+  const FakePod old_pod = add({"web-0"}, 500);
+  const TempDir runtime;
+  runtime.write("pods.jsonl", to_json_text(old_pod.manifest(node_)) + "\n");
+  cluster().must("DELETE", path_of(old_pod) + "?gracePeriodSeconds=0");
+  const FakePod new_pod = add({"web-0"}, 500);
+
+  const std::string rbac = "/apis/rbac.authorization.k8s.io/v1/";
+  cluster().must("POST", rbac + "clusterroles",
+                 fmt::format(R"(
+metadata: {{name: {}}}
+rules:
+  - {{apiGroups: [""], resources: [nodes, nodes/status, events, pods/eviction], verbs: ["*"]}}
+)",
+                             node_));
+  cluster().must("POST", rbac + "clusterrolebindings",
+                 fmt::format(R"(
+metadata: {{name: {0}}}
+roleRef: {{apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {0}}}
+subjects: [{{kind: User, name: {0}}}]
+)",
+                             node_));
+  host_.set_memory_available(mebibytes(900));
+  daemon_.emplace(host_, Arguments{"--kubeconfig", cluster().user_kubeconfig(node_), "--node-name",
+                                   node_, "--runtime-dir", runtime.path(), "--eviction-hard",
+                                   "memory.available<1000Mi"});
+  ASSERT_TRUE(logs("could not evict pod default/web-0: it is gone, or another pod has taken"));
+  EXPECT_FALSE(terminating(new_pod));
+  EXPECT_EQ(daemon_->metric(R"(barostat_eviction_failures_total{reason="pod_gone"})"), 1);
+}
+
+TEST_F(ClusterEviction, OddTextInAPodChangesNothing) {
+  const FakePod odd = add({"odd.name-0"}, 500, [](Json& pod) {
+    pod.at("metadata").at("annotations").at("note") = "\"}\n{\"type\":\"DELETED\"}\x1b[2J";
+  });
+  start();
+  EXPECT_TRUE(eventually([&] { return terminating(odd); }));
+  const Outcome rank = run_barostat({"rank", "--host-root", host_.path(), "--node-name", node_,
+                                     "--kubeconfig", cluster().node_kubeconfig(node_)});
+  EXPECT_NE(rank.out.find("default/odd.name-0"), std::string::npos) << rank.out << rank.err;
+  EXPECT_EQ((rank.out + daemon_->log()).find('\x1b'), std::string::npos);
+}
+
+}  // namespace
+}  // namespace barostat::testing

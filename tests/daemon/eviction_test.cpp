@@ -1,0 +1,161 @@
+#include <gtest/gtest.h>
+
+#include <csignal>
+
+#include "agent/base/documents.h"
+#include "agent/base/files.h"
+#include "tests/support/fake_pods.h"
+#include "tests/support/running_daemon.h"
+#include "tests/support/wait.h"
+
+namespace barostat::testing {
+namespace {
+
+// The default memory threshold of the fake host is 410Mi.
+class LocalEviction : public ::testing::Test {
+ protected:
+  LocalEviction() {
+    add(idle_, mebibytes(900));
+    add(leak_, mebibytes(100));
+  }
+  void add(const FakePod& pod, Bytes memory) {
+    pod.set_memory(host_, memory);
+    pod.set_threads(host_, 10);
+    local_.write("pods/" + pod.uid + ".json", to_json_text(pod.manifest("edge")));
+  }
+  void start(const Arguments& flags = {}) {
+    daemon_.emplace(
+        host_, Arguments{"--client", "local", "--local-dir", local_.path(), "--node-name", "edge"} +
+                   flags);
+    ASSERT_TRUE(eventually([&] { return daemon_->metric("barostat_pods") >= 2; }));
+  }
+  // Returns once the daemon has seen it, and so has looked at the pods too.
+  void set_available(int mib) {
+    host_.set_memory_available(mebibytes(mib));
+    ASSERT_TRUE(eventually([&] {
+      return daemon_->status()["signals"].items().at(0)["available"] == Json(mebibytes(mib));
+    }));
+  }
+  void leak(const FakePod& pod) {
+    set_available(800);
+    pod.set_memory(host_, mebibytes(600));
+    set_available(300);
+  }
+  [[nodiscard]] bool evicted(const FakePod& pod) const {
+    return local_.read("evicted.yaml").find(pod.uid) != std::string::npos;
+  }
+  [[nodiscard]] bool logs(const std::string& text) const {
+    return eventually([&] { return daemon_->logged(text); });
+  }
+  [[nodiscard]] bool logged_once(const std::string& text) const {
+    const std::string log = daemon_->log();
+    return log.find(text) != std::string::npos && log.find(text) == log.rfind(text);
+  }
+
+  const FakePod idle_{"idle"};
+  const FakePod leak_{"leak", Qos::Burstable};
+  FakeHost host_;
+  TempDir local_;
+  std::optional<RunningDaemon> daemon_;
+};
+
+TEST_F(LocalEviction, EvictsTheLeakAndExplainsIt) {
+  start();
+  const std::string series =
+      R"(barostat_evictions_total{method="evict",qos="Burstable",resource="memory"})";
+  EXPECT_EQ(daemon_->metric(series), 0);
+  leak(leak_);
+  ASSERT_TRUE(logs("evicted pod default/leak with 1s of grace: memory.available is 300Mi"));
+  EXPECT_TRUE(daemon_->logged("it grew by 500Mi while the signal fell by 500Mi"));
+  EXPECT_TRUE(daemon_->logged("Top of the ranking: default/idle (BestEffort"));
+  EXPECT_EQ(daemon_->metric(series), 1);
+  EXPECT_EQ(daemon_->scrape().find("leak"), std::string::npos);
+  EXPECT_EQ(daemon_->status()["decisions"].items().at(0)["pod"].text(), "default/leak");
+  EXPECT_TRUE(eventually(
+      [&] { return local_.read("events.jsonl").find("\"Evicted\"") != std::string::npos; }));
+  EXPECT_TRUE(evicted(leak_));
+  EXPECT_TRUE(holds_for([&] { return !evicted(idle_); }, 2s));
+}
+
+TEST_F(LocalEviction, LowerModesSayOnceWhatTheyWouldDo) {
+  for (const std::string mode : {"observe", "taint"}) {
+    leak_.set_memory(host_, mebibytes(100));
+    host_.set_memory_available(gibibytes(6));
+    start({"--mode", mode});
+    leak(leak_);
+    ASSERT_TRUE(logs("Nothing is done in " + mode + " mode"));
+    set_available(20);
+    EXPECT_TRUE(holds_for([&] { return logged_once("would evict pod default/leak"); }, 1s));
+    EXPECT_EQ(local_.read("evicted.yaml"), "");
+  }
+}
+
+TEST_F(LocalEviction, NamesTheHostProcessAndEvictsNothing) {
+  host_.write("proc/77/cgroup", "0::/system.slice/backup.service\n");
+  host_.write("proc/77/status", "Name:\tback up\nRssAnon:\t  512000 kB\nThreads:\t3\n");
+  host_.write("proc/88/cgroup", "0::/kubepods/besteffort/poduid-idle\n");
+  host_.write("proc/88/status", "Name:\tidle\nRssAnon:\t  921600 kB\nThreads:\t1\n");
+  start({"--eviction-hard", "memory.available<410Mi"});
+  set_available(800);
+  set_available(300);
+  ASSERT_TRUE(logs("the largest process outside pods is \"back up\" (PID 77) with 500Mi"));
+  EXPECT_TRUE(holds_for(
+      [&] { return logged_once("evicting nothing because the growth is outside pods"); }, 2s));
+  EXPECT_EQ(local_.read("evicted.yaml"), "");
+}
+
+TEST_F(LocalEviction, EvictsNothingWhileTheReadingIsMissing) {
+  start({"--eviction-hard", "memory.available<410Mi"});
+  set_available(800);
+  host_.write("proc/meminfo", "MemTotal: 8388608 kB\nMemAvailable: 3");
+  leak_.set_memory(host_, mebibytes(600));
+  EXPECT_TRUE(holds_for([&] { return local_.read("evicted.yaml").empty(); }, 3s));
+  set_available(300);
+  EXPECT_TRUE(eventually([&] { return evicted(leak_); }));
+}
+
+TEST_F(LocalEviction, EvictsThePodThatSpawnsThreads) {
+  start();
+  host_.set_threads(27000);
+  ASSERT_TRUE(eventually([&] {
+    return daemon_->status()["signals"].items().at(5)["available"] == Json(32768 - 27000);
+  }));
+  leak_.set_threads(host_, 3010);
+  host_.set_threads(30000);
+  EXPECT_TRUE(logs("evicted pod default/leak with 1s of grace: pid.available"));
+}
+
+TEST_F(LocalEviction, SaysThatTheDiskIsHeldOutsidePods) {
+  start({"--eviction-hard", "nodefs.available<1Ei"});
+  EXPECT_TRUE(logs("the rest is held outside pods"));
+  EXPECT_EQ(local_.read("evicted.yaml"), "");
+}
+
+TEST_F(LocalEviction, KeepsOddNamesPlain) {
+  const FakePod odd{.name = "a\x1b[2J\n\"b", .uid = "uid-odd"};
+  add(odd, mebibytes(100));
+  start();
+  leak(odd);
+  ASSERT_TRUE(logs("evicted pod default/a"));
+  EXPECT_EQ(daemon_->log().find('\x1b'), std::string::npos);
+  EXPECT_EQ(daemon_->log().find("\n\"b"), std::string::npos);
+  EXPECT_EQ(daemon_->status()["decisions"].items().at(0)["pod"].text(), "default/" + odd.name);
+}
+
+TEST_F(LocalEviction, KnowsItsPodsAfterARestartWithNoCluster) {
+  start();
+  const std::string copy = daemon_->runtime_dir() + "/pods.jsonl";
+  ASSERT_TRUE(eventually([&] { return path_exists(copy); }));
+  daemon_->process().signal(SIGKILL);
+  daemon_->process().wait();
+
+  const Arguments same_folder{"--runtime-dir", daemon_->runtime_dir()};
+  EXPECT_EQ(RunningDaemon(host_, same_folder).metric("barostat_pods"), 2);
+  replace_file(copy, "{\"metadata\":").or_throw();
+  const RunningDaemon third(host_, same_folder);
+  EXPECT_TRUE(third.logged("ignoring the last run's list of pods"));
+  EXPECT_EQ(third.metric("barostat_pods"), 0);
+}
+
+}  // namespace
+}  // namespace barostat::testing

@@ -1,0 +1,82 @@
+# shellcheck shell=bash
+# One pod misbehaves beside two that do not.
+
+start_bystanders() {
+  start_pod db '{limits: {cpu: 400m, memory: 250Mi}}' memory 200 200
+  start_pod idle '{}' memory 20 200
+  await 120 prints '^done' pod_log db
+  await 120 prints '^done' pod_log idle
+  oom_kills_before=$(oom_kills)
+  step "db and idle run, with $(available_mib) MiB available"
+}
+
+# From the node, because the API server has no right to the lab kubelet's logs.
+pod_log() { guest "cat /var/log/pods/default_$1_*/main/*.log | cut -d' ' -f4-"; }
+
+# start_leak MIB_PER_SECOND
+start_leak() { start_pod leak '{requests: {memory: 50Mi}}' memory 4000 "$1" 2; }
+
+# The sum of barostat_evictions_total, over the series that match EXTENDED_REGEX if one is given.
+evictions() { scrape | awk -v want="${1:-}" '/^barostat_evictions_total/ && $1 ~ want {n += $2} END {print n + 0}'; }
+kills_reach() { (($(evictions 'method="kill"') >= $1)); }
+
+# The pods that barostat has evicted or killed since the scenario began, each once.
+victims() { journal | sed -nE 's/.*: (evicted|killed) pod default\/([a-z-]+).*/\2/p' | sort -u | xargs; }
+show_decisions() { journal | grep -E 'evict|kill' | sed 's/\. Top of the ranking.*//' || true; }
+
+# The least that was available since start_memory_log.
+lowest_mib() { memory_log | awk 'NR == 1 || $2 < low {low = $2} END {print int(low / 1024)}'; }
+
+# expect_only_victim NAME, or '' for none
+expect_only_victim() {
+  local name
+  show_decisions
+  expect_equal "$(victims)" "$1"
+  expect_equal "$(oom_kills)" "$oom_kills_before"
+  for name in db idle; do
+    expect pod_running $name
+    expect_equal "$(pod $name .metadata.deletionTimestamp)" null
+    expect_equal "$(pod_restarts $name)" 0
+  done
+}
+
+# expect_leaks_ended MIB_PER_SECOND: five runs.
+expect_leaks_ended() {
+  local run
+  start_bystanders
+  watch_node
+  for run in 1 2 3 4 5; do
+    start_memory_log
+    start_leak "$1"
+    await 180 pod_gone leak
+    step "run $run at $1 MiB/s: $(lowest_mib) MiB were left at the worst"
+    expect_equal "$(evictions 'method="evict"')" $run
+  done
+  expect_only_victim leak
+  expect_always_ready
+  expect_match "$(kubectl get events --field-selector involvedObject.name=leak,source=barostat)" Evicted
+}
+
+# expect_hog_evicted RESOURCE HOG_ARGUMENT...: a Guaranteed pod, the last in the order.
+expect_hog_evicted() {
+  watch_node
+  start_pod hog '{limits: {cpu: 500m, memory: 200Mi}}' "${@:2}"
+  await 240 pod_gone hog
+  expect_equal "$(evictions "method=\"evict\",qos=\"Guaranteed\",resource=\"$1\"")" 1
+  holds 10 condition_is Ready True
+  expect_only_victim hog
+  expect_always_ready
+}
+
+# leave_disk_mib MIB: takes the rest of the disk from outside all pods.
+leave_disk_mib() {
+  defer guest rm -f /var/filler
+  guest "fallocate -l $(($(guest 'stat -f -c "%a * %S" /') - ($1 << 20))) /var/filler"
+}
+
+# barostat's default disk thresholds, with the kubelet's out of the way. They are 15% and 10%.
+guard_disk_alone() {
+  set_kubelet_thresholds_aside
+  configure 'eviction-hard = memory.available<100Mi,nodefs.available<10%,imagefs.available<15%'
+}
+disk_percent_mib() { echo $(($(guest 'stat -f -c "%b * %S" /') * $1 / 100 >> 20)); }

@@ -118,13 +118,14 @@ TEST_F(ExplainAgainstTaintEviction, ARemovalInTimeSavesThePod) {
   add_pod("proof-that-the-clock-runs", mended, "");
   add_pod("witness", broken, tolerating("a", 9));
 
+  EXPECT_EQ(forecast(mended, {"--pod", "saved", "--taint", "a:NoExecute"}),
+            (Forecast{{"saved", 8}}));
+
   set_taints(mended, "{key: a, effect: NoExecute}");
-  EXPECT_EQ(forecast(mended, {"--pod", "saved"}), (Forecast{{"saved", 8}}));
-  EXPECT_EQ(forecast(mended, {"--pod", "saved", "--taint", "a-"}),
-            (Forecast{{"saved", std::nullopt}}));
   ASSERT_TRUE(eventually([] { return evicted_at("proof-that-the-clock-runs").has_value(); }));
   set_taints(broken, "{key: a, effect: NoExecute}");
   set_taints(mended, "");
+  EXPECT_EQ(forecast(mended, {"--pod", "saved"}), (Forecast{{"saved", std::nullopt}}));
 
   ASSERT_TRUE(eventually([] { return evicted_at("witness").has_value(); }));
   EXPECT_FALSE(evicted_at("saved"));

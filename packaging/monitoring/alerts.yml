@@ -1,0 +1,88 @@
+# Prometheus alert rules for barostat. Page on "critical", file a ticket on "warning".
+# A node in observe mode is on trial, so it raises nothing above "info".
+groups:
+  - name: barostat
+    rules:
+      # A condition stays raised for a minute after the trouble ends, so a blip lasts that long.
+      - alert: BarostatNodePressure
+        expr: |
+          barostat_condition{status="true"} == 1
+          unless on (job, instance) barostat_mode{mode="observe"} == 1
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} has had {{ $labels.condition }} for 5 minutes."
+          description: "`barostat status` on the node says why, and what would clear it."
+
+      - alert: BarostatPressureObserved
+        expr: |
+          barostat_condition{status="true"} == 1
+          and on (job, instance) barostat_mode{mode="observe"} == 1
+        for: 5m
+        labels: {severity: info}
+        annotations:
+          summary: "{{ $labels.instance }} has {{ $labels.condition }}, and barostat only observes."
+          description: "`barostat status` on the node says what it would have done."
+
+      # "unsupported" is a fact about the host, not a fault.
+      - alert: BarostatSignalUnknown
+        expr: |
+          barostat_signal_state{state="unknown"} == 1
+          unless on (job, instance) barostat_mode{mode="observe"} == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "barostat cannot read {{ $labels.signal }} on {{ $labels.instance }}."
+          description: "That signal is unguarded. `barostat check` on the node names the cause."
+
+      # The route is unknown until the API has answered, which BarostatAPIUnreachable covers.
+      - alert: BarostatTaintsNotPermitted
+        expr: |
+          barostat_taints_permitted == 0
+          unless on (job, instance) barostat_taint_route{route="unknown"} == 1
+          unless on (job, instance) barostat_mode{mode="observe"} == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "barostat may not taint {{ $labels.instance }}."
+          description: "Run `barostat setup` for the cluster. `barostat doctor` gives the command."
+
+      - alert: BarostatTaintMissing
+        expr: |
+          barostat_taint_wanted == 1 and barostat_taint_applied == 0
+          and on (job, instance) barostat_taints_permitted == 1
+          and on (job, instance) barostat_api_reachable == 1
+          unless on (job, instance) barostat_mode{mode="observe"} == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} lacks the taint {{ $labels.key }}, which barostat wants."
+          description: "New pods still land there. Check the controller manager and barostat's log."
+
+      - alert: BarostatAPIUnreachable
+        expr: |
+          barostat_api_reachable == 0
+          unless on (job, instance) barostat_mode{mode="observe"} == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "barostat on {{ $labels.instance }} cannot reach the API server."
+          description: "Only the last resort guards the node. `barostat doctor` names the cause."
+
+      - alert: BarostatLastResortUsed
+        expr: sum by (job, instance, resource) (increase(barostat_evictions_total{method="kill"}[15m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "barostat killed a pod on {{ $labels.instance }} for lack of {{ $labels.resource }}."
+          description: "`barostat status` on the node names the pod and the reason."
+
+      # An agent that is down reports no mode, so go by its last one within a day.
+      - alert: BarostatAgentDown
+        expr: |
+          up{job="barostat"} == 0
+          unless on (job, instance) last_over_time(barostat_mode{mode="observe"}[1d]) == 1
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "barostat on {{ $labels.instance }} does not answer."
+          description: "The node is down or unguarded. See `systemctl status barostat` there."

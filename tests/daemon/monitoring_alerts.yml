@@ -1,0 +1,134 @@
+# Cases for `promtool test rules`. Each lists every alert that fires, so a stray one fails it too.
+rule_files:
+  - ../../packaging/monitoring/alerts.yml
+evaluation_interval: 1m
+
+tests:
+  - name: lasting pressure pages, and a blip does not
+    interval: 1m
+    input_series:
+      - {series: 'barostat_condition{instance="a",condition="DiskPressure",status="true"}', values: 1x10 0x10}
+      - {series: 'barostat_condition{instance="b",condition="PIDPressure",status="true"}', values: 0 0 1 1 1 1 0x10}
+      - {series: 'barostat_condition{instance="c",condition="PIDPressure",status="false"}', values: 1x20}
+      - {series: 'barostat_mode{instance="a",mode="observe"}', values: 0x20}
+      - {series: 'barostat_mode{instance="other",mode="observe"}', values: 1x20}
+    alert_rule_test:
+      - eval_time: 5m
+        alertname: BarostatNodePressure
+        exp_alerts:
+          - exp_labels: {instance: a, condition: DiskPressure, status: "true", severity: critical}
+            exp_annotations:
+              summary: a has had DiskPressure for 5 minutes.
+              description: "`barostat status` on the node says why, and what would clear it."
+    promql_expr_test:
+      - {eval_time: 4m, expr: &firing 'count by (alertname, instance, severity) (ALERTS{alertstate="firing"})'}
+      - eval_time: 8m
+        expr: *firing
+        exp_samples: [{labels: '{alertname="BarostatNodePressure",instance="a",severity="critical"}', value: 1}]
+      - {eval_time: 11m, expr: *firing}
+
+  - name: an unknown signal warns, and an unsupported or absent one does not
+    interval: 1m
+    input_series:
+      - {series: 'barostat_signal_state{instance="a",signal="nodefs.available",state="unknown"}', values: 1x20}
+      - {series: 'barostat_signal_state{instance="b",signal="memory.stall",state="unknown"}', values: 0x20}
+      - {series: 'barostat_signal_state{instance="b",signal="memory.stall",state="unsupported"}', values: 1x20}
+      - {series: 'barostat_condition{instance="b",condition="NetworkUnavailable",status="unknown"}', values: 1x20}
+      - {series: 'up{job="barostat",instance="with-no-signals"}', values: 1x20}
+    promql_expr_test:
+      - {eval_time: 9m, expr: *firing}
+      - eval_time: 20m
+        expr: *firing
+        exp_samples: [{labels: '{alertname="BarostatSignalUnknown",instance="a",severity="warning"}', value: 1}]
+
+  - name: taints that are not permitted give one alert
+    interval: 1m
+    input_series:
+      - {series: 'barostat_taints_permitted{instance="a"}', values: 0x20}
+      - {series: 'barostat_taint_route{instance="a",route="unknown"}', values: 0x20}
+      - {series: 'barostat_api_reachable{instance="a"}', values: 1x20}
+      - {series: 'barostat_taint_wanted{instance="a",key="k"}', values: 1x20}
+      - {series: 'barostat_taint_applied{instance="a",key="k"}', values: 0x20}
+    promql_expr_test:
+      - {eval_time: 14m, expr: *firing}
+      - eval_time: 15m
+        expr: *firing
+        exp_samples: [{labels: '{alertname="BarostatTaintsNotPermitted",instance="a",severity="warning"}', value: 1}]
+
+  - name: a permitted taint that does not appear warns
+    interval: 1m
+    input_series:
+      - {series: 'barostat_taints_permitted{instance="a"}', values: 1x20}
+      - {series: 'barostat_api_reachable{instance="a"}', values: 1x20}
+      - {series: 'barostat_taint_wanted{instance="a",key="missing"}', values: 1x20}
+      - {series: 'barostat_taint_applied{instance="a",key="missing"}', values: 0x20}
+      - {series: 'barostat_taint_wanted{instance="a",key="there"}', values: 1x20}
+      - {series: 'barostat_taint_applied{instance="a",key="there"}', values: 1x20}
+    promql_expr_test:
+      - {eval_time: 4m, expr: *firing}
+      - eval_time: 5m
+        expr: *firing
+        exp_samples: [{labels: '{alertname="BarostatTaintMissing",instance="a",severity="warning"}', value: 1}]
+
+  - name: an API out of reach gives one alert, from the start or later
+    interval: 1m
+    input_series:
+      - {series: 'barostat_api_reachable{instance="a"}', values: 0x20}
+      - {series: 'barostat_taints_permitted{instance="a"}', values: 0x20}
+      - {series: 'barostat_taint_route{instance="a",route="unknown"}', values: 1x20}
+      - {series: 'barostat_api_reachable{instance="b"}', values: 1 0x20}
+      - {series: 'barostat_taints_permitted{instance="b"}', values: 1x20}
+      - {series: 'barostat_taint_wanted{instance="b",key="k"}', values: 1x20}
+      - {series: 'barostat_taint_applied{instance="b",key="k"}', values: 0x20}
+    promql_expr_test:
+      - {eval_time: 4m, expr: *firing}
+      - eval_time: 20m
+        expr: *firing
+        exp_samples:
+          - {labels: '{alertname="BarostatAPIUnreachable",instance="a",severity="warning"}', value: 1}
+          - {labels: '{alertname="BarostatAPIUnreachable",instance="b",severity="warning"}', value: 1}
+
+  - name: a kill warns for a while, and an eviction or a restart does not
+    interval: 1m
+    input_series:
+      - {series: 'barostat_evictions_total{instance="a",resource="memory",method="kill"}', values: 0 0 1x30}
+      - {series: 'barostat_evictions_total{instance="b",resource="memory",method="evict"}', values: 0 0 1x30}
+      - {series: 'barostat_evictions_total{instance="c",resource="memory",method="kill"}', values: 4 4 0x30}
+    promql_expr_test:
+      - eval_time: 3m
+        expr: *firing
+        exp_samples: [{labels: '{alertname="BarostatLastResortUsed",instance="a",severity="warning"}', value: 1}]
+      - {eval_time: 20m, expr: *firing}
+
+  - name: an agent that stays down pages, and a restart or another job does not
+    interval: 1m
+    input_series:
+      - {series: 'up{job="barostat",instance="a"}', values: 1 1 0x20}
+      - {series: 'barostat_mode{job="barostat",instance="a",mode="observe"}', values: 1 0 stale}
+      - {series: 'up{job="barostat",instance="b"}', values: 1 1 0 0 1x20}
+      - {series: 'up{job="other",instance="c"}', values: 0x20}
+    promql_expr_test:
+      - {eval_time: 6m, expr: *firing}
+      - eval_time: 7m
+        expr: *firing
+        exp_samples: [{labels: '{alertname="BarostatAgentDown",instance="a",severity="critical"}', value: 1}]
+
+  - name: nothing in observe mode pages or warns
+    interval: 1m
+    input_series:
+      - {series: 'barostat_mode{instance="a",mode="observe"}', values: 1x20}
+      - {series: 'barostat_condition{instance="a",condition="MemoryPressure",status="true"}', values: 1x20}
+      - {series: 'barostat_signal_state{instance="a",signal="cni",state="unknown"}', values: 1x20}
+      - {series: 'barostat_taints_permitted{instance="a"}', values: 0x20}
+      - {series: 'barostat_api_reachable{instance="a"}', values: 0x20}
+      - {series: 'barostat_mode{instance="b",mode="observe"}', values: 1x20}
+      - {series: 'barostat_taints_permitted{instance="b"}', values: 1x20}
+      - {series: 'barostat_api_reachable{instance="b"}', values: 1x20}
+      - {series: 'barostat_taint_wanted{instance="b",key="k"}', values: 1x20}
+      - {series: 'barostat_taint_applied{instance="b",key="k"}', values: 0x20}
+      - {series: 'barostat_mode{job="barostat",instance="c",mode="observe"}', values: 1 stale}
+      - {series: 'up{job="barostat",instance="c"}', values: 1 0x20}
+    promql_expr_test:
+      - eval_time: 20m
+        expr: *firing
+        exp_samples: [{labels: '{alertname="BarostatPressureObserved",instance="a",severity="info"}', value: 1}]

@@ -10,6 +10,12 @@ endif()
 add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion
   -Wno-missing-field-initializers -ffunction-sections -fdata-sections)
 add_link_options(LINKER:--gc-sections LINKER:--as-needed)
+# The presets compile, and lint, several files as one: most of the time goes to standard headers.
+# GCC then takes each file for a header, and warns of its file-local types.
+if(CMAKE_UNITY_BUILD)
+  set(CMAKE_UNITY_BUILD_BATCH_SIZE 12)
+  add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+endif()
 if(BAROSTAT_WERROR)
   add_compile_options(-Werror)
 endif()

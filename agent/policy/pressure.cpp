@@ -19,7 +19,7 @@ constexpr PerCondition<const char*> kCalmMessages{
 constexpr const char* kNoAnswer = "the probe has not answered for 5s";
 
 // What the signals of one condition say at this moment.
-struct Evidence {
+struct Findings {
   std::optional<ConditionVerdict> trouble;
   bool measured = false;
   bool trouble_unmeasured = false;  // a signal that was low has turned unknown
@@ -62,8 +62,10 @@ SignalVerdict judge_signal(const SignalThresholds& thresholds, SignalState& stat
     verdict.level = level;
     verdict.read_only = reading.read_only;
     verdict.minimum_reclaim = resolve(thresholds.minimum_reclaim, level.capacity);
-    verdict.hard = judge_threshold(thresholds.hard, state.hard, level, verdict.minimum_reclaim, now);
-    verdict.soft = judge_threshold(thresholds.soft, state.soft, level, verdict.minimum_reclaim, now);
+    verdict.hard =
+        judge_threshold(thresholds.hard, state.hard, level, verdict.minimum_reclaim, now);
+    verdict.soft =
+        judge_threshold(thresholds.soft, state.soft, level, verdict.minimum_reclaim, now);
     state.holds_condition = met_threshold(verdict) != nullptr || verdict.read_only;
     verdict.status = state.holds_condition ? SignalStatus::Low : SignalStatus::Ok;
   }
@@ -79,11 +81,10 @@ ConditionVerdict describe_low(Signal signal, const SignalVerdict& verdict) {
   const ThresholdVerdict& threshold = *met_threshold(verdict);
   const Resource resource = resource_of(signal);
   const Amount available = verdict.level.value().available;
-  std::string message =
-      fmt::format("{} is {}, under the {} threshold of {}", name_of(signal),
-                  format_amount(resource, available),
-                  verdict.hard && verdict.hard->met ? "hard" : "soft",
-                  format_amount(resource, threshold.value));
+  std::string message = fmt::format("{} is {}, under the {} threshold of {}", name_of(signal),
+                                    format_amount(resource, available),
+                                    verdict.hard && verdict.hard->met ? "hard" : "soft",
+                                    format_amount(resource, threshold.value));
   if (available >= threshold.value) {
     message += " plus the minimum reclaim of " + format_amount(resource, verdict.minimum_reclaim);
   }
@@ -91,51 +92,54 @@ ConditionVerdict describe_low(Signal signal, const SignalVerdict& verdict) {
 }
 
 // The reason that stands is kept while it is true, so that two signals do not take turns.
-void add_trouble(Evidence& evidence, ConditionVerdict trouble, const ConditionState& state) {
-  if (!evidence.trouble || trouble.reason == state.verdict.reason) {
-    evidence.trouble = std::move(trouble);
+void add_trouble(Findings& findings, ConditionVerdict trouble, const ConditionState& state) {
+  if (!findings.trouble || trouble.reason == state.verdict.reason) {
+    findings.trouble = std::move(trouble);
   }
 }
 
-void add_absence(Evidence& evidence, SignalStatus status, std::string_view signal,
+void add_absence(Findings& findings, SignalStatus status, std::string_view signal,
                  const std::string& why) {
-  std::string& text = status == SignalStatus::Unknown ? evidence.why_unknown : evidence.why_unsupported;
+  std::string& text =
+      status == SignalStatus::Unknown ? findings.why_unknown : findings.why_unsupported;
   if (text.empty()) text = fmt::format("{} is {}: {}", signal, name_of(status), why);
 }
 
-ConditionVerdict settle(Condition condition, ConditionState& state, const Evidence& evidence,
+ConditionVerdict settle(Condition condition, ConditionState& state, const Findings& findings,
                         Duration transition_period, Instant now) {
   const bool raised = state.verdict.status == ConditionStatus::True;
-  if (evidence.why_unknown.empty()) state.adopted = false;
-  if (evidence.trouble) {
+  if (findings.why_unknown.empty()) state.adopted = false;
+  if (findings.trouble) {
     state.last_met = now;
-    if (!raised || state.verdict.reason != evidence.trouble->reason) state.verdict = *evidence.trouble;
-  } else if (raised && (evidence.trouble_unmeasured || state.adopted)) {
+    if (!raised || state.verdict.reason != findings.trouble->reason)
+      state.verdict = *findings.trouble;
+  } else if (raised && (findings.trouble_unmeasured || state.adopted)) {
     state.last_met = now;
   } else if (raised && now - state.last_met < transition_period) {
     return state.verdict;
-  } else if (!evidence.why_unknown.empty() && (!raised || !evidence.measured)) {
-    if (!raised) state.verdict = {ConditionStatus::Unknown, "BarostatSignalUnknown", evidence.why_unknown};
-  } else if (evidence.measured) {
+  } else if (!findings.why_unknown.empty() && (!raised || !findings.measured)) {
+    if (!raised)
+      state.verdict = {ConditionStatus::Unknown, "BarostatSignalUnknown", findings.why_unknown};
+  } else if (findings.measured) {
     state.verdict = {ConditionStatus::False, kCalmReasons[condition], kCalmMessages[condition]};
   } else {
-    state.verdict = {ConditionStatus::False, "BarostatNotWatched", evidence.why_unsupported};
+    state.verdict = {ConditionStatus::False, "BarostatNotWatched", findings.why_unsupported};
   }
   return state.verdict;
 }
 
 void weigh_network(const PressureSettings& settings, const Readings& readings, Instant now,
-                   PressureState& state, Pressure& pressure, Evidence& evidence) {
+                   PressureState& state, Pressure& pressure, Findings& findings) {
   const auto& network = readings.network;
   const ConditionState& condition = state.conditions[Condition::Network];
   if (!network || now - readings.network_taken_at > kReadingLifetime) {
     const bool unsupported = network.health() == Health::Unsupported;
     pressure.network = unsupported ? SignalStatus::Unsupported : SignalStatus::Unknown;
-    add_absence(evidence, pressure.network, "CNI readiness", network ? kNoAnswer : network.why());
+    add_absence(findings, pressure.network, "CNI readiness", network ? kNoAnswer : network.why());
     state.network_down_since.reset();
     return;
   }
-  evidence.measured = true;
+  findings.measured = true;
   pressure.network = network->ready ? SignalStatus::Ok : SignalStatus::Low;
   if (network->ready) {
     state.network_down_since.reset();
@@ -145,30 +149,30 @@ void weigh_network(const PressureSettings& settings, const Readings& readings, I
   state.network_down_since = state.network_down_since.value_or(readings.network_taken_at);
   if (condition.verdict.status == ConditionStatus::True ||
       readings.network_taken_at - *state.network_down_since >= settings.network_grace) {
-    evidence.trouble = {ConditionStatus::True, "Barostat" + network->reason, network->message};
+    findings.trouble = {ConditionStatus::True, "Barostat" + network->reason, network->message};
   } else if (condition.verdict.status == ConditionStatus::Unknown) {
-    add_absence(evidence, SignalStatus::Unknown, "CNI readiness", network->message);
+    add_absence(findings, SignalStatus::Unknown, "CNI readiness", network->message);
   }
 }
 
 void weigh_stall(const PressureSettings& settings, const Readings& readings, PressureState& state,
-                 Pressure& pressure, Evidence& evidence) {
+                 Pressure& pressure, Findings& findings) {
   const auto step = judge_stall(settings.stall_threshold_share, state.stall, readings.stall,
                                 pressure.signals[Signal::MemoryAvailable]);
   state.stall = step.state;
   pressure.stall = step.verdict;
   if (step.verdict.status == SignalStatus::Unknown) {
-    evidence.trouble_unmeasured |= state.stall_holds_condition;
+    findings.trouble_unmeasured |= state.stall_holds_condition;
     return;
   }
   state.stall_holds_condition = step.verdict.status == SignalStatus::Low;
   if (!state.stall_holds_condition) return;
-  add_trouble(evidence,
-              {ConditionStatus::True, "BarostatMemoryThrashing",
-               fmt::format("memory.stall is {:.0f}%, over the threshold of {:.0f}%",
-                           step.verdict.share.value() * 100,
-                           settings.stall_threshold_share.value() * 100)},
-              state.conditions[Condition::Memory]);
+  add_trouble(
+      findings,
+      {ConditionStatus::True, "BarostatMemoryThrashing",
+       fmt::format("memory.stall is {:.0f}%, over the threshold of {:.0f}%",
+                   step.verdict.share.value() * 100, settings.stall_threshold_share.value() * 100)},
+      state.conditions[Condition::Memory]);
 }
 
 }  // namespace
@@ -176,11 +180,11 @@ void weigh_stall(const PressureSettings& settings, const Readings& readings, Pre
 PressureStep judge_pressure(const PressureSettings& settings, PressureState state,
                             const Readings& readings, Instant now) {
   Pressure pressure;
-  PerCondition<Evidence> evidence;
+  PerCondition<Findings> findings;
   for (const Signal signal : kSignals) {
     const SignalVerdict& verdict = pressure.signals[signal] = judge_signal(
         settings.thresholds[signal], state.signals[signal], readings.signals[signal], now);
-    Evidence& found = evidence[condition_of(signal)];
+    Findings& found = findings[condition_of(signal)];
     if (verdict.status == SignalStatus::Low) {
       add_trouble(found, describe_low(signal, verdict), state.conditions[condition_of(signal)]);
     }
@@ -191,16 +195,16 @@ PressureStep judge_pressure(const PressureSettings& settings, PressureState stat
       add_absence(found, verdict.status, name_of(signal), verdict.why_absent);
     }
   }
-  weigh_stall(settings, readings, state, pressure, evidence[Condition::Memory]);
-  weigh_network(settings, readings, now, state, pressure, evidence[Condition::Network]);
+  weigh_stall(settings, readings, state, pressure, findings[Condition::Memory]);
+  weigh_network(settings, readings, now, state, pressure, findings[Condition::Network]);
 
   for (const Condition condition : kConditions) {
     // The network condition costs traffic, so it goes as soon as the CNI is mended.
     const Duration period = condition == Condition::Network ? 0s : settings.transition_period;
     ConditionState& held = state.conditions[condition];
-    pressure.conditions[condition] = settle(condition, held, evidence[condition], period, now);
+    pressure.conditions[condition] = settle(condition, held, findings[condition], period, now);
     if (held.verdict.status == ConditionStatus::True && held.last_met < now &&
-        evidence[condition].measured) {
+        findings[condition].measured) {
       pressure.clears_in[condition] = held.last_met + period - now;
     }
   }

@@ -133,15 +133,16 @@ condition_is() { [[ $(condition "$1" status) == "$2" ]]; }
 # watch_node: from now on, each version of the Node is a line of JSON in $NODE_LOG, with `seen`
 # (Unix seconds), `taints` (keys), and `conditions` (status and reason by type).
 watch_node() {
+  local first entry='{seen: now, taints: [.spec.taints[]?.key],
+    conditions: (.status.conditions | map({(.type): {status, reason}}) | add)}'
   NODE_LOG=$(mktemp)
   defer rm -f "$NODE_LOG"
-  kubectl get --raw "/api/v1/nodes?watch=1&fieldSelector=metadata.name=$NODE" > >(
-    jq -c --unbuffered '.object | {seen: now, taints: [.spec.taints[]?.key],
-      conditions: (.status.conditions | map({(.type): {status, reason}}) | add)}' >"$NODE_LOG"
-  ) &
+  first=$(api /api/v1/nodes/$NODE)
+  jq -c "$entry" <<<"$first" >"$NODE_LOG"
+  kubectl get --raw "/api/v1/nodes?watch=1&resourceVersion=$(jq -r .metadata.resourceVersion <<<"$first")" \
+    > >(jq -c --unbuffered ".object | $entry" >>"$NODE_LOG") &
   node_watch=$!
   defer end_job $node_watch
-  await 20 test -s "$NODE_LOG"
 }
 end_job() { kill "$1" 2>/dev/null || true; }
 

@@ -9,6 +9,7 @@
 #include "agent/config/discovery/discover.h"
 #include "agent/config/ini.h"
 #include "agent/config/keys.h"
+#include "probes/dead_mounts.h"
 
 namespace barostat::config {
 namespace {
@@ -19,15 +20,18 @@ constexpr std::string_view kDefaultConfigFile = "/etc/barostat/barostat.conf";
   throw InputError(fmt::format("{}: \"{}\" {}", given.place, printable(given.value), cause));
 }
 
+// A mount that does not answer is trouble to report while running, not a wrong setting.
+bool can_look_at(const Given& path) { return path && !probes::is_on_dead_mount(path.value); }
+
 void require_existing(const Given& path) {
-  if (path && !path_exists(path.value)) {
+  if (can_look_at(path) && !path_exists(path.value)) {
     refuse_given(path, "does not exist: correct the path, or leave it out for the default");
   }
 }
 
 void require_folder(const Given& path) {
   require_existing(path);
-  if (path && !is_folder(path.value)) refuse_given(path, "is not a folder: name one");
+  if (can_look_at(path) && !is_folder(path.value)) refuse_given(path, "is not a folder: name one");
 }
 
 Given last_flag(const FlagValues& flags, const std::string& name) {
@@ -121,10 +125,10 @@ void settle_client(const Choices& choices, Settings& settings) {
 
 void settle_thresholds(const std::vector<ThresholdLayer>& layers, Settings& settings) {
   settings.pressure.thresholds = merge_thresholds(layers).or_throw();
-  for (auto layer = layers.rbegin(); layer != layers.rend(); ++layer) {
-    if (layer->transition_period) settings.pressure.transition_period = *layer->transition_period;
-    if (layer->max_pod_grace) settings.eviction.max_pod_grace = *layer->max_pod_grace;
-    settings.notes.insert(settings.notes.end(), layer->notes.begin(), layer->notes.end());
+  for (const ThresholdLayer& layer : layers) {
+    if (layer.transition_period) settings.pressure.transition_period = *layer.transition_period;
+    if (layer.max_pod_grace) settings.eviction.max_pod_grace = *layer.max_pod_grace;
+    settings.notes.insert(settings.notes.end(), layer.notes.begin(), layer.notes.end());
   }
 }
 
@@ -142,7 +146,7 @@ Settings load_settings(const FlagValues& flags) {
   settings.further_taints = checked_further_taints(choices);
   const ThresholdLayer kubelet_thresholds = discover(choices, settings);
   settle_client(choices, settings);
-  settle_thresholds({choices.flag_thresholds, choices.file_thresholds, kubelet_thresholds},
+  settle_thresholds({kubelet_thresholds, choices.file_thresholds, choices.flag_thresholds},
                     settings);
   return settings;
 }

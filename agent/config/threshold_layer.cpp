@@ -107,8 +107,8 @@ Result<Done> set_entry(ThresholdLayer& layer, SignalMap map, const SignalEntry& 
   NamedSignal ignored;
   NamedSignal* named = &ignored;
   if (is_derived_signal(entry.signal)) {
-    layer.notes.push_back(fmt::format("{}: {} is ignored; barostat does not measure it apart",
-                                      place, entry.signal));
+    layer.notes.push_back(
+        fmt::format("{}: {} is ignored; barostat does not measure it apart", place, entry.signal));
   } else {
     const auto signal = signal_named(entry.signal);
     if (!signal) return signal.error();
@@ -125,11 +125,11 @@ Result<Thresholds> merge_thresholds(const std::vector<ThresholdLayer>& layers) {
     SignalThresholds& merged = thresholds[signal];
     std::optional<Duration> grace;
     std::string soft_place;
-    for (auto layer = layers.rbegin(); layer != layers.rend(); ++layer) {
-      const NamedSignal& named = layer->signals[signal];
-      if (named.hard) merged.hard = threshold_from(*named.hard, layer->origin);
+    for (const ThresholdLayer& layer : layers) {
+      const NamedSignal& named = layer.signals[signal];
+      if (named.hard) merged.hard = threshold_from(*named.hard, layer.origin);
       if (named.soft) {
-        merged.soft = threshold_from(*named.soft, layer->origin);
+        merged.soft = threshold_from(*named.soft, layer.origin);
         soft_place = named.soft->place;
       }
       if (named.soft_grace) grace = named.soft_grace;
@@ -137,10 +137,10 @@ Result<Thresholds> merge_thresholds(const std::vector<ThresholdLayer>& layers) {
     }
     if (!merged.soft) continue;
     if (!grace) {
-      return Error{fmt::format(
-          "{0}: the soft threshold for {1} needs a grace period: give "
-          "--eviction-soft-grace-period {1}=1m30s",
-          soft_place, name_of(signal))};
+      return Error{
+          fmt::format("{0}: the soft threshold for {1} needs a grace period: give "
+                      "--eviction-soft-grace-period {1}=1m30s",
+                      soft_place, name_of(signal))};
     }
     merged.soft->grace = *grace;
   }

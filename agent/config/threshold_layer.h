@@ -49,7 +49,7 @@ Result<std::vector<SignalEntry>> split_signal_entries(SignalMap map, std::string
 Result<Done> set_entry(ThresholdLayer& layer, SignalMap map, const SignalEntry& entry,
                        const std::string& place);
 
-// `layers` come strongest first; the defaults go last. Fails for a soft threshold with no grace.
+// Lays each of `layers` over the defaults, in order. Fails for a soft threshold with no grace.
 Result<Thresholds> merge_thresholds(const std::vector<ThresholdLayer>& layers);
 
 }  // namespace barostat::config

@@ -53,9 +53,9 @@ std::optional<QuantityScale> scale_of_suffix(std::string_view suffix) {
 
 void multiply_digits_by_1024(std::string& digits) {
   int carry = 0;
-  for (auto digit = digits.rbegin(); digit != digits.rend(); ++digit) {
-    carry += (*digit - '0') * 1024;
-    *digit = static_cast<char>('0' + carry % 10);
+  for (std::size_t place = digits.size(); place-- > 0;) {
+    carry += (digits[place] - '0') * 1024;
+    digits[place] = static_cast<char>('0' + carry % 10);
     carry /= 10;
   }
   digits.insert(0, std::to_string(carry));

@@ -34,8 +34,9 @@ CommandLine kubeadm_kubelet_flags(HostFiles& files) {
   for (const auto* path : {flags_file.c_str(), "/etc/default/kubelet", "/etc/sysconfig/kubelet"}) {
     read_environment_file(files, path, variables);
   }
-  return {split_shell_words(expand_variables("$KUBELET_KUBEADM_ARGS $KUBELET_EXTRA_ARGS", variables)),
-          files.locate(flags_file)};
+  return {
+      split_shell_words(expand_variables("$KUBELET_KUBEADM_ARGS $KUBELET_EXTRA_ARGS", variables)),
+      files.locate(flags_file)};
 }
 
 Distribution kubeadm_layout(HostFiles& files, const NodeProcesses& processes) {
@@ -165,8 +166,9 @@ Distribution microk8s_layout(HostFiles& files, const NodeProcesses& processes) {
   const auto arguments_in = [&](const std::string& path) {
     const Variables snap{
         {"SNAP", "/snap/microk8s/current"}, {"SNAP_DATA", data}, {"SNAP_COMMON", common}};
-    return CommandLine{split_shell_words(expand_variables(files.read_text(path).value_or(""), snap)),
-                       files.locate(path)};
+    return CommandLine{
+        split_shell_words(expand_variables(files.read_text(path).value_or(""), snap)),
+        files.locate(path)};
   };
   return {.name = "microk8s",
           .running = processes.contains("kubelite"),
@@ -186,7 +188,7 @@ Distribution microk8s_layout(HostFiles& files, const NodeProcesses& processes) {
 void adopt_named_kubeconfig(Distribution& distribution, HostFiles& files) {
   const std::string named = distribution.kubelet.value("--kubeconfig", distribution.kubeconfig);
   struct stat status {};
-  if (named != distribution.kubeconfig && stat(files.locate(named).c_str(), &status) == 0 &&
+  if (named != distribution.kubeconfig && stat(files.follow(named).c_str(), &status) == 0 &&
       status.st_uid != 0 && status.st_uid != geteuid()) {
     files.note_ignored(printable(files.locate(named)) +
                        ": root does not own it: chown it, or name it with --kubeconfig");
@@ -200,7 +202,7 @@ using Evidence = std::tuple<bool, bool, bool, std::int64_t, bool>;
 
 Evidence evidence_for(const Distribution& distribution, const HostFiles& files) {
   struct stat status {};
-  const bool joined = stat(files.locate(distribution.kubeconfig).c_str(), &status) == 0;
+  const bool joined = stat(files.follow(distribution.kubeconfig).c_str(), &status) == 0;
   // A running kubelet alone does not mean kubeadm: RKE2 and k0s run one too.
   return {distribution.running && distribution.name != "kubeadm", distribution.running, joined,
           joined ? status.st_mtime : 0, files.exists(files.first_existing(distribution.markers))};

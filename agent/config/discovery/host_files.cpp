@@ -9,6 +9,7 @@
 #include "agent/base/files.h"
 #include "agent/base/text.h"
 #include "agent/config/discovery/toml.h"
+#include "probes/dead_mounts.h"
 #include "probes/host_paths.h"
 
 namespace barostat::config {
@@ -16,9 +17,17 @@ namespace barostat::config {
 std::string HostFiles::locate(std::string_view path) const { return join_path(root_, path); }
 
 std::string HostFiles::follow(std::string_view path) const {
+  if (!answers(locate(path))) return "";
   if (root_ == "/") return locate(path);
   const auto resolved = probes::resolve_in_root(root_, locate(path));
   return resolved ? *resolved : locate(path);
+}
+
+bool HostFiles::answers(const std::string& located_path) const {
+  if (!probes::is_on_dead_mount(located_path)) return true;
+  const auto note = "ignored " + printable(located_path) + ": its filesystem does not answer";
+  if (std::find(notes_.begin(), notes_.end(), note) == notes_.end()) notes_.push_back(note);
+  return false;
 }
 
 bool HostFiles::exists(std::string_view path) const { return path_exists(follow(path)); }

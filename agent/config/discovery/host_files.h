@@ -18,7 +18,10 @@ class HostFiles {
   // Where this program finds `path`.
   [[nodiscard]] std::string locate(std::string_view path) const;
   // The same with symlinks followed as the host would: an absolute one starts at the root.
+  // Empty, which names no file, if it is on a mount that does not answer.
   [[nodiscard]] std::string follow(std::string_view path) const;
+  // False, with a note, if a look at the path would hang.
+  [[nodiscard]] bool answers(const std::string& located_path) const;
   [[nodiscard]] bool exists(std::string_view path) const;
   // The first that exists, else the first.
   [[nodiscard]] std::string first_existing(const std::vector<std::string>& paths) const;
@@ -36,7 +39,7 @@ class HostFiles {
 
  private:
   std::string root_;
-  std::vector<std::string> notes_;
+  mutable std::vector<std::string> notes_;
   std::vector<std::string> sources_;
 };
 

@@ -208,7 +208,7 @@ class KubeletMerge {
 KubeletSettings read_kubelet_settings(HostFiles& files, const Distribution& distribution,
                                       const Choices& choices) {
   const auto choose = [&](const Given& given, const std::string& discovered) {
-    if (given) return KubeletPath{given.value, true};
+    if (given) return KubeletPath{files.answers(given.value) ? given.value : "", true};
     return KubeletPath{discovered.empty() ? "" : files.follow(discovered)};
   };
   const CommandLine& flags = distribution.kubelet;
@@ -226,7 +226,7 @@ KubeletSettings read_kubelet_settings(HostFiles& files, const Distribution& dist
   if (is_folder(config.located)) {
     merge.add_drop_ins(config);
   } else {
-    merge.add_config(config, generated.located.empty());
+    merge.add_config(config, distribution.generated_config_dir.empty());
   }
   if (drop_ins.given || drop_ins.located != generated.located) merge.add_drop_ins(drop_ins);
   merge.add_flags(flags);

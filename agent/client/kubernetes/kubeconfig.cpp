@@ -60,7 +60,8 @@ struct Stanza {
     std::vector<std::string> values;
     for (const Json& item : list(key)) values.push_back(item.text());
     if (!std::all_of(values.begin(), values.end(), fits_header)) {
-      refuse(key, fmt::format("{} holds a control character; write one value a line", printable(key)));
+      refuse(key,
+             fmt::format("{} holds a control character; write one value a line", printable(key)));
     }
     return values;
   }
@@ -120,13 +121,15 @@ Stanza find_named(const std::vector<Stanza>& roots, const std::string& kind, con
   const std::string cause = name.empty()
                                 ? key + " is not set"
                                 : fmt::format("there is no {} named {}", kind, in_quotes(name));
-  referrer.refuse(key, known.empty() ? fmt::format("{}; add one under {}s", cause, kind)
-                                     : fmt::format("{}; set {} to {}", cause, key, join(known, " or ")));
+  referrer.refuse(key, known.empty()
+                           ? fmt::format("{}; add one under {}s", cause, kind)
+                           : fmt::format("{}; set {} to {}", cause, key, join(known, " or ")));
 }
 
 Endpoint read_endpoint(const Stanza& cluster) {
   const std::string server = cluster.text("server");
-  const auto url = parse_url(server.find("://") == std::string::npos ? "https://" + server : server);
+  const auto url =
+      parse_url(server.find("://") == std::string::npos ? "https://" + server : server);
   if (!url || (url->scheme != "https" && url->scheme != "http")) {
     const bool may_hold_password = server.find('@') != std::string::npos;
     cluster.refuse("server", fmt::format("server{} is not an HTTP URL; write https://HOST:PORT",
@@ -148,14 +151,16 @@ Endpoint read_endpoint(const Stanza& cluster) {
   if (!endpoint.proxy_url.empty()) {
     const std::string scheme = parse_url(endpoint.proxy_url).value_or(Url{}).scheme;
     if (scheme != "http" && scheme != "https" && scheme != "socks5") {
-      cluster.refuse("proxy-url", "proxy-url is not an http, https or socks5 URL; write "
-                                  "http://HOST:PORT");
+      cluster.refuse("proxy-url",
+                     "proxy-url is not an http, https or socks5 URL; write "
+                     "http://HOST:PORT");
     }
   }
   return endpoint;
 }
 
-ExecPlugin read_exec_plugin(const Stanza& exec, const Stanza& cluster, const std::string& host_root) {
+ExecPlugin read_exec_plugin(const Stanza& exec, const Stanza& cluster,
+                            const std::string& host_root) {
   ExecPlugin plugin{.api_version = exec.text("apiVersion"),
                     .install_hint = exec.text("installHint"),
                     .wants_cluster_info = exec.flag("provideClusterInfo")};
@@ -167,8 +172,9 @@ ExecPlugin read_exec_plugin(const Stanza& exec, const Stanza& cluster, const std
                                           in_quotes(plugin.api_version), v1));
   }
   if (exec.text("interactiveMode") == "Always") {
-    exec.refuse("interactiveMode", "interactiveMode is Always, and barostat gives a plugin no "
-                                   "terminal; write IfAvailable or Never");
+    exec.refuse("interactiveMode",
+                "interactiveMode is Always, and barostat gives a plugin no "
+                "terminal; write IfAvailable or Never");
   }
   const bool from_path = command.find('/') == std::string::npos;
   plugin.command = {from_path ? command : exec.path("command", host_root)};
@@ -277,6 +283,7 @@ std::optional<Kubeconfig> in_cluster_config(const std::string& host_root) {
   const auto url = parse_url(fmt::format("https://{}:{}", url_host(host), port));
   if (!url) return std::nullopt;
   const std::string folder = host_root + "/var/run/secrets/kubernetes.io/serviceaccount";
+  if (!path_exists(folder + "/token")) return std::nullopt;
   const std::string place = "the pod's service account";
   return Kubeconfig{.endpoint = {.server = *url},
                     .authority = {.file = folder + "/ca.crt", .place = place},

@@ -69,7 +69,7 @@ std::vector<std::string> kubeconfig_files(const std::string& candidate);
 Result<Kubeconfig> read_kubeconfig(const std::vector<std::string>& files,
                                    const std::string& host_root);
 
-// Empty outside a pod.
+// Empty outside a pod, and in one that has no token.
 std::optional<Kubeconfig> in_cluster_config(const std::string& host_root);
 
 // Whether `text` can be sent as the value of an HTTP header.

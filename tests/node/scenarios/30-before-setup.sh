@@ -20,7 +20,10 @@ step "doctor"
 status=0
 report=$(guest barostat doctor -o json) || status=$?
 expect_equal $status 1
-echo "$report"
+problems=$(jq -c '[.findings[] | select(.status != "ok" and .status != "info")]' <<<"$report")
+echo "$problems"
+expect_equal "$(jq length <<<"$problems")" 1
+expect_match "$(jq -r '.[0].remedy' <<<"$problems")" 'barostat setup'
 
 step "setup is all that was missing"
 set_up_cluster

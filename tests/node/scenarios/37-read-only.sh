@@ -9,10 +9,10 @@ await 30 condition_is BarostatDiskPressure False
 
 step "a new mount, which is then filled"
 defer guest 'umount /srv/nodefs && rm -r /srv/nodefs /srv/disk'
-guest 'modprobe loop && truncate -s 64M /srv/disk && busybox mke2fs /srv/disk >/dev/null &&
-  mount -t ext4 -o loop /srv/disk /srv/nodefs'
+guest 'modprobe loop && truncate -s 64M /srv/disk && mkfs.ext4 -q /srv/disk &&
+  mount -o loop /srv/disk /srv/nodefs'
 holds 5 untainted
-guest 'dd if=/dev/zero of=/srv/nodefs/filler bs=1M count=56 status=none'
+guest 'fallocate -l 48M /srv/nodefs/filler'
 await 30 has_taint node.kubernetes.io/disk-pressure
 expect_equal "$(condition DiskPressure reason)" BarostatNodefsLow
 guest rm /srv/nodefs/filler

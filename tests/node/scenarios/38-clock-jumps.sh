@@ -1,32 +1,38 @@
 # shellcheck shell=bash
 # A jump of the clock neither cuts a grace period short nor draws it out.
-# shellcheck source=tests/node/pressure.sh
-source "$TOP/tests/node/pressure.sh"
-
-readonly DAY=86400
+readonly DAY=86400 TAINT=node.kubernetes.io/memory-pressure
 set_clock() { guest "date -s @$(($(date +%s) + $1)) >/dev/null"; } # SECONDS_AHEAD
+is_evicted() { pod_gone big || [[ $(pod big .metadata.deletionTimestamp) != null ]]; }
 
-defer set_clock 0
-configure 'eviction-soft = nodefs.available<30%' 'eviction-soft-grace-period = nodefs.available=40s' \
-  'eviction-pressure-transition-period = 1s'
-pid=$(unit_property MainPID)
-await 30 condition_is BarostatDiskPressure False
+start_pod big '{}' memory 200 200
+await 180 pod_running big
+await 60 prints '^done' kubectl logs big
 
 # Both jumps stay within the life of the lab's certificates.
+defer set_clock 0
 set_clock $((5 * DAY))
+threshold="memory.available<$(($(available_mib) + 80))Mi"
 began=$SECONDS
-press disk
-holds 8 untainted
+configure "eviction-soft = $threshold" 'eviction-soft-grace-period = memory.available=60s' \
+  'eviction-pressure-transition-period = 1s'
+pid=$(unit_property MainPID)
+await 30 has_taint $TAINT
+watch_node
+
 step "forward"
 set_clock $((20 * DAY))
-holds 8 untainted
+holds 20 not is_evicted
 step "back"
 set_clock 0
-await 60 has_taint node.kubernetes.io/disk-pressure
-expect test $((SECONDS - began)) -ge 39
+holds 15 not is_evicted
+expect_always '.conditions.BarostatMemoryPressure.status == "True"'
+expect_no_gap $TAINT
+
+await 60 is_evicted
+step "evicted after $((SECONDS - began)) s"
+expect test $((SECONDS - began)) -ge 60
 expect_equal "$(unit_property MainPID)" "$pid"
-relieve disk
-await 40 untainted
+await 90 untainted
 
 step "a start in 1970, when no certificate is valid yet"
 guest "date -s @$((30 * DAY)) >/dev/null"

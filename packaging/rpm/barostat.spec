@@ -40,7 +40,8 @@ It uses the kubelet's own credential, so a node needs no new secret.
 %setup -q
 
 %build
-%cmake -DBAROSTAT_UNIT_DIR=%{_unitdir} -DBUILD_TESTING=%{?with_check:ON}%{!?with_check:OFF}
+%cmake -DCMAKE_UNITY_BUILD=ON -DBAROSTAT_UNIT_DIR=%{_unitdir} \
+       -DBUILD_TESTING=%{?with_check:ON}%{!?with_check:OFF}
 %cmake_build --target barostat %{?with_check:unit_tests}
 
 %install

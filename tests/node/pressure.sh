@@ -42,7 +42,9 @@ restart_everything() {
   await 60 restarted_since "$before"
   step "restarting the kubelet"
   guest systemctl restart kubelet
-  holds 25 condition_is Ready True
+  # Two of its status updates. The first may say that it is not ready yet.
+  holds 25 guest systemctl -q is-active kubelet
+  await 60 lacks_taint node.kubernetes.io/not-ready
 }
 
 restarted_since() { # PID
@@ -64,7 +66,7 @@ expect_taints_follow_pressure() {
   holds 60 has_taint "$1/memory-pressure"
   restart_everything
   for kind in pid disk memory; do expect_no_gap "$1/$kind-pressure"; done
-  expect_always '.taints | length == 3'
+  expect_always '.taints - ["node.kubernetes.io/not-ready"] | length == 3'
 }
 
 expect_taints_go_with_pressure() { # PREFIX

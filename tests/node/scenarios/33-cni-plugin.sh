@@ -9,9 +9,9 @@ expect_match "$(condition NetworkUnavailable reason)" '^Barostat'
 expect_match "$(condition NetworkUnavailable message)" bridge
 
 watch_node
+holds 15 condition_is Ready True
 restart_everything
 expect_no_gap "$NETWORK_TAINT"
-expect_always_ready
 
 restore_cni_plugin
 await 30 untainted

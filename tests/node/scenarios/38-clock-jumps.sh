@@ -26,7 +26,13 @@ step "back"
 set_clock 0
 holds 15 not is_evicted
 expect_always '.conditions.BarostatMemoryPressure.status == "True"'
-expect_no_gap $TAINT
+# After a forward jump barostat's heartbeat looks stale, so the hold lapses if the kubelet writes
+# first. It must be renewed at once, not at the next heartbeat.
+gap_seconds=$(jq -s '[range(1; length) as $at | select(.[$at - 1].taints == []) |
+  .[$at].seen - .[$at - 1].seen] | add // 0 | ceil' "$NODE_LOG")
+step "untainted for at most $gap_seconds s"
+expect test "$gap_seconds" -le 3
+expect has_taint $TAINT
 
 await 60 is_evicted
 step "evicted after $((SECONDS - began)) s"

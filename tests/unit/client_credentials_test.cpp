@@ -1,3 +1,4 @@
+#include <fcntl.h>
 #include <gtest/gtest.h>
 
 #include "agent/base/documents.h"
@@ -150,6 +151,13 @@ TEST_F(CredentialRotation, APluginsFaultIsNamedWithoutItsOutput) {
       "exec: {command: ./absent, apiVersion: client.authentication.k8s.io/v1, installHint: get "
       "it}");
   EXPECT_TRUE(sent().ends_with("No such file or directory; get it")) << sent();
+}
+
+TEST_F(CredentialRotation, APluginInheritsNoOpenFile) {
+  const Fd inheritable(fcntl(stop.fd(), F_DUPFD, 100));
+  write_plugin("test -e /proc/self/fd/" + std::to_string(inheritable.get()) + " && exit 1\n" +
+               printing(R"("token": "alone")"));
+  EXPECT_EQ(sent(), "Bearer alone");
 }
 
 TEST_F(CredentialRotation, APluginThatHangsIsKilled) {

@@ -60,6 +60,8 @@ Result<pid_t> spawn_plugin(std::vector<std::string> command, std::vector<std::st
   posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
   // What it writes there would land in the journal, and may hold a secret.
   posix_spawn_file_actions_addopen(&files, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
+  // libcurl does not mark its sockets close-on-exec.
+  posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
   sigset_t signals;
@@ -110,7 +112,8 @@ Result<std::string> collect_plugin_output(pid_t pid, const Fd& pipe, Duration de
 Result<PluginLogin> parse_exec_credential(const std::string& output, const ExecPlugin& plugin) {
   const auto documents = parse_documents(output, "output");
   const Json reply = documents && !documents->empty() ? documents->front() : Json();
-  if (reply["kind"].text() != "ExecCredential" || reply["apiVersion"].text() != plugin.api_version) {
+  if (reply["kind"].text() != "ExecCredential" ||
+      reply["apiVersion"].text() != plugin.api_version) {
     return Error{"printed no ExecCredential of " + plugin.api_version};
   }
   const Json& status = reply["status"];

@@ -45,7 +45,7 @@ std::vector<std::string> kubepods_places(const std::string& top, std::string_vie
       std::replace(escaped.begin(), escaped.end(), '-', '_');
       prefix += escaped;
     }
-    systemd_dir = join_path(systemd_dir, prefix + ".slice");
+    systemd_dir = join_path(systemd_dir, prefix).append(".slice");
     prefix += '-';
   }
   std::vector<std::string> places{join_path(join_path(top, cgroup_root), "kubepods"),
@@ -154,7 +154,7 @@ Result<std::vector<int>> read_tree_members(const std::string& dir, std::string_v
   std::vector<int> all;
   bool any_listed = false;
   for (const std::string& cgroup : list_cgroup_tree(dir)) {
-    const auto members = read_members(cgroup, file);
+    auto members = read_members(cgroup, file);
     if (members) {
       all.insert(all.end(), members->begin(), members->end());
       any_listed = true;

@@ -46,7 +46,7 @@ Result<std::vector<std::string>> list_cni_configs(const HostLayout& host,
                                                   const std::string& folder) {
   const auto found = find_cni_file(host, folder);
   if (!found) return found.error();
-  const auto names = list_folder(found->path);
+  auto names = list_folder(found->path);
   if (!names) return names;
   std::vector<std::string> paths;
   for (const std::string& name : *names) {
@@ -83,7 +83,7 @@ CniStep<CniNetwork> load_cni_network(const HostLayout& host, const std::string& 
   if (!files && !says_missing(files.error())) return cni_unknown(files.error());
   for (const std::string& file : files ? *files : std::vector<std::string>()) {
     if (!file.ends_with(".conf")) continue;
-    const auto single = load_cni_file(host, file);
+    auto single = load_cni_file(host, file);
     if (!single) return single;
     network->plugins.push_back(single->plugins.front());
   }

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/statvfs.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -81,7 +82,8 @@ void FilesystemProbe::Cache::refresh_mounts(const MountCue& cue, const struct st
 
 std::optional<Mount> FilesystemProbe::Cache::find_host_mount(const std::string& path) const {
   const auto on_host = path_on_host(root, path);
-  if (!on_host) return std::nullopt;
+  // As a container's first process, PID 1's mounts are this one's sandbox.
+  if (!on_host || (getpid() == 1 && root == "/")) return std::nullopt;
   auto mount = host_table.find_holding(*on_host);
   // The host may have something else at that path than this process has.
   if (mount && host_table.is_live() && (!own_mount || own_mount->device != mount->device)) {

@@ -83,7 +83,7 @@ Result<NearestPath> resolve_nearest(const std::string& root, const std::string& 
       child == without_closing_slashes(root)) {
     return resolved.error();
   }
-  const auto above = resolve_nearest(root, parent);
+  auto above = resolve_nearest(root, parent);
   if (!above) return above;
   struct stat link {};
   const std::string entry = join_path(above->path, child.substr(child.rfind('/') + 1));

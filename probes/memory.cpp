@@ -120,7 +120,7 @@ Reading<MemoryStall> MemoryProbe::read_stall() {
 }
 
 Reading<Bytes> MemoryProbe::read_kubelet_available() {
-  const auto working_set = files_->read_root_working_set();
+  auto working_set = files_->read_root_working_set();
   if (!working_set) return working_set;
   const auto memory = files_->read_meminfo();
   if (!memory) return Reading<Bytes>::absent_like(memory);

@@ -1,6 +1,8 @@
 // What the API server sends: a watch stream, from its bytes to the pods and nodes in it.
 #include "agent/base/documents.h"
+#include "agent/base/text.h"
 #include "agent/client/kubernetes/line_splitter.h"
+#include "agent/client/kubernetes/watch_event.h"
 #include "agent/model/node.h"
 #include "agent/model/pod.h"
 #include "tests/fuzz/targets.h"
@@ -29,7 +31,9 @@ SplitStream split_in_pieces(std::string_view stream, std::size_t piece_bytes) {
 }
 
 void check_watched_object(const Json& object) {
-  require(parse_json(to_json_text(object), "copy").or_throw() == object, "JSON reads back");
+  // As text, because printing drops a repeated key and respells 1.50.
+  const std::string printed = to_json_text(object);
+  require(to_json_text(parse_json(printed, "copy").or_throw()) == printed, "JSON reads back");
   if (const auto node = node_from_json(object)) {
     require(node->taints.size() == object["spec"]["taints"].items().size(), "no taint is dropped");
   }
@@ -49,8 +53,16 @@ void check_watch_stream(std::string_view input) {
   require(split_in_pieces(input, 1 + input.size() % 13) == whole,
           "where the stream is split does not matter");
   for (const std::string& line : whole.lines) {
-    if (const auto event = parse_json(line, "watch", {"managedFields"}))
-      check_watched_object((*event)["object"]);
+    bool delivered = false;
+    const auto error = client::deliver_watch_line(
+        line, {"managedFields"}, [&](const std::string&, const Json& object) {
+          require(object.is_object(), "an event has an object");
+          check_watched_object(object);
+          delivered = true;
+          return std::optional<client::ApiError>();
+        });
+    require(trim(line).empty() || delivered != error.has_value(),
+            "a line is an event or an error, never lost");
   }
 }
 

@@ -3,10 +3,12 @@
 #include <gtest/gtest.h>
 #include <unistd.h>
 
+#include "probes/dead_mounts.h"
 #include "probes/filesystem.h"
 #include "probes/host_paths.h"
 #include "tests/support/mounts.h"
 #include "tests/support/temp_dir.h"
+#include "tests/support/wait.h"
 
 namespace barostat::probes {
 namespace {
@@ -100,6 +102,20 @@ TEST_F(FilesystemOnMounts, TheHostsOwnMountCountsWhenItIsOfTheSameFilesystem) {
   // This process plays PID 1, so that its read-only view is the host's own.
   const auto init = ScopedMount::bind(fmt::format("/proc/{}", getpid()), "/proc/1");
   EXPECT_TRUE(FilesystemProbe("/", {host.path("kubelet")}).read().read_only);
+}
+
+TEST_F(FilesystemOnMounts, ADeadMountCostsOneThreadUntilItAnswers) {
+  Fd fuse(open("/dev/fuse", O_RDWR | O_CLOEXEC));
+  if (!fuse) return testing::skip_or_fail("/dev/fuse");
+  const auto dead = ScopedMount::unanswered(fuse, host.path("dead"));
+  const auto threads = [] { return list_folder("/proc/self/task").or_throw().size(); };
+  ASSERT_TRUE(is_on_dead_mount(host.path("dead/a"), 1s));
+  const std::size_t with_one_stuck = threads();
+  EXPECT_TRUE(is_on_dead_mount(host.path("dead/b/c"), 60s));
+  EXPECT_LE(threads(), with_one_stuck);
+  EXPECT_FALSE(is_on_dead_mount(host.path("deadly/missing"), 60s));
+  fuse = Fd();
+  EXPECT_TRUE(testing::eventually([&] { return !is_on_dead_mount(host.path("dead/a")); }));
 }
 
 TEST(FilesystemProbe, AReadOnlyRootWithAWritableVarIsHealthy) {

@@ -10,6 +10,7 @@
 #include "probes/pod_usage.h"
 #include "tests/support/fake_host.h"
 #include "tests/support/mounts.h"
+#include "tests/support/wait.h"
 
 namespace barostat::probes {
 namespace {
@@ -189,7 +190,7 @@ TEST_F(PodDiskOnMounts, OnlyBlocksThatThePodHoldsCount) {
   const auto in_memory = ScopedMount::tmpfs(host.path(volumes + "memory"), "size=8m");
   put(volumes + "memory/file", 8);
   const Fd fuse(open("/dev/fuse", O_RDWR | O_CLOEXEC));
-  ASSERT_TRUE(fuse);
+  if (!fuse) return testing::skip_or_fail("/dev/fuse");
   const auto dead = ScopedMount::unanswered(fuse, host.path(volumes + "v/dead"));
   const PodDisk disk = *measure();
   EXPECT_EQ(disk.nodefs.bytes, pages(1));

@@ -142,10 +142,11 @@ TEST(Ini, ReadsEverySpellingOfALineAlike) {
     const std::string value = any({"a<1Mi,b<5%", "/a#b;c", "k=v:E", "two words"});
     const std::string quote = any({"", "'", "\""});
     const std::string end = any({"\n", "\r\n"});
-    const std::string text = any({"", "\xef\xbb\xbf"}) +
-                             any({"", "# x = 'y", "; z", "[barostat]"}) + end + any({"", " \t"}) +
-                             "key" + any({"=", " = ", "\t=  ", "=\u00a0"}) + quote + value + quote +
-                             any({"", "  ", " # it's = so", "\t; \"x"}) + any({"", end});
+    const std::string text =
+        join({any({"", "\xef\xbb\xbf"}), any({"", "# x = 'y", "; z", "[barostat]"}), end,
+              any({"", " \t"}), "key", any({"=", " = ", "\t=  ", "=\u00a0"}), quote, value, quote,
+              any({"", "  ", " # it's = so", "\t; \"x"}), any({"", end})},
+             "");
     const auto lines = parse_ini(text, "f").or_throw();
     ASSERT_EQ(lines.size(), 1U) << text;
     ASSERT_EQ(lines[0].place(), "f:2: key") << text;

@@ -88,8 +88,9 @@ ConditionVerdict published_verdict(const MarksSituation& situation, Condition co
 bool own_needs_write(const MarksSituation& situation, Condition condition) {
   const NodeCondition* own = find_condition(situation.node, own_condition_type(condition));
   const ConditionVerdict verdict = published_verdict(situation, condition);
+  if (own == nullptr) return true;
   if (verdict.status == ConditionStatus::Unknown && situation.just_started) return false;
-  if (own == nullptr || own->status != verdict.status || own->reason != verdict.reason) return true;
+  if (own->status != verdict.status || own->reason != verdict.reason) return true;
   if (verdict.status != ConditionStatus::True) return false;
   if (own->message.ends_with(kOwnKeysNote) != verdict.message.ends_with(kOwnKeysNote)) return true;
   if (until_heartbeat(*own, situation.now) == Duration{}) return true;

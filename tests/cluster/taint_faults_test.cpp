@@ -98,7 +98,7 @@ TEST_F(TaintFaults, TwoHundredKillsAtRandomMomentsLeaveTheNodeRight) {
     random() % 2 == 0 ? press_memory() : relieve_memory();
     daemon_->restart(SIGKILL);
     // The writes start once the route is known, however long that takes on this machine.
-    if (random() % 2 == 0) {
+    if (random() % 4 == 0) {
       ASSERT_TRUE(eventually([&] { return daemon_->logged("taint route"); }));
     }
     std::this_thread::sleep_for(std::chrono::milliseconds(random() % 25));

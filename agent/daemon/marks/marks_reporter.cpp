@@ -153,9 +153,9 @@ void MarksReporter::tell_changes(const policy::MarksSituation& situation,
   for (const auto& [taint, condition] : wanted) {
     condition_of_key_[taint.key] = condition;
     if (!holds_taint(applied, taint) || holds_taint(report_.applied, taint)) continue;
-    announce("TaintAdded", taint,
-             fmt::format("added taint {}: {}", format_taint(taint),
-                         message_of(situation, condition)));
+    announce(
+        "TaintAdded", taint,
+        fmt::format("added taint {}: {}", format_taint(taint), message_of(situation, condition)));
   }
   for (const Taint& taint : report_.applied) {
     if (holds_taint(applied, taint)) continue;
@@ -164,7 +164,8 @@ void MarksReporter::tell_changes(const policy::MarksSituation& situation,
     if (observing_) {
       why = "the Node's annotation has lowered the mode to observe";
     } else if (holds_taint(bare_taints(wanted), taint)) {
-      why = "another writer took it off while it is wanted";
+      why = policy::is_own_taint(taint) ? "another writer took it off while it is wanted"
+                                        : "the control plane dropped it while it is wanted";
     } else if (known != condition_of_key_.end() &&
                situation.status(known->second) == ConditionStatus::False) {
       why = message_of(situation, known->second);

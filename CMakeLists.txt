@@ -21,14 +21,13 @@ barostat_layer(config agent/config
 barostat_layer(daemon agent/daemon
   PUBLIC barostat_config barostat_client barostat_prometheus PRIVATE PkgConfig::systemd)
 
-file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS agent/cli/*.cpp agent/cli/*.h)
+file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS agent/cli/*.cpp)
 add_executable(barostat ${cli_sources})
-set_target_properties(barostat PROPERTIES LINKER_LANGUAGE CXX)
 target_link_libraries(barostat PRIVATE barostat_daemon barostat_explain Boost::program_options)
 set_property(SOURCE agent/base/version.cpp PROPERTY
   COMPILE_DEFINITIONS BAROSTAT_VERSION="${PROJECT_VERSION}")
 
-include(packaging/install.cmake OPTIONAL)
+include(packaging/install.cmake)
 
 if(BUILD_TESTING)
   enable_testing()

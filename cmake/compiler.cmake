@@ -27,9 +27,8 @@ endif()
 
 # barostat_layer(NAME FOLDER [PUBLIC ...] [PRIVATE ...]): the library barostat_NAME.
 function(barostat_layer name folder)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp ${folder}/*.h)
-  add_library(barostat_${name} STATIC ${sources} ${PROJECT_SOURCE_DIR}/CMakeLists.txt)
-  set_target_properties(barostat_${name} PROPERTIES LINKER_LANGUAGE CXX)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  add_library(barostat_${name} STATIC ${sources})
   target_include_directories(barostat_${name} PUBLIC ${PROJECT_SOURCE_DIR})
   target_link_libraries(barostat_${name} ${ARGN})
 endfunction()

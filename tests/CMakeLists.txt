@@ -9,19 +9,15 @@ target_compile_options(barostat_test_support PUBLIC -O0)
 # unit: in-process. daemon: the real program, with no cluster. cluster: with a real control plane.
 foreach(suite unit daemon cluster)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${suite}/*.cpp)
-  if(sources)
-    add_executable(${suite}_tests ${sources})
-    target_link_libraries(${suite}_tests PRIVATE
-      barostat_test_support barostat_daemon barostat_explain GTest::gtest_main)
-    if(NOT suite STREQUAL unit)
-      add_dependencies(${suite}_tests barostat)
-    endif()
-  endif()
+  add_executable(${suite}_tests ${sources})
+  target_link_libraries(${suite}_tests PRIVATE
+    barostat_test_support barostat_daemon barostat_explain GTest::gtest_main)
 endforeach()
 
 add_test(NAME unit COMMAND unit_tests)
 # These mostly wait, so each runs as two halves side by side.
 foreach(suite daemon cluster)
+  add_dependencies(${suite}_tests barostat)
   foreach(half 0 1)
     add_test(NAME ${suite}_${half} COMMAND ${suite}_tests)
     set_tests_properties(${suite}_${half} PROPERTIES
@@ -29,5 +25,5 @@ foreach(suite daemon cluster)
   endforeach()
 endforeach()
 
-include(fuzz/targets.cmake OPTIONAL)
-include(bench/targets.cmake OPTIONAL)
+include(fuzz/targets.cmake)
+include(bench/targets.cmake)

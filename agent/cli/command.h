@@ -47,13 +47,13 @@ struct Command {
 };
 
 // Each is in NAME_command.cpp.
-[[gnu::weak]] Command run_command();
-[[gnu::weak]] Command check_command();
-[[gnu::weak]] Command status_command();
-[[gnu::weak]] Command rank_command();
-[[gnu::weak]] Command explain_command();
-[[gnu::weak]] Command setup_command();
-[[gnu::weak]] Command doctor_command();
-[[gnu::weak]] Command clear_command();
+Command run_command();
+Command check_command();
+Command status_command();
+Command rank_command();
+Command explain_command();
+Command setup_command();
+Command doctor_command();
+Command clear_command();
 
 }  // namespace barostat::cli

@@ -18,12 +18,8 @@ namespace barostat::cli {
 namespace {
 
 std::vector<Command> all_commands() {
-  std::vector<Command> commands;
-  for (const auto make : {run_command, check_command, status_command, rank_command, explain_command,
-                          setup_command, doctor_command, clear_command}) {
-    if (make != nullptr) commands.push_back(make());
-  }
-  return commands;
+  return {run_command(),     check_command(), status_command(), rank_command(),
+          explain_command(), setup_command(), doctor_command(), clear_command()};
 }
 
 const Command& command_named(const std::vector<Command>& commands, const std::string& name) {

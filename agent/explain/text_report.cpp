@@ -134,7 +134,14 @@ void write_text_report(const Scene& scene, const Question& question, const TextS
   }
   std::vector<std::string> evicted;
   std::vector<std::string> stranded;
-  for (const Workload& pod : question.pods) {
+  // The pods of other nodes are most of a cluster, and matter least, so they come last.
+  std::vector<std::reference_wrapper<const Workload>> pods(question.pods.begin(),
+                                                           question.pods.end());
+  std::stable_partition(pods.begin(), pods.end(), [&](const Workload& pod) {
+    return !pod.is_placed() ||
+           std::binary_search(question.nodes.begin(), question.nodes.end(), pod.node_name);
+  });
+  for (const Workload& pod : pods) {
     const Outlook outlook = judge(pod, scene);
     write(describe_pod(pod, outlook, question));
     const auto home = outlook.as_written.find(pod.node_name);

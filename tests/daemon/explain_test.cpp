@@ -45,6 +45,12 @@ TEST(ExplainCommand, NarrowsTheAnswerButLooksAtEveryNodeForAWayOut) {
   EXPECT_EQ(report["pods"].items().at(0)["couldRunOn"], Json::array({"edge-2"}));
 }
 
+TEST(ExplainCommand, ListsThePodsOfOtherNodesLast) {
+  const std::string text = run_explain(example_files() + Arguments{"--node", "edge-2"}).out;
+  ASSERT_NE(text.find("Pod default/db-0"), std::string::npos);
+  EXPECT_LT(text.find("Pod default/db-1"), text.find("Pod default/db-0"));
+}
+
 TEST(ExplainCommand, SupposesEachPressure) {
   for (const std::string name : {"memory", "disk", "pid", "network"}) {
     const Json report =

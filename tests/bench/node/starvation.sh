@@ -1,5 +1,7 @@
 # shellcheck shell=bash
 # Seconds with MemAvailable under 50 MiB while a pod leaks, for each guard on its defaults.
+# shellcheck source=tests/node/eviction.sh
+source "$TOP/tests/node/eviction.sh"
 
 leak_ended() { pod_gone leak || [[ $(pod leak '.status.phase == "Failed" or
   any(.status.containerStatuses[]?; .restartCount > 0 or .state.terminated)') == true ]]; }
@@ -10,7 +12,7 @@ measure() {
   await 60 pod_running db
   await 60 pod_running idle
   start_memory_log 20
-  start_pod leak '{requests: {memory: 50Mi}}' memory 4096 "$2" 3
+  start_leak "$2"
   await 400 leak_ended
   kubectl delete pod leak --ignore-not-found --timeout 300s
   memory_log >"$log"
@@ -30,11 +32,7 @@ measure_all() { # GUARD
 mean() { awk '{sum += $1} END {printf "%.2f", sum / NR}' "$RESULTS/$1.seconds"; }
 
 rm -f "$RESULTS"/*.seconds
-start_pod db '{requests: {cpu: 100m, memory: 250Mi}, limits: {cpu: 100m, memory: 250Mi}}' memory 200 100
-start_pod idle '{}' memory 20 100
-await 120 pod_running db
-await 120 prints '^[2-9][0-9]{8}$' guest 'cat /sys/fs/cgroup/kubepods.slice/kubepods-pod*.slice/memory.current'
-# The kubelet admits a pod whatever the taints; what counts here is how it ends.
+start_bystanders
 measure_all barostat
 
 guest systemctl stop barostat

@@ -6,12 +6,14 @@ start_bystanders() {
   start_pod idle '{}' memory 20 200
   await 120 prints '^done' pod_log db
   await 120 prints '^done' pod_log idle
+  await 60 pod_running db
+  await 60 pod_running idle
   oom_kills_before=$(oom_kills)
   step "db and idle run, with $(available_mib) MiB available"
 }
 
 # From the node, because the API server has no right to the lab kubelet's logs.
-pod_log() { guest "cat /var/log/pods/default_$1_*/main/*.log | cut -d' ' -f4-"; }
+pod_log() { guest "cut -d' ' -f4- /var/log/pods/default_$1_$(pod "$1" .metadata.uid)/main/*.log"; }
 
 # start_leak MIB_PER_SECOND
 start_leak() { start_pod leak '{requests: {memory: 50Mi}}' memory 4000 "$1" 2; }

@@ -20,8 +20,7 @@ std::string describe_action(std::string_view verb, const policy::Action& action)
   const std::string subject = fmt::format("{} pod {}", verb, full_name(action.pod.ref));
   std::string trouble = policy::describe_shortage(action.shortage);
   if (action.follows_kill) {
-    return fmt::format("{}, so that it does not restart here. It was killed when {}", subject,
-                       trouble);
+    return fmt::format("{}, so that it does not restart here. At the kill: {}", subject, trouble);
   }
   if (is_kill(action)) trouble += ", and " + policy::describe_emergency(action.emergency);
   const std::string grace =

@@ -57,7 +57,8 @@ PodCache::PodCache(const Services& services, const std::string& runtime_dir, Wor
   if (auto copy = read_pod_copy(copy_path_)) {
     pods_ = std::move(*copy);
     log(Severity::Info,
-        fmt::format("guarding the {} pods of the last run until they are listed", pods_.size()));
+        fmt::format("going by the last run's list of pods ({}) until a new one comes",
+                    pods_.size()));
   } else if (copy.error().system_code != ENOENT) {
     log(Severity::Warning, "ignoring the last run's list of pods: " + copy.error().message);
   }

@@ -100,7 +100,12 @@ std::vector<const RankedPod*> cover_shortfall(const std::vector<const RankedPod*
 
 Choice choose_victims(const Ranking& ranking, const Shortage& shortage, const Evidence& evidence,
                       const Departures& departures) {
-  if (!evidence.causes.empty()) return choose_grower(evidence.causes.front(), departures);
+  if (!evidence.causes.empty()) {
+    // A swing turns and a leak does not, so time tells them apart while there is some to spare.
+    const bool has_time = !shortage.pressing && evidence.source != FallSource::None;
+    if (evidence.causes.front().contested && has_time) return held_by(Hold::Watching);
+    return choose_grower(evidence.causes.front(), departures);
+  }
   if (evidence.source == FallSource::Outside) {
     return held_by(Hold::GrowthOutside, evidence.protected_grower);
   }

@@ -65,8 +65,8 @@ std::string describe_hold(const Choice& choice, const Ranking& ranking, const Sh
       return fmt::format("{} pods were evicted within {}; {} is next", kBrakeEvictions,
                          format_duration(kBrakeWindow), pod);
     case Hold::TaintsNotPermitted:
-      return "taints are not permitted, so a replacement for " + pod +
-             " could land here again; run `barostat setup`";
+      return "barostat cannot taint the node, so a replacement for " + pod +
+             " could land here again; `barostat status` says why";
     case Hold::ReadOnly: return "the filesystem is read-only, which no eviction mends";
   }
   return "";

@@ -78,6 +78,14 @@ std::size_t GrowthLog::oldest_within(Duration age) const {
   return look;
 }
 
+std::size_t GrowthLog::highest_within(Duration age) const {
+  std::size_t highest = oldest_within(age);
+  for (std::size_t look = highest; look < looks_.size(); ++look) {
+    if (looks_[look].available > looks_[highest].available) highest = look;
+  }
+  return highest;
+}
+
 // The newest look from which the signal has fallen by `least`, if it has not levelled off since.
 std::optional<std::size_t> GrowthLog::start_of_present_fall(Amount least) const {
   for (std::size_t look = looks_.size() - 1; look-- > 0;) {
@@ -113,24 +121,29 @@ std::vector<Grower> GrowthLog::causes_since(std::size_t look, const std::vector<
   const Amount least = std::max({fall / 3, inquiry.threshold / 4, Amount(1)});
   const Instant recent =
       inquiry.crossed_at - std::max(kRecentGrowth, (inquiry.crossed_at - looks_[look].time) / 4);
-  std::vector<Grower> causes;
-  std::vector<Amount> gains;  // less than the growth for a pod that has dropped and come back
-  for (const auto& [ranked, track] : pods) {
-    const Mark& then = track->marks[look];
-    const Amount growth = ranked->use.held - then.peak;
-    if (ranked->standing != Standing::Candidate || growth < least || track->rose_at < recent)
-      continue;
-    causes.push_back({ranked, growth, fall});
-    gains.push_back(std::min(growth, ranked->use.held - then.use));
-  }
+  // Less than the growth, for a pod that has dropped and come back.
+  const auto gain_of = [&](const Tracked& pod) {
+    const Mark& then = pod.track->marks[look];
+    const bool counts = pod.ranked->standing == Standing::Candidate && pod.track->rose_at >= recent;
+    return counts ? pod.ranked->use.held - std::max(then.peak, then.use) : Amount();
+  };
 
-  // Beside a pod that has gained more, one whose gain is a mere swing for its size is no cause.
-  std::vector<Grower> firm;
-  for (std::size_t at = 0; at < causes.size(); ++at) {
-    const bool leads = gains[at] == *std::max_element(gains.begin(), gains.end());
-    if (leads || gains[at] >= causes[at].ranked->use.held / 5) firm.push_back(causes[at]);
+  std::vector<Grower> causes;
+  for (const Tracked& pod : pods) {
+    const Amount growth = pod.ranked->use.held - pod.track->marks[look].peak;
+    if (pod.ranked->standing != Standing::Candidate || growth < least) continue;
+    if (pod.track->rose_at < recent) continue;
+    // A gain that is a mere swing for the pod's size counts only by comparison with the others'.
+    Amount rival;
+    if (gain_of(pod) < pod.ranked->use.held / 5) {
+      for (const Tracked& other : pods) {
+        if (&other != &pod) rival = std::max(rival, gain_of(other));
+      }
+    }
+    if (rival >= least && rival > gain_of(pod)) continue;
+    causes.push_back({pod.ranked, growth, fall, rival > growth / 2});
   }
-  return firm;
+  return causes;
 }
 
 std::vector<Grower> GrowthLog::find_causes(const std::vector<Tracked>& pods,
@@ -154,7 +167,7 @@ Evidence GrowthLog::weigh(const Ranking& ranking, const Inquiry& inquiry) const 
 
   const Amount least = std::max(inquiry.threshold / (inquiry.pressing ? 8 : 4), Amount(1));
   const auto start = start_of_present_fall(least);
-  const std::size_t look = start.value_or(oldest_within(kRecentGrowth));
+  const std::size_t look = start.value_or(highest_within(kRecentGrowth));
   const Shares latest = shares_since(look, pods);
   evidence.suspect = latest.top_candidate;
   if (!start) return evidence;

@@ -12,7 +12,8 @@ namespace barostat::policy {
 struct Grower {
   const RankedPod* ranked = nullptr;
   Amount growth;
-  Amount fall;  // of the signal, over the same time
+  Amount fall;             // of the signal, over the same time
+  bool contested = false;  // it may only be swinging, and another pod has grown half as much
 };
 
 // Where a fall that is still going on comes from.
@@ -80,6 +81,7 @@ class GrowthLog {
   [[nodiscard]] Duration age_of(std::size_t look) const;
   [[nodiscard]] Amount fall_since(std::size_t look) const;
   [[nodiscard]] std::size_t oldest_within(Duration age) const;
+  [[nodiscard]] std::size_t highest_within(Duration age) const;
   [[nodiscard]] std::optional<std::size_t> start_of_present_fall(Amount least) const;
   [[nodiscard]] Shares shares_since(std::size_t look, const std::vector<Tracked>& pods) const;
   [[nodiscard]] std::vector<Grower> causes_since(std::size_t look, const std::vector<Tracked>& pods,

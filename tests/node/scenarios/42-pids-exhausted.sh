@@ -9,11 +9,12 @@ configure 'eviction-hard = pid.available<25%'
 start_bystanders
 start_pod hog '{}' threads 100000 1000 15
 await 120 pod_running hog
+uid=$(pod hog .metadata.uid)
 stop_api
 
 step "holding barostat still until the PIDs are gone"
 pid=$(unit_property MainPID)
-cgroup="/sys/fs/cgroup/kubepods.slice/*/*$(guest 'ls /var/log/pods' | sed -n 's/^default_hog_//p' | tr - _).slice"
+cgroup="/sys/fs/cgroup/kubepods.slice/*/*${uid//-/_}.slice"
 # The shell can fork no more by then, so it uses only built-ins. The count stands still at the end.
 guest "exec {nap}<> <(:); pids=\$(echo $cgroup/pids.current); count=0 last=-1
   until ((count > 1000)); do read -rt 0.2 -u \$nap; read -r count <\$pids; done

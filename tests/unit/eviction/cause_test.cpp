@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "tests/unit/eviction/simulated_node.h"
 
@@ -68,6 +69,15 @@ TEST(EvictionCause, ALeakIsFoundAmongPodsThatSwing) {
   }
   SimulatedNode node(8192, 7500, pods);
   node.run(600);
+  EXPECT_EQ(node.story(), "evict leak");
+}
+
+TEST(EvictionCause, ALargePodOnAnUpswingIsGivenTimeToTurn) {
+  const Curve upswing = [](double age) {
+    return 4000 + 25 * std::max(0.0, 12 - std::abs(age - 12));
+  };
+  SimulatedNode node(8192, 5300, {{"large", upswing}, burstable("leak", ramp(480, 16, 0))});
+  node.run(60);
   EXPECT_EQ(node.story(), "evict leak");
 }
 

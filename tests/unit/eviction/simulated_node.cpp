@@ -11,6 +11,8 @@ namespace barostat::testing {
 namespace {
 
 constexpr double kRestartSeconds = 2;
+// A container that restarts takes its memory back at this many MiB a second, not all at once.
+constexpr double kWarmUpSpeed = 500;
 
 Duration simulated_duration(double seconds) {
   return Duration(static_cast<std::int64_t>(seconds * 1e6));
@@ -64,8 +66,9 @@ Amount SimulatedNode::amount(double value) const {
 }
 
 double SimulatedNode::use_of(const Life& life, double lag) const {
-  if (!life.ends_at || seconds_ < *life.ends_at) return life.spec.use(seconds_ - life.started_at);
-  const double last = life.spec.use(*life.ends_at - life.started_at);
+  const double age = std::min(seconds_, life.ends_at.value_or(seconds_)) - life.started_at;
+  const double wanted = life.spec.use(age);
+  const double last = life.started_at > 0 ? std::min(wanted, age * kWarmUpSpeed) : wanted;
   const auto frees_from = life.spec.shared ? life.leaves_at : life.ends_at;
   if (!frees_from) return last;
   return last * std::clamp(1 - (seconds_ - lag - *frees_from) / freeing_seconds, 0.0, 1.0);
@@ -104,7 +107,8 @@ void SimulatedNode::run(double seconds, const std::function<bool()>& done) {
   evictor_.configure(eviction_settings);
   const double end = seconds_ + seconds;
   while (seconds_ < end && !ran_out && !(done && done())) {
-    double delay = std::max(step(), shortest_step_seconds);
+    double delay = step();
+    if (!under_threshold_) delay = std::max(delay, shortest_step_seconds);
     if (request_) delay = std::min(delay, request_->answered_at - seconds_);
     stalled_seconds_ += delay * stall_share();
     seconds_ += delay;
@@ -132,6 +136,7 @@ double SimulatedNode::step() {
   run_kubelet();
   if (request_ && seconds_ >= request_->answered_at - 1e-9) answer();
   const policy::Pressure pressure = judge();
+  under_threshold_ = pressure.signals[signal_].status == policy::SignalStatus::Low;
   evictor_.update(pressure, powers, now());
   if (evictor_.wants_usage(signal_, now())) {
     ++looks;

@@ -66,10 +66,10 @@ class SimulatedNode {
   bool readable = true;
   bool read_only = false;
   double api_seconds = 0.05;
-  double kubelet_seconds = 1.2;   // from an accepted eviction to the end of the pod
-  double freeing_seconds = 0.05;  // from its end until its cgroup is empty
-  double showing_seconds = 0;     // from then until the signal shows it
-  double shortest_step_seconds = 0;
+  double kubelet_seconds = 1.2;      // from an accepted eviction to the end of the pod
+  double freeing_seconds = 0.05;     // from its end until its cgroup is empty
+  double showing_seconds = 0;        // from then until the signal shows it
+  double shortest_step_seconds = 0;  // while no threshold is crossed
 
   bool ran_out = false;
   std::vector<Deed> deeds;
@@ -106,6 +106,7 @@ class SimulatedNode {
   std::vector<Pod> pods_;  // beside lives_; `finished` once gone
   double seconds_ = 0;
   double stalled_seconds_ = 0;
+  bool under_threshold_ = false;
   Readings readings_;
   policy::PressureState pressure_state_;
   policy::Evictor evictor_{{}};

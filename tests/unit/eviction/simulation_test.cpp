@@ -70,7 +70,7 @@ RandomNode random_leaking_node(unsigned seed) {
   random.node.freeing_seconds = dice.between(0.02, 0.5);
   random.node.showing_seconds = dice.between(0, 0.1);
   // Sampling less often than the daemon does can only hurt, and keeps slow leaks quick to run.
-  random.node.shortest_step_seconds = threshold / speed / 100;
+  random.node.shortest_step_seconds = std::min(1.0, threshold / speed / 100);
   return random;
 }
 

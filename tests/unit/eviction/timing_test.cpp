@@ -118,7 +118,6 @@ TEST(EvictionPacing, TheBrakeAllowsFiveInTenMinutes) {
   std::vector<SimulatedPod> pods(7);
   for (std::size_t at = 0; at < pods.size(); ++at) pods[at] = {fmt::format("p{}", at), steady(50)};
   auto node = short_node(660, pods);
-  node.shortest_step_seconds = 1;
   node.run(590);
   EXPECT_EQ(node.deeds.size(), 5U);
   EXPECT_TRUE(node.held_for(Hold::Brake));

@@ -21,5 +21,5 @@ install(FILES packaging/completion.bash RENAME barostat
 # The packages also put the config in /etc. From here, that would overwrite the operator's.
 install(FILES conf/barostat.conf DESTINATION ${CMAKE_INSTALL_DATADIR}/barostat)
 install(FILES packaging/monitoring/alerts.yml packaging/monitoring/scrape.yml
-  packaging/monitoring/dashboard.json DESTINATION ${CMAKE_INSTALL_DATADIR}/barostat/monitoring OPTIONAL)
+  packaging/monitoring/dashboard.json DESTINATION ${CMAKE_INSTALL_DATADIR}/barostat/monitoring)
 install(PROGRAMS packaging/before-removal DESTINATION ${CMAKE_INSTALL_LIBEXECDIR}/barostat)

@@ -20,6 +20,9 @@ barostat_layer(config agent/config
   PUBLIC barostat_policy barostat_probes PRIVATE Boost::program_options barostat_toml)
 barostat_layer(daemon agent/daemon
   PUBLIC barostat_config barostat_client barostat_prometheus PRIVATE PkgConfig::systemd)
+# When it optimises, GCC 12 sees uninitialised strings in a std::variant that a lambda has captured.
+target_compile_options(barostat_daemon PRIVATE
+  $<$<AND:$<CXX_COMPILER_ID:GNU>,$<CONFIG:Release>>:-Wno-maybe-uninitialized>)
 
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS agent/cli/*.cpp)
 add_executable(barostat ${cli_sources})

@@ -15,7 +15,8 @@ using ClearedNodes = std::vector<daemon::ClearedNode>;
 
 ExitCode report_cleared(const Invocation& invocation, const ClearedNodes& nodes) {
   if (invocation.wants_json()) {
-    fmt::print("{}\n", trim(to_indented_json_text(Json::object({{"nodes", cleared_to_json(nodes)}}))));
+    fmt::print("{}\n",
+               trim(to_indented_json_text(Json::object({{"nodes", cleared_to_json(nodes)}}))));
   } else {
     if (nodes.empty()) fmt::print("nothing to clear\n");
     print_cleared(nodes);
@@ -32,8 +33,9 @@ ExitCode report_cleared(const Invocation& invocation, const ClearedNodes& nodes)
 
 ExitCode clear_later(const client::ApiError& error, std::string_view target) {
   return report_api_failure(
-      error, fmt::format("Marks may be left. Later, with an admin kubeconfig, run: barostat clear {}",
-                         target));
+      error,
+      fmt::format("Marks may be left. Later, with an admin kubeconfig, run: barostat clear {}",
+                  target));
 }
 
 bool has_credential_file(const client::ClientOptions& options) {
@@ -89,9 +91,15 @@ ExitCode run_clear(const Invocation& invocation) {
   const bool all = invocation.has("all");
   if (all && !names.empty()) throw InputError("--all and --node exclude each other: give one");
   config::Settings settings = invocation.load_settings();
+  require_local_dir(settings);
   if (!settings.local_dir.empty() && !names.empty()) {
     if (names.size() > 1) throw InputError("--node: the local client has one node: name only it");
     settings.node_name = names.front();
+    const auto held = client::make_client(daemon::client_options(settings))->get_node();
+    if (held && held->name != names.front()) {
+      throw InputError(fmt::format("--node {}: the local folder holds the Node {}: name that one",
+                                   in_quotes(names.front()), in_quotes(held->name)));
+    }
   }
   if (!settings.local_dir.empty() || (!all && names.empty())) {
     return clear_this_node(invocation, settings);

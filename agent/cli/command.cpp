@@ -1,5 +1,7 @@
 #include "agent/cli/command.h"
 
+#include "agent/base/files.h"
+#include "agent/base/text.h"
 #include "agent/config/load.h"
 
 namespace barostat::cli {
@@ -20,5 +22,11 @@ std::vector<std::string> Invocation::values(const std::string& flag) const {
 bool Invocation::wants_json() const { return value("output") == "json"; }
 
 config::Settings Invocation::load_settings() const { return config::load_settings(flags_); }
+
+void require_local_dir(const config::Settings& settings) {
+  if (settings.local_dir.empty() || is_folder(settings.local_dir)) return;
+  throw InputError("--local-dir " + in_quotes(settings.local_dir) +
+                   ": there is no such folder; name the one that `barostat run` was given");
+}
 
 }  // namespace barostat::cli

@@ -5,9 +5,9 @@
 #include <cstdlib>
 
 #include "agent/base/documents.h"
-#include "agent/base/files.h"
 #include "agent/base/text.h"
 #include "agent/cli/command.h"
+#include "agent/cli/manifest_files.h"
 #include "agent/client/rest.h"
 #include "agent/explain/report.h"
 #include "agent/explain/what_if.h"
@@ -17,24 +17,10 @@ namespace {
 
 using explain::Scene;
 
-// As `kubectl -f` does, a folder stands for the manifests directly in it.
-std::vector<std::string> manifest_files_at(const std::string& path) {
-  if (path == "-" || !is_folder(path)) return {path};
-  std::vector<std::string> files;
-  for (const std::string& name : list_folder(path).or_throw()) {
-    if (name.ends_with(".yaml") || name.ends_with(".yml") || name.ends_with(".json")) {
-      files.push_back(join_path(path, name));
-    }
-  }
-  return files;
-}
-
 Scene scene_from_files(const std::vector<std::string>& paths) {
   Scene scene;
   for (const std::string& path : paths) {
-    for (const std::string& file : manifest_files_at(path)) {
-      const std::string source = file == "-" ? "standard input" : file;
-      const auto documents = read_documents(file, kMaxManifestFileSize).or_throw();
+    for (const auto& [source, documents] : read_manifest_files("-f", path)) {
       if (documents.empty()) scene.notes.push_back(printable(source) + " is empty");
       for (const Manifest& manifest : flatten_manifests(documents, source).or_throw()) {
         explain::add_manifest(scene, manifest, source).or_throw();

@@ -6,6 +6,7 @@
 #include "agent/base/documents.h"
 #include "agent/base/text.h"
 #include "agent/cli/command.h"
+#include "agent/cli/manifest_files.h"
 #include "agent/cli/rank_report.h"
 #include "agent/daemon/client_options.h"
 #include "agent/daemon/eviction/usage_meter.h"
@@ -39,10 +40,9 @@ Json pod_in(const Manifest& manifest) {
   return pod;
 }
 
-std::vector<Pod> read_pods_file(const std::string& path, const std::string& node,
-                                const OnMalformed& on_malformed) {
-  const std::string source = path == "-" ? "standard input" : path;
-  const auto documents = read_documents(path, kMaxManifestFileSize).or_throw();
+std::vector<Pod> pods_in_file(const ManifestFile& file, const std::string& node,
+                              const OnMalformed& on_malformed) {
+  const auto& [source, documents] = file;
   std::vector<Pod> pods;
   for (const Manifest& manifest : flatten_manifests(documents, source, "Pod").or_throw()) {
     const Json json = pod_in(manifest);
@@ -90,6 +90,7 @@ RankReport rank_now(const config::Settings& settings, const std::vector<Pod>& po
 ExitCode run_rank(const Invocation& invocation) {
   const Resource resource = resource_to_rank(invocation);
   const config::Settings settings = invocation.load_settings();
+  require_local_dir(settings);
   std::vector<std::string> malformed;
   const OnMalformed skip = [&](const Error& error) {
     fmt::print(stderr, "barostat: skipped: {}\n", error.message);
@@ -98,7 +99,10 @@ ExitCode run_rank(const Invocation& invocation) {
 
   std::vector<Pod> pods;
   if (const auto file = invocation.value("pods")) {
-    pods = read_pods_file(*file, settings.node_name, skip);
+    for (const ManifestFile& each : read_manifest_files("--pods", *file)) {
+      const std::vector<Pod> more = pods_in_file(each, settings.node_name, skip);
+      pods.insert(pods.end(), more.begin(), more.end());
+    }
     if (pods.empty() && !malformed.empty()) {
       throw InputError(printable(*file) + ": no pod in it is well formed");
     }

@@ -12,10 +12,10 @@ namespace {
 
 ExitCode validate_settings(const Invocation& invocation) {
   config::Settings settings = invocation.load_settings();
-  // The local client would make its folder.
-  if (settings.local_dir.empty()) {
+  // Only a kubeconfig that was named can keep the daemon from starting.
+  if (settings.local_dir.empty() && settings.kubeconfig_given) {
     client::make_client(daemon::client_options(settings));
-    if (settings.kubeconfig_given && !path_exists(settings.kubeconfig_candidates.at(0))) {
+    if (!path_exists(settings.kubeconfig_candidates.at(0))) {
       settings.notes.push_back(fmt::format("--kubeconfig {} is not there; the daemon waits for it",
                                            in_quotes(settings.kubeconfig_candidates.at(0))));
     }

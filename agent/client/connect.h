@@ -24,6 +24,7 @@ struct ClientOptions {
   std::string host_root;  // goes before absolute paths inside the kubeconfig; empty for none
   std::string node_name;  // empty: from a node's credential, else fallback_node_name
   std::string fallback_node_name;
+  bool wait_out_bad_kubeconfig = false;  // calls answer NoCredential, and nothing is thrown
   std::function<void(const RequestRecord&)> on_request;  // called on the caller's thread
 };
 

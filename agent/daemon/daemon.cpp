@@ -33,8 +33,10 @@ constexpr Duration kSecondLookAtKubelet = 1min;
 
 using SettingsLoader = std::function<config::Settings()>;
 
-client::ClientOptions counted_client_options(const config::Settings& settings, Metrics& metrics) {
+client::ClientOptions daemon_client_options(const config::Settings& settings, Metrics& metrics) {
   client::ClientOptions options = client_options(settings);
+  // The kubelet's file may be half written, and after exit status 2 nothing would restart us.
+  options.wait_out_bad_kubeconfig = !settings.kubeconfig_given;
   options.on_request = [&metrics](const auto& request) { metrics.count_request(request); };
   return options;
 }
@@ -51,8 +53,8 @@ class Daemon {
     const auto on_interrupt = loop_.on_signal(SIGINT, [this] { loop_.quit(); });
     const auto on_hangup = loop_.on_signal(SIGHUP, [this] { reload(true); });
     const Fd stall_trigger = sampler_.open_stall_trigger();
-    const auto on_stall = stall_trigger ? loop_.on_ready(stall_trigger.get(), EPOLLPRI, services_.wake)
-                                        : nullptr;
+    const auto on_stall =
+        stall_trigger ? loop_.on_ready(stall_trigger.get(), EPOLLPRI, services_.wake) : nullptr;
     if (const auto locked = lock_memory(); !locked) {
       log(Severity::Info, "memory is not locked: " + locked.error().message);
     }
@@ -63,7 +65,7 @@ class Daemon {
     second_look_.set(monotonic_now() + kSecondLookAtKubelet);
     log(Severity::Info, fmt::format("barostat {} is watching node {} in mode {}; metrics on {}",
                                     version(), client_->node_name(), name_of(mode()),
-                                    settings_.metrics_address));
+                                    bound_address(settings_.metrics_address, metrics_port_)));
     loop_.run();
   }
 
@@ -93,7 +95,8 @@ class Daemon {
     eviction_.step(pressure_, mode(), reconciler_.report().taints_permitted, now);
 
     metrics_.signals().publish({pressure_, sample_->stall, sample_->kubelet_memory_available,
-                                settings_.pressure.stall_threshold_share, mode(), api_trouble_.empty()});
+                                settings_.pressure.stall_threshold_share, mode(),
+                                api_trouble_.empty()});
     service_manager_.report(status_line(), now);
   }
 
@@ -101,7 +104,10 @@ class Daemon {
     node_watch_.submit([this] {
       client_->follow_node(
           {.on_node = [this](const auto& node) { loop_.post([this, node] { on_node(node); }); },
-           .on_failure = [this](const auto& error) { loop_.post([this, error] { on_api_failure(error); }); }});
+           .on_failure =
+               [this](const auto& error) {
+                 loop_.post([this, error] { on_api_failure(error); });
+               }});
     });
   }
 
@@ -128,10 +134,11 @@ class Daemon {
       // The node has joined since we started, so there is more to discover now.
       if (std::exchange(waited_for_credential_, false)) reload(false);
     }
-    set_api_trouble(node ? ""
-                         : fmt::format("it has no Node named {}; if this node goes by another name, "
-                                       "give --node-name",
-                                       in_quotes(client_->node_name())));
+    set_api_trouble(node
+                        ? ""
+                        : fmt::format("it has no Node named {}; if this node goes by another name, "
+                                      "give --node-name",
+                                      in_quotes(client_->node_name())));
     if (news) run_round();
     reconciler_.on_node(node);
   }
@@ -154,8 +161,9 @@ class Daemon {
     const std::string text = found == node.annotations.end() ? "" : found->second;
     const std::optional<Mode> asked = parse_mode(lower_case(trim(text)));
     if (std::exchange(mode_annotation_, text) != text && !asked && !text.empty()) {
-      log(Severity::Warning, fmt::format("the annotation {}={} is ignored; write observe, taint or evict",
-                                         kModeAnnotation, in_quotes(text)));
+      log(Severity::Warning,
+          fmt::format("the annotation {}={} is ignored; write observe, taint or evict",
+                      kModeAnnotation, in_quotes(text)));
     }
     if (std::exchange(annotated_mode_, asked) == asked) return false;
     log(Severity::Info, fmt::format("the mode is {}: the annotation {} {}", name_of(mode()),
@@ -200,7 +208,10 @@ class Daemon {
 
   void retry_metrics_port() {
     chores_.submit(
-        loop_, [this, address = settings_.metrics_address] { return open_metrics_port(address, metrics_); },
+        loop_,
+        [this, address = settings_.metrics_address] {
+          return open_metrics_port(address, metrics_);
+        },
         [this](const Result<MetricsPort>& port) { on_metrics_port(port); });
   }
 
@@ -249,7 +260,7 @@ class Daemon {
   EventLoop loop_;
   Metrics metrics_;
   std::unique_ptr<client::ApiClient> client_ =
-      client::make_client(counted_client_options(settings_, metrics_));
+      client::make_client(daemon_client_options(settings_, metrics_));
   std::string api_trouble_ = "not contacted yet";
   bool node_seen_ = false;
   bool waited_for_credential_ = false;
@@ -293,7 +304,8 @@ void run_daemon(const SettingsLoader& load_settings) {
   static auto* const instance = new Daemon(std::move(settings), load_settings);
   instance->run();
   ServiceManager::stopping();
-  log(Severity::Info, "stopping; conditions and taints stay on the Node (`barostat clear` removes them)");
+  log(Severity::Info,
+      "stopping; conditions and taints stay on the Node (`barostat clear` removes them)");
   flush_log();
   std::_Exit(0);
 }

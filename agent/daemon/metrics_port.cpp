@@ -38,6 +38,12 @@ int answer_scrape(mg_connection* connection) {
 
 }  // namespace
 
+std::string bound_address(const std::string& address, const MetricsPort& port) {
+  mg_server_port bound{};
+  if (!port || mg_get_server_ports(port.get(), 1, &bound) < 1) return address;
+  return fmt::format("{}:{}", address.substr(0, address.rfind(':')), bound.port);
+}
+
 Result<MetricsPort> open_metrics_port(const std::string& address, Metrics& metrics) {
   // To the server "+PORT" means every address of both families, which fails where IPv6 is off.
   std::vector<std::string> spellings{address};
@@ -50,9 +56,9 @@ Result<MetricsPort> open_metrics_port(const std::string& address, Metrics& metri
   callbacks.log_message = keep_server_complaint;
   for (const auto& ports : spellings) {
     // An idle or slow client holds a thread until the timeout, so that is short.
-    std::array<const char*, 9> options{"listening_ports",    ports.c_str(), "num_threads",      "8",
-                                       "request_timeout_ms", "500",         "max_request_size", "8192",
-                                       nullptr};
+    std::array<const char*, 9> options{
+        "listening_ports",  ports.c_str(), "num_threads", "8", "request_timeout_ms", "500",
+        "max_request_size", "8192",        nullptr};
     first_server_complaint.clear();
     if (mg_context* server = mg_start(&callbacks, &metrics, options.data())) {
       return MetricsPort(server, mg_stop);

@@ -13,6 +13,9 @@ namespace barostat::daemon {
 // Serves /metrics while it lives, on threads of its own.
 using MetricsPort = std::shared_ptr<mg_context>;
 
+// As bound, so that port 0 shows the one that was chosen.
+std::string bound_address(const std::string& address, const MetricsPort& port);
+
 // May block, to look the host up.
 Result<MetricsPort> open_metrics_port(const std::string& address, Metrics& metrics);
 

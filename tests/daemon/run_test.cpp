@@ -17,9 +17,12 @@ namespace {
 
 class RunTest : public ::testing::Test {
  protected:
-  [[nodiscard]] Arguments local() const { return {"--client", "local", "--local-dir", folder.path("node")}; }
+  [[nodiscard]] Arguments local() const {
+    return {"--client", "local", "--local-dir", folder.path("node")};
+  }
   [[nodiscard]] bool tainted() const {
-    return folder.read("node/node.yaml").find("node.kubernetes.io/memory-pressure") != std::string::npos;
+    return folder.read("node/node.yaml").find("node.kubernetes.io/memory-pressure") !=
+           std::string::npos;
   }
   static sockaddr_in loopback(int port) {
     return {AF_INET, htons(static_cast<std::uint16_t>(port)), {htonl(INADDR_LOOPBACK)}};
@@ -51,8 +54,9 @@ TEST_F(RunTest, CheckGivesTheVerdictInItsExitStatusAndJson) {
 }
 
 TEST_F(RunTest, PressureShowsInTheLogStatusMetricsEventsAndTheNode) {
-  RunningDaemon daemon(host, local() + Arguments{"--eviction-minimum-reclaim", "memory.available=1Gi",
-                                                 "--eviction-hard", "memory.available<500Mi"});
+  RunningDaemon daemon(host,
+                       local() + Arguments{"--eviction-minimum-reclaim", "memory.available=1Gi",
+                                           "--eviction-hard", "memory.available<500Mi"});
   host.set_memory_available(mebibytes(100));
   ASSERT_TRUE(eventually([&] { return tainted(); }));
   EXPECT_TRUE(eventually([&] {
@@ -60,7 +64,8 @@ TEST_F(RunTest, PressureShowsInTheLogStatusMetricsEventsAndTheNode) {
            folder.read("node/events.jsonl").find("BarostatMemoryLow") != std::string::npos;
   }));
   EXPECT_EQ(daemon.metric(R"(barostat_condition{condition="MemoryPressure",status="true"})"), 1);
-  EXPECT_EQ(daemon.metric(R"(barostat_signal_available_bytes{signal="memory.available"})"), 100 << 20);
+  EXPECT_EQ(daemon.metric(R"(barostat_signal_available_bytes{signal="memory.available"})"),
+            100 << 20);
 
   host.set_memory_available(gibibytes(1));
   EXPECT_TRUE(eventually([&] {
@@ -121,6 +126,24 @@ TEST_F(RunTest, ANodeThatHasNotJoinedIsProbedAndQuiet) {
   EXPECT_EQ(daemon.metric("barostat_api_reachable"), 0);
 }
 
+TEST_F(RunTest, AHalfWrittenKubeconfigIsAnErrorOnlyIfItWasNamed) {
+  const std::string kubeconfig = host.write("etc/kubernetes/kubelet.conf", "clusters: [{name: ");
+  EXPECT_EQ(run_barostat({"run", "--validate", "--kubeconfig", kubeconfig}).status, 2);
+  const RunningDaemon daemon(host, {});
+  EXPECT_TRUE(eventually([&] { return daemon.logged("waiting for the cluster: " + kubeconfig); }));
+}
+
+TEST_F(RunTest, OnlyRunMakesTheLocalFolder) {
+  const Arguments flags = local() + Arguments{"--host-root", host.path()};
+  for (const auto* command : {"clear", "doctor", "rank"}) {
+    EXPECT_EQ(run_barostat(Arguments{command} + flags).status, 2) << command;
+  }
+  EXPECT_FALSE(path_exists(folder.path("node")));
+  folder.write("node/node.yaml", "{kind: Node, metadata: {name: edge}}");
+  EXPECT_EQ(run_barostat(Arguments{"clear", "--node", "other"} + flags).status, 2);
+  EXPECT_EQ(run_barostat(Arguments{"clear", "--node", "edge"} + flags).status, 0);
+}
+
 TEST_F(RunTest, TheAnnotatedModeOutlastsARestartInAnOutage) {
   folder.write("node/node.yaml",
                "{kind: Node, metadata: {name: edge, annotations: {barostat/mode: observe}}}");
@@ -142,11 +165,13 @@ TEST_F(RunTest, TellsSystemdOfReadinessStatusAndLife) {
   const auto hears = [&](const std::string& text) {
     return eventually([&] {
       std::array<char, 512> datagram{};
-      if (::recv(socket.get(), datagram.data(), datagram.size() - 1, 0) > 0) heard += datagram.data();
+      if (::recv(socket.get(), datagram.data(), datagram.size() - 1, 0) > 0)
+        heard += datagram.data();
       return heard.find(text) != std::string::npos;
     });
   };
-  const RunningDaemon daemon(host, local(), {"NOTIFY_SOCKET=" + folder.path("notify"), "WATCHDOG_USEC=900000"});
+  const RunningDaemon daemon(host, local(),
+                             {"NOTIFY_SOCKET=" + folder.path("notify"), "WATCHDOG_USEC=900000"});
   EXPECT_TRUE(hears("READY=1\nSTATUS=No pressure"));
   host.set_memory_available(mebibytes(10));
   EXPECT_TRUE(hears("STATUS=MemoryPressure"));
@@ -176,10 +201,13 @@ TEST_F(RunTest, IdleAndSlowClientsDoNotKeepAScrapeOut) {
     const int fd = clients.emplace_back(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)).get();
     ASSERT_EQ(::connect(fd, reinterpret_cast<const sockaddr*>(&address), sizeof address), 0);
   }
-  Process scrape({"bash", "-c", "exec 3<>/dev/tcp/127.0.0.1/$0; printf 'GET /metrics HTTP/1.0\\r\\n\\r\\n' >&3; cat <&3",
-                  std::to_string(daemon.metrics_port())});
+  Process scrape(
+      {"bash", "-c",
+       "exec 3<>/dev/tcp/127.0.0.1/$0; printf 'GET /metrics HTTP/1.0\\r\\n\\r\\n' >&3; cat <&3",
+       std::to_string(daemon.metrics_port())});
   EXPECT_TRUE(eventually([&] {
-    for (std::size_t at = 0; at < clients.size(); at += 2) ::send(clients[at].get(), "G", 1, MSG_NOSIGNAL);
+    for (std::size_t at = 0; at < clients.size(); at += 2)
+      ::send(clients[at].get(), "G", 1, MSG_NOSIGNAL);
     return !scrape.running();
   }));
   EXPECT_NE(scrape.out().find("barostat_build_info"), std::string::npos);

@@ -36,7 +36,8 @@ Credentials::Credentials(ClientOptions options, Duration plugin_deadline, const 
   const bool present = !find_kubeconfig().empty();
   std::vector<FileStamp> stamps;
   const auto config = read_config(stamps);
-  if (present && !config) throw InputError(config.error().message);
+  if (present && !config && !options_.wait_out_bad_kubeconfig)
+    throw InputError(config.error().message);
   adopt(config, std::move(stamps));
 }
 

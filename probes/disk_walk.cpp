@@ -28,8 +28,7 @@ bool entry_has_changed() { return errno == ENOENT || errno == ENOTDIR || errno =
 
 class TreeWalk {
  public:
-  TreeWalk(const struct statx& top, const WalkBounds& bounds)
-      : top_(top), entries_left_(bounds.entries), max_depth_(bounds.depth) {}
+  TreeWalk(const struct statx& top, const WalkBounds& bounds) : top_(top), left_(bounds) {}
 
   // On failure returns false, with errno set.
   bool add(int parent, const char* name, const struct statx& about, int depth) {
@@ -39,7 +38,7 @@ class TreeWalk {
     total_.use.bytes += Bytes(static_cast<std::int64_t>(about.stx_blocks)) * kStatBlockBytes;
     total_.use.inodes += Amount(1);
     if (!is_directory) return true;
-    if (depth >= max_depth_) {
+    if (depth >= left_.depth || --left_.folders < 0) {
       total_.partial = true;
       return true;
     }
@@ -60,9 +59,15 @@ class TreeWalk {
     for (errno = 0; const dirent* entry = readdir(folder); errno = 0) {
       const std::string_view name = entry->d_name;
       if (name == "." || name == "..") continue;
-      if (--entries_left_ < 0) {
+      if (--left_.names < 0 || left_.folders < 0) {
         total_.partial = true;
         return true;
+      }
+      // Names alone come many times faster, and a pod needs millions to use up a disk's inodes.
+      if (entry->d_type != DT_DIR && --left_.files < 0) {
+        total_.partial = true;
+        total_.use.inodes += Amount(1);
+        continue;
       }
       struct statx about {};
       const bool fine = look_at_entry(dirfd(folder), entry->d_name, about)
@@ -82,8 +87,7 @@ class TreeWalk {
   }
 
   struct statx top_;
-  std::int64_t entries_left_;
-  int max_depth_;
+  WalkBounds left_;
   std::unordered_set<std::uint64_t> linked_;
   TreeUse total_;
 };

@@ -9,7 +9,9 @@
 namespace barostat::probes {
 
 struct WalkBounds {
-  std::int64_t entries = 250'000;
+  std::int64_t files = 250'000;  // whose size is asked; the rest only count as inodes
+  std::int64_t folders = 250'000;
+  std::int64_t names = 20'000'000;
   int depth = 64;  // each level holds a descriptor
 };
 

@@ -53,14 +53,15 @@ class PodDiskMeter {
         imagefs_(filesystem_of(host.imagefs)),
         host_layer_(upper_dir_of_process(1)) {}
 
-  Reading<PodDisk> measure(const PodOnHost& pod) {
+  Reading<PodDisk> measure(const PodOnHost& pod, std::set<std::string>& layers) {
     const std::string log_name =
         fmt::format("{}_{}_{}", pod.namespace_name, pod.name, pod.host_uid);
     if (log_name.find('/') != std::string::npos || pod.host_uid.empty() || pod.host_uid == "..") {
       return Reading<PodDisk>::unknown(in_quotes(log_name) + " cannot name a pod's folder");
     }
     const std::string pod_dir = join_path(host_.kubelet_dir, "pods/" + pod.host_uid);
-    std::set<std::string> trees = writable_layers(pod.host_uid);
+    layers.merge(writable_layers(pod.host_uid));
+    std::set<std::string> trees = layers;
     trees.insert(join_path(host_.pod_logs_dir, log_name));
     // A memory-backed volume is a mount below this folder, so the walk leaves it out.
     trees.insert(join_path(pod_dir, "volumes/kubernetes.io~empty-dir"));
@@ -72,6 +73,7 @@ class PodDiskMeter {
       if (!charged && !says_missing(charged.error())) {
         return Reading<PodDisk>::unknown(charged.error().message);
       }
+      if (!charged) layers.erase(tree);
       seen = seen || charged;
     }
     if (!seen) return Reading<PodDisk>::unknown("the pod has no cgroup and no folder on this host");
@@ -135,10 +137,12 @@ class PodDiskMeter {
 }  // namespace
 
 std::map<std::string, Reading<PodDisk>> measure_pod_disks(const HostLayout& host,
-                                                          const std::vector<PodOnHost>& pods) {
+                                                          const std::vector<PodOnHost>& pods,
+                                                          WritableLayers& layers) {
   PodDiskMeter meter(host);
   std::map<std::string, Reading<PodDisk>> disks;
-  for (const PodOnHost& pod : pods) disks[pod.host_uid] = meter.measure(pod);
+  for (const PodOnHost& pod : pods) disks[pod.host_uid] = meter.measure(pod, layers[pod.host_uid]);
+  std::erase_if(layers, [&](const auto& entry) { return !disks.contains(entry.first); });
   return disks;
 }
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -56,8 +57,13 @@ struct PodOnHost {
   std::string host_uid;
 };
 
+// Their paths, by the pod's UID. Only a running container names its layer, which outlives it.
+using WritableLayers = std::map<std::string, std::set<std::string>>;
+
 // Logs, emptyDirs and writable layers, by UID. Walks the disk, so it may block.
+// `layers` holds those found by the last call, and is brought up to date.
 std::map<std::string, Reading<PodDisk>> measure_pod_disks(const HostLayout& host,
-                                                          const std::vector<PodOnHost>& pods);
+                                                          const std::vector<PodOnHost>& pods,
+                                                          WritableLayers& layers);
 
 }  // namespace barostat::probes

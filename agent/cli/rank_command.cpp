@@ -79,9 +79,10 @@ RankReport rank_now(const config::Settings& settings, const std::vector<Pod>& po
       policy::judge_pressure(settings.pressure, {}, readings, monotonic_now()).pressure;
 
   const Signal signal = signal_to_rank(resource, pressure);
+  probes::WritableLayers layers;
   const policy::Usage usage =
       on_disk
-          ? daemon::disk_usage_for(daemon::walk_pod_disks(settings.host, pods), signal)
+          ? daemon::disk_usage_for(daemon::walk_pod_disks(settings.host, pods, layers), signal)
           : daemon::measure_cgroup_usage(probes::find_pod_cgroups(settings.host), pods, resource);
   return make_rank_report(policy::rank_pods(pods, usage, resource, settings.eviction), signal,
                           pressure.signals[signal]);

@@ -71,6 +71,9 @@ fi
 
 %postun
 %systemd_postun_with_restart barostat.service
+if [ "$1" -eq 0 ]; then
+  rm -rf /run/barostat
+fi
 
 %files
 %license LICENSE

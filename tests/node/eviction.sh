@@ -70,6 +70,15 @@ expect_hog_evicted() {
   expect_always_ready
 }
 
+# Few PIDs for the node, and no cap for a container, to which systemd would give 15% of them.
+make_pids_scarce() {
+  local folder=/run/systemd/system.conf.d
+  defer guest "rm -r $folder && systemctl daemon-reload"
+  guest "mkdir -p $folder && printf '[Manager]\nDefaultTasksMax=infinity\n' >$folder/lab.conf &&
+    systemctl daemon-reload"
+  set_sysctl kernel.pid_max 4000
+}
+
 # leave_disk_mib MIB: takes the rest of the disk from outside all pods.
 leave_disk_mib() {
   defer guest rm -f /var/filler

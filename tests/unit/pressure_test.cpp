@@ -45,7 +45,9 @@ class PressureTest : public ::testing::Test {
     return pressure.stall.status == SignalStatus::Low;
   }
   SignalThresholds& memory_thresholds() { return settings.thresholds[Signal::MemoryAvailable]; }
-  static ThresholdValue mib(std::int64_t count) { return {.at_least = amount_of(mebibytes(count))}; }
+  static ThresholdValue mib(std::int64_t count) {
+    return {.at_least = amount_of(mebibytes(count))};
+  }
 
   PressureSettings settings;
   PressureState state;
@@ -132,6 +134,7 @@ TEST_F(PressureTest, AReadOnlyFilesystemRaisesWithoutMeetingAThreshold) {
 
 TEST_F(PressureTest, ThrashingNeedsAStallReclaimAndLittleMemory) {
   EXPECT_FALSE(thrashes_after(20, 800ms, 1000)) << "memory is plentiful";
+  EXPECT_FALSE(thrashes_after(5, 0ms, 0));  // until that stall has left the window
   set_memory(350);
   EXPECT_FALSE(thrashes_after(20, 0ms, 1000));
   EXPECT_FALSE(thrashes_after(20, 800ms, 0)) << "a pod at its own limit";
@@ -158,7 +161,8 @@ TEST_F(PressureTest, TheNetworkHasAGraceAndNoTransitionPeriod) {
 
 TEST_F(PressureTest, AnAdoptedConditionStaysUntilItIsMeasured) {
   readings.signals[Signal::NodefsAvailable].level = Reading<Level>::unknown("slow");
-  state = adopt_raised(state, Condition::Disk, {ConditionStatus::True, "BarostatNodefsLow", ""}, now);
+  state =
+      adopt_raised(state, Condition::Disk, {ConditionStatus::True, "BarostatNodefsLow", ""}, now);
   EXPECT_TRUE(raised_after(1h, Condition::Disk));
   set(Signal::NodefsAvailable, gibibytes(1));
   EXPECT_TRUE(raised_after(1s, Condition::Disk));

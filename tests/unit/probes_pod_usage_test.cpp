@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <filesystem>
 #include <thread>
 
 #include "probes/disk_walk.h"
@@ -138,16 +139,17 @@ class PodDiskOnMounts : public ::testing::Test {
         fmt::format("proc/{}/mountinfo", pid),
         "9 1 0:5 / / rw - overlay overlay rw,lowerdir=/l,upperdir=" + layer + ",workdir=/w\n");
   }
-  [[nodiscard]] Reading<PodDisk> measure(const std::string& uid = "1") const {
+  [[nodiscard]] Reading<PodDisk> measure(const std::string& uid = "1") {
     const HostLayout layout{.root = host.path(),
                             .nodefs = {host.path("var/kubelet")},
                             .imagefs = {host.path("var/images")},
                             .kubelet_dir = host.path("var/kubelet"),
                             .pod_logs_dir = host.path("var/log")};
-    return measure_pod_disks(layout, {{"ns", "web", uid}})[uid];
+    return measure_pod_disks(layout, {{"ns", "web", uid}}, layers)[uid];
   }
 
   OnePodHost host;
+  WritableLayers layers;
   const std::string volumes = "var/kubelet/pods/1/volumes/kubernetes.io~empty-dir/";
 };
 
@@ -179,6 +181,20 @@ TEST_F(PodDiskOnMounts, EachPartIsChargedToTheFilesystemThatItIsOn) {
   EXPECT_FALSE(measure("absent") || measure("../pods/2"));
 }
 
+TEST_F(PodDiskOnMounts, ALayerCountsUntilItIsRemovedThoughItsContainerHasEnded) {
+  const auto var = ScopedMount::tmpfs(host.path("var"), "size=8m");
+  put("var/log/ns_web_1/app/0.log", 1);
+  put("var/images/7/fs/file", 4);
+  host.set("app/cgroup.procs", "41\n");
+  run_in_layer(41, "/var/images/7/fs");
+  EXPECT_EQ(measure()->imagefs.bytes, pages(5));
+  host.set("app/cgroup.procs", "");
+  EXPECT_EQ(measure()->imagefs.bytes, pages(5));
+  std::filesystem::remove_all(host.path("var/images/7"));
+  EXPECT_EQ(measure()->imagefs.bytes, pages(1));
+  EXPECT_TRUE(layers.at("1").empty());
+}
+
 TEST_F(PodDiskOnMounts, OnlyBlocksThatThePodHoldsCount) {
   const auto var = ScopedMount::tmpfs(host.path("var"), "size=8m");
   const std::string file = put(volumes + "v/file", 1);
@@ -205,8 +221,10 @@ TEST(DiskWalk, StopsAtItsBoundsAndSaysSo) {
     const TreeUse use = measure_tree(tree.path(), bounds).or_throw();
     return std::pair(use.use.inodes.count(), use.partial);
   };
-  EXPECT_EQ(walk({.entries = 4, .depth = 4}), std::pair(5L, false));
-  EXPECT_EQ(walk({.entries = 2}), std::pair(3L, true));
+  EXPECT_EQ(walk({.files = 1, .folders = 4, .names = 4, .depth = 4}), std::pair(5L, false));
+  EXPECT_EQ(walk({.files = 0}), std::pair(5L, true));
+  EXPECT_EQ(walk({.folders = 2}), std::pair(3L, true));
+  EXPECT_EQ(walk({.names = 2}), std::pair(3L, true));
   EXPECT_EQ(walk({.depth = 1}), std::pair(2L, true));
 }
 

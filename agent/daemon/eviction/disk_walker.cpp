@@ -18,6 +18,7 @@ struct DiskWalker::Shared {
   std::mutex mutex;
   Task announce;  // empty once the walker is gone
   std::optional<PodDisks> result;
+  probes::WritableLayers layers;  // only the walk touches these
 };
 
 DiskWalker::DiskWalker(const Services& services)
@@ -38,7 +39,7 @@ void DiskWalker::request(const probes::HostLayout& host, const std::vector<Pod>&
   walking_ = true;
   began_at_ = now;
   worker_->submit([shared = shared_, host, pods] {
-    PodDisks disks = walk_pod_disks(host, pods);
+    PodDisks disks = walk_pod_disks(host, pods, shared->layers);
     const std::lock_guard lock(shared->mutex);
     shared->result = std::move(disks);
     if (shared->announce) shared->announce();

@@ -28,13 +28,14 @@ policy::Usage measure_cgroup_usage(const PodCgroups& cgroups, const std::vector<
   return usage;
 }
 
-PodDisks walk_pod_disks(const probes::HostLayout& host, const std::vector<Pod>& pods) {
+PodDisks walk_pod_disks(const probes::HostLayout& host, const std::vector<Pod>& pods,
+                        probes::WritableLayers& layers) {
   std::vector<probes::PodOnHost> on_host;
   on_host.reserve(pods.size());
   for (const Pod& pod : pods) {
     on_host.push_back({pod.ref.namespace_name, pod.ref.name, pod.host_uid});
   }
-  return probes::measure_pod_disks(host, on_host);
+  return probes::measure_pod_disks(host, on_host, layers);
 }
 
 policy::Usage disk_usage_for(const PodDisks& disks, Signal signal) {
@@ -44,7 +45,8 @@ policy::Usage disk_usage_for(const PodDisks& disks, Signal signal) {
     if (!disk) continue;
     const probes::DiskUse& use = nodefs ? disk->nodefs : disk->imagefs;
     const Amount held = resource_of(signal) == Resource::Disk ? amount_of(use.bytes) : use.inodes;
-    usage[uid] = {.held = held, .by_kubelet = held, .outlives_kill = held};
+    usage[uid] = {
+        .held = held, .by_kubelet = held, .outlives_kill = held, .partial = disk->partial};
   }
   return usage;
 }

@@ -18,7 +18,8 @@ policy::Usage measure_cgroup_usage(const PodCgroups& cgroups, const std::vector<
                                    Resource resource);
 
 // May block.
-PodDisks walk_pod_disks(const probes::HostLayout& host, const std::vector<Pod>& pods);
+PodDisks walk_pod_disks(const probes::HostLayout& host, const std::vector<Pod>& pods,
+                        probes::WritableLayers& layers);
 // What lies on the filesystem of one of the four disk signals.
 policy::Usage disk_usage_for(const PodDisks& disks, Signal signal);
 

@@ -33,16 +33,22 @@ std::vector<const RankedPod*> plan_within(const std::vector<const RankedPod*>& o
 Choice choose_by_order(const Ranking& ranking, const Shortage& shortage,
                        const Departures& departures) {
   Amount relief;
+  Amount overdue;
   std::vector<const RankedPod*> order;
   for (const RankedPod& ranked : ranking) {
     const std::string& uid = ranked.pod->ref.uid;
     if (departures.leaving.contains(uid)) {
       relief += ranked.use.held;
-    } else if (ranked.standing == Standing::Candidate && !departures.stuck.contains(uid)) {
+    } else if (departures.stuck.contains(uid)) {
+      overdue += ranked.use.held;
+    } else if (ranked.standing == Standing::Candidate) {
       order.push_back(&ranked);
     }
   }
   if (relief >= shortfall_of(shortage)) return held_by(Hold::ReliefDue);
+  // A kubelet that has not ended those would not end the next one either.
+  relief += overdue;
+  if (relief >= shortfall_of(shortage)) return held_by(Hold::Stuck);
 
   const auto is_refused = [&](const RankedPod* one) {
     return departures.refused.contains(one->pod->ref.uid);
@@ -113,7 +119,7 @@ Choice choose_victims(const Ranking& ranking, const Shortage& shortage, const Ev
   const bool called_for =
       shortage.given || shortage.thrashing || pods_are_falling(shortage, evidence.source);
   if (const auto& suspect = evidence.suspect; suspect && called_for) {
-    if (shortage.pressing && suspect->growth >= shortage.threshold / 16) {
+    if (shortage.pressing && std::min(suspect->growth, suspect->fall) >= shortage.threshold / 16) {
       return choose_grower(*suspect, departures);
     }
     // It may yet prove to be the cause. Waiting is cheap, so the least sign of that will do.

@@ -41,6 +41,14 @@ std::string describe_holdings(const Ranking& ranking, const Shortage& shortage) 
       format_amount(resource, by_candidates));
 }
 
+std::string describe_outside(const Ranking& ranking) {
+  const auto unbounded = std::find_if(ranking.begin(), ranking.end(),
+                                      [](const RankedPod& ranked) { return ranked.use.partial; });
+  if (unbounded == ranking.end()) return "the growth is outside pods";
+  return fmt::format("the growth is outside pods, or in {}, which has too many files to measure",
+                     full_name(unbounded->pod->ref));
+}
+
 std::string describe_hold(const Choice& choice, const Ranking& ranking, const Shortage& shortage) {
   const RankedPod* subject = choice.victims.empty() ? nullptr : choice.victims.front();
   if (choice.grower) subject = choice.grower->ranked;
@@ -52,13 +60,15 @@ std::string describe_hold(const Choice& choice, const Ranking& ranking, const Sh
     case Hold::Steady:
       return "no pod is growing, and the threshold was not given to barostat itself";
     case Hold::GrowthOutside:
-      if (!choice.grower) return "the growth is outside pods";
+      if (!choice.grower) return describe_outside(ranking);
       return fmt::format("the growth is in the protected pod {}, which {}", pod,
                          describe_growth(*choice.grower, resource_of(shortage.signal)));
     case Hold::TooLittleHeld: return describe_holdings(ranking, shortage);
     case Hold::ImageCleanUp: return "the kubelet's image clean-up gets a minute first";
     case Hold::Budget: return "a disruption budget shields " + pod;
     case Hold::Stuck:
+      if (!choice.grower)
+        return "pods that would free enough are long overdue to terminate; look at the kubelet";
       return pod + " is the cause, and is long overdue to terminate; look at the kubelet";
     case Hold::BackOff: return "the owner of " + pod + " lost a pod a short while ago";
     case Hold::Brake:

@@ -47,6 +47,10 @@ void GrowthLog::extend(Track& track, Amount use, Amount threshold, Instant now) 
     track.rose_at.reset();
     return;
   }
+  // What a pod took while there was plenty has no part in the next fall.
+  if (const Amount unseen = use - track.marks.back().peak; paused_ && unseen >= threshold / 4) {
+    for (Mark& mark : track.marks) mark.peak += unseen;
+  }
   track.marks.push_back({use, std::max(use, track.marks.back().peak)});
   if (use > track.risen_to + threshold / 32) {
     track.risen_to = use;
@@ -156,6 +160,16 @@ std::vector<Grower> GrowthLog::find_causes(const std::vector<Tracked>& pods,
   return {};
 }
 
+// One candidate's new highs make most of the last quarter of a threshold that was lost.
+bool GrowthLog::one_pod_leads(const std::vector<Tracked>& pods, Amount threshold) const {
+  const auto look = start_of_present_fall(std::max(threshold / 4, Amount(1)));
+  return look && std::any_of(pods.begin(), pods.end(), [&](const Tracked& pod) {
+           const Amount gain = pod.ranked->use.held - pod.track->marks[*look].peak;
+           return pod.ranked->standing == Standing::Candidate && gain >= threshold / 4 &&
+                  gain * 4 >= fall_since(*look) * 3;
+         });
+}
+
 Evidence GrowthLog::weigh(const Ranking& ranking, const Inquiry& inquiry) const {
   if (looks_.empty()) return {};
   std::vector<Tracked> pods;
@@ -170,16 +184,17 @@ Evidence GrowthLog::weigh(const Ranking& ranking, const Inquiry& inquiry) const 
   const std::size_t look = start.value_or(highest_within(kRecentGrowth));
   const Shares latest = shares_since(look, pods);
   evidence.suspect = latest.top_candidate;
-  if (!start) return evidence;
 
-  // Pods that swing may fill the latest stretch of a fall that is the host's as a whole.
-  const std::size_t first = std::min(look, oldest_within(kOneFall));
+  // A fall that is the host's as a whole stays so after it has stopped, and while pods that swing
+  // fill its latest stretch. It is no cover for a leak that came later.
+  const std::size_t first = start ? std::min(look, oldest_within(kOneFall)) : 0;
   const Shares whole = shares_since(first, pods);
-  const bool whole_is_outside = fall_since(first) >= least && whole.net * 2 < fall_since(first);
-  if (whole_is_outside || latest.net * 2 < fall_since(look)) {
+  const bool whole_is_outside = fall_since(first) >= least && whole.net * 2 < fall_since(first) &&
+                                !one_pod_leads(pods, inquiry.threshold);
+  if (whole_is_outside || (start && latest.net * 2 < fall_since(look))) {
     evidence.source = FallSource::Outside;
     evidence.protected_grower = whole_is_outside ? whole.top_protected : latest.top_protected;
-  } else {
+  } else if (start) {
     const bool new_highs = latest.beyond_peaks * 2 >= fall_since(look);
     evidence.source = new_highs ? FallSource::PodGrowth : FallSource::PodSwing;
   }

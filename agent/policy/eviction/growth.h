@@ -16,7 +16,7 @@ struct Grower {
   bool contested = false;  // it may only be swinging, and another pod has grown half as much
 };
 
-// Where a fall that is still going on comes from.
+// Where a fall comes from. Pods are named only while it is going on.
 enum class FallSource {
   None,
   PodGrowth,  // unprotected pods, beyond what they have held before
@@ -88,6 +88,7 @@ class GrowthLog {
                                                  const Inquiry& inquiry) const;
   [[nodiscard]] std::vector<Grower> find_causes(const std::vector<Tracked>& pods,
                                                 const Inquiry& inquiry) const;
+  [[nodiscard]] bool one_pod_leads(const std::vector<Tracked>& pods, Amount threshold) const;
 
   std::vector<Look> looks_;  // oldest first
   std::map<std::string, Track> tracks_;

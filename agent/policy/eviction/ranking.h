@@ -16,6 +16,7 @@ struct PodUse {
   Amount held;           // what evicting it would free
   Amount by_kubelet;     // the kubelet's measure: working set, or processes
   Amount outlives_kill;  // the part of `held` that stays when only its processes end
+  bool partial = false;  // not all of it could be measured
 };
 
 // By the pod's UID on the host. A pod that could not be measured has no entry.

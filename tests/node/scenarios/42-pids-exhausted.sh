@@ -4,7 +4,7 @@
 source "$TOP/tests/node/eviction.sh"
 
 # The kernel hands out no PID under 300 once they have wrapped, so forks fail with some available.
-set_sysctl kernel.pid_max 4000
+make_pids_scarce
 configure 'eviction-hard = pid.available<25%'
 start_bystanders
 start_pod hog '{}' threads 100000 1000 15
@@ -17,7 +17,7 @@ pid=$(unit_property MainPID)
 cgroup="/sys/fs/cgroup/kubepods.slice/*/*${uid//-/_}.slice"
 # The shell can fork no more by then, so it uses only built-ins. The count stands still at the end.
 guest "exec {nap}<> <(:); pids=\$(echo $cgroup/pids.current); count=0 last=-1
-  until ((count > 1000)); do read -rt 0.2 -u \$nap; read -r count <\$pids; done
+  until ((count > 1000 || SECONDS > 90)); do read -rt 0.2 -u \$nap; read -r count <\$pids; done
   kill -STOP $pid
   until ((count == last)); do last=\$count; read -rt 1 -u \$nap; read -r count <\$pids; done
   read -r load </proc/loadavg; echo \"the pod has \$count threads; loadavg: \$load\"

@@ -3,6 +3,6 @@
 # shellcheck source=tests/node/eviction.sh
 source "$TOP/tests/node/eviction.sh"
 
-set_sysctl kernel.pid_max 4000
+make_pids_scarce
 start_bystanders
 expect_hog_evicted pids threads 100000 200 2

@@ -151,6 +151,44 @@ TEST(EvictionCause, NobodyPaysForTheHostsLeak) {
   }
 }
 
+TEST(EvictionCause, NobodyPaysForTheHostsFillAfterItHasStopped) {
+  SimulatedNode node(32768, 12000, crowd(4, steady(1000)), Signal::NodefsAvailable);
+  node.give_threshold(3000);
+  node.host_use = ramp(0, 100, 5, 5500);
+  node.run(3600);
+  EXPECT_EQ(node.story(), "");
+  ASSERT_FALSE(node.inactions.empty());
+  EXPECT_EQ(node.inactions.back().hold, Hold::GrowthOutside);
+}
+
+TEST(EvictionCause, AnEarlierStepOfTheHostIsNoCoverForALeak) {
+  SimulatedNode node(1024, 620, {{"idle", steady(200)}, burstable("leak", ramp(100, 10, 60))});
+  node.host_use = ramp(0, 20, 5, 260);
+  node.run(70);
+  EXPECT_TRUE(node.only_lost("leak")) << node.story();
+}
+
+TEST(EvictionCause, GrowthWhileThereWasPlentyIsNotTheCause) {
+  // The host dips into the watched range and out. The pod grows then, and only creeps later.
+  const Curve grown = [](double age) {
+    return ramp(100, 10, 20, 200)(age) + ramp(0, 0.5, 62)(age);
+  };
+  SimulatedNode node(1024, 620, {{"grown", grown}});
+  node.host_use = [](double at) { return at < 10 ? 330 : ramp(100, 10, 50, 330)(at); };
+  node.run(80);
+  ASSERT_LT(node.available(), 100);
+  EXPECT_EQ(node.story(), "");
+}
+
+TEST(EvictionCause, AWobbleIsNotBlamedForThrashing) {
+  SimulatedNode node(1024, 800,
+                     {{"first", steady(300)}, burstable("wobbles", ramp(300, 8, 3, 308))});
+  node.host_use = [](double at) { return 20 - ramp(0, 7, 3, 7)(at); };
+  node.stall_share = [&] { return node.available() < 300 ? 0.9 : 0.01; };
+  node.run(60);
+  EXPECT_TRUE(node.only_lost("first")) << node.story();
+}
+
 TEST(EvictionCause, AProtectedPodsLeakIsNamed) {
   SimulatedNode node(1024, 620,
                      {{"idle", steady(200)},

@@ -86,6 +86,14 @@ TEST(EvictionPacing, ATerminatingPodIsReliefOnlyIfItIsDueSoon) {
   }
 }
 
+TEST(EvictionPacing, AKubeletThatHangsCostsNoSecondPod) {
+  auto node = short_node(700, {{"a", steady(500)}, {"b", steady(400)}});
+  node.kubelet_seconds = 3600;
+  node.run(600);
+  EXPECT_EQ(node.story(), "evict a");
+  EXPECT_TRUE(node.held_for(Hold::Stuck));
+}
+
 TEST(EvictionPacing, WithNoCauseTheDiskWaitsForImageCleanUp) {
   auto node = short_node(700, {{"a", steady(500)}}, Signal::NodefsAvailable);
   node.run(120);

@@ -78,7 +78,9 @@ TEST_F(TaintFaults, ARestartUnderPressureNeverDropsTheTaints) {
     ASSERT_TRUE(route_becomes("standard-no-kubelet"));
   }
   EXPECT_TRUE(taints_stay({kStandardMemoryTaint, "barostat/busy:NoExecute"}));
-  EXPECT_EQ(watch.versions().size(), 1U);
+  // The controller manager may write too: it stamps the standard taint with a time of its own.
+  EXPECT_EQ(watch.gaps_in("memory-pressure"), 0);
+  EXPECT_EQ(watch.gaps_in("barostat/busy"), 0);
   EXPECT_EQ(stored_writes("/nodes/"), writes);
 }
 

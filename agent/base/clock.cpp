@@ -14,7 +14,8 @@ WallTime wall_now() {
 }
 
 std::string format_timestamp(WallTime time) {
-  const std::time_t seconds = std::chrono::floor<std::chrono::seconds>(time.time_since_epoch()).count();
+  const std::time_t seconds =
+      std::chrono::floor<std::chrono::seconds>(time.time_since_epoch()).count();
   std::tm parts{};
   gmtime_r(&seconds, &parts);
   std::array<char, 40> text{};

@@ -139,7 +139,8 @@ LibraryJson to_library_json(const Json& value) {
     }
     case Json::Kind::Object: {
       auto members = LibraryJson::object();
-      for (const auto& member : value.members()) members[member.key] = to_library_json(member.value);
+      for (const auto& member : value.members())
+        members[member.key] = to_library_json(member.value);
       return members;
     }
   }

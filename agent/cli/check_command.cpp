@@ -34,7 +34,8 @@ ExitCode run_check(const Invocation& invocation) {
     std::this_thread::sleep_for(kStallLookSpacing);
     sample = sampler.sample();
     step = policy::judge_pressure(settings.pressure, step.state, sample.readings, monotonic_now());
-    if (!sample.readings.stall || sample.readings.stall->full_total == first_stall->full_total) break;
+    if (!sample.readings.stall || sample.readings.stall->full_total == first_stall->full_total)
+      break;
   }
 
   const Json report = daemon::pressure_report(settings, sample, step.pressure);

@@ -119,8 +119,8 @@ Invocation parse_options(const Command& command, const std::vector<std::string>&
     if (flag == nullptr) refuse_unknown_flag(word, flags, see_help);
     const std::string value = option.value.empty() ? "true" : option.value.front();
     if (value.starts_with("--") && word.find('=') == std::string::npos) {
-      throw InputError(fmt::format("--{0} needs a value: write --{0} {1}", flag->name,
-                                   flag->value_name));
+      throw InputError(
+          fmt::format("--{0} needs a value: write --{0} {1}", flag->name, flag->value_name));
     }
     if (!flag->repeatable && values.contains(flag->name)) {
       throw InputError(fmt::format("--{} is given twice: give it once", flag->name));

@@ -30,7 +30,8 @@ std::string source_cell(const Json& entry) {
   const std::string& source = entry["source"].text();
   const std::string& detail = entry["detail"].text();
   if (!entry["kubeletAvailable"].is_null()) {
-    return fmt::format("{} (the kubelet's formula: {})", source, amount_cell(entry, "kubeletAvailable"));
+    return fmt::format("{} (the kubelet's formula: {})", source,
+                       amount_cell(entry, "kubeletAvailable"));
   }
   if (const auto percent = entry["stallPercent"].number()) {
     return fmt::format("{} ({}% stalled)", source, *percent);
@@ -42,10 +43,12 @@ std::string source_cell(const Json& entry) {
 }  // namespace
 
 std::string format_pressure_tables(const Json& report) {
-  std::vector<TableRow> signals{{"SIGNAL", "STATE", "AVAILABLE", "CAPACITY", "THRESHOLD", "SOURCE"}};
+  std::vector<TableRow> signals{
+      {"SIGNAL", "STATE", "AVAILABLE", "CAPACITY", "THRESHOLD", "SOURCE"}};
   for (const auto& entry : report["signals"].items()) {
-    signals.push_back({entry["signal"].text(), entry["state"].text(), amount_cell(entry, "available"),
-                       amount_cell(entry, "capacity"), threshold_cell(entry), source_cell(entry)});
+    signals.push_back({entry["signal"].text(), entry["state"].text(),
+                       amount_cell(entry, "available"), amount_cell(entry, "capacity"),
+                       threshold_cell(entry), source_cell(entry)});
   }
   std::vector<TableRow> conditions{{"CONDITION", "STATUS", "WHY"}};
   std::string cures;
@@ -53,11 +56,13 @@ std::string format_pressure_tables(const Json& report) {
     const Json& verdict = condition.value;
     conditions.push_back({condition.key, verdict["status"].text(), verdict["message"].text()});
     if (!verdict["clearedBy"].is_null()) {
-      cures += printable(fmt::format("To clear, {} needs {}.", condition.key, verdict["clearedBy"].text()));
+      cures += printable(
+          fmt::format("To clear, {} needs {}.", condition.key, verdict["clearedBy"].text()));
       cures += '\n';
     }
   }
-  return format_table(signals) + '\n' + format_table(conditions) + (cures.empty() ? "" : '\n' + cures);
+  return format_table(signals) + '\n' + format_table(conditions) +
+         (cures.empty() ? "" : '\n' + cures);
 }
 
 ExitCode exit_code_for_pressure(const Json& report) {

@@ -37,8 +37,8 @@ TaintKeys setup_keys(const Invocation& invocation) {
   for (const TaintKeys keys : {TaintKeys::Auto, TaintKeys::Standard, TaintKeys::Own}) {
     if (given == name_of(keys)) return keys;
   }
-  throw InputError(fmt::format("--taint-keys: unknown value {}: write auto, standard or own",
-                               in_quotes(given)));
+  throw InputError(
+      fmt::format("--taint-keys: unknown value {}: write auto, standard or own", in_quotes(given)));
 }
 
 // Rights that an earlier run installed are kept up, for the nodes that have joined since.
@@ -197,10 +197,11 @@ ExitCode run_setup(const Invocation& invocation) {
   const bool remove = invocation.has("remove");
   if (remove && print) throw InputError("--remove and --print exclude each other: give one");
   if (remove && !nodes.empty()) {
-    throw InputError("--remove acts on the whole cluster: for one node, use `barostat clear --node`");
+    throw InputError(
+        "--remove acts on the whole cluster: for one node, use `barostat clear --node`");
   }
-  ClusterAdmin admin({.kubeconfig_candidates =
-                          client::personal_kubeconfigs(invocation.value("kubeconfig").value_or(""))});
+  ClusterAdmin admin({.kubeconfig_candidates = client::personal_kubeconfigs(
+                          invocation.value("kubeconfig").value_or(""))});
   const auto survey = admin.survey();
   if (!survey) {
     // A guess would be worse than no answer where a script takes the output for the cluster's.
@@ -218,33 +219,33 @@ ExitCode run_setup(const Invocation& invocation) {
     return ExitCode::Finding;
   }
   const SetupPlan plan = plan_setup(keys, *survey, nodes);
-  return print ? print_manifests(invocation, plan) : install_setup(invocation, admin, *survey, plan);
+  return print ? print_manifests(invocation, plan)
+               : install_setup(invocation, admin, *survey, plan);
 }
 
 }  // namespace
 
 Command setup_command() {
-  return {
-      .name = "setup",
-      .summary = "Install what a cluster needs for barostat's taints, once for all its nodes",
-      .examples =
-          "  barostat setup --kubeconfig /etc/kubernetes/admin.conf\n"
-          "  barostat setup --taint-keys own --node edge-7\n"
-          "  barostat setup --print > barostat.yaml\n"
-          "  barostat setup --remove\n",
-      .flags = {{"kubeconfig", 0, "FILE",
-                 "An administrator's kubeconfig. Default: $KUBECONFIG, else ~/.kube/config"},
-                {"taint-keys", 0, "auto|standard|own",
-                 "With own, install the per-node rights in any case, as further taints need. "
-                 "Default: auto"},
-                {"node", 0, "NAME",
-                 "Also give the per-node rights to this node, which is still to join. May be "
-                 "repeated",
-                 true},
-                {"print", 0, "", "Print the objects as YAML, and change nothing"},
-                {"remove", 0, "", "Clear every node, then delete what setup installed"}},
-      .takes_settings = false,
-      .run = run_setup};
+  return {.name = "setup",
+          .summary = "Install what a cluster needs for barostat's taints, once for all its nodes",
+          .examples =
+              "  barostat setup --kubeconfig /etc/kubernetes/admin.conf\n"
+              "  barostat setup --taint-keys own --node edge-7\n"
+              "  barostat setup --print > barostat.yaml\n"
+              "  barostat setup --remove\n",
+          .flags = {{"kubeconfig", 0, "FILE",
+                     "An administrator's kubeconfig. Default: $KUBECONFIG, else ~/.kube/config"},
+                    {"taint-keys", 0, "auto|standard|own",
+                     "With own, install the per-node rights in any case, as further taints need. "
+                     "Default: auto"},
+                    {"node", 0, "NAME",
+                     "Also give the per-node rights to this node, which is still to join. May be "
+                     "repeated",
+                     true},
+                    {"print", 0, "", "Print the objects as YAML, and change nothing"},
+                    {"remove", 0, "", "Clear every node, then delete what setup installed"}},
+          .takes_settings = false,
+          .run = run_setup};
 }
 
 }  // namespace barostat::cli

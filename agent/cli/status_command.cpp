@@ -35,8 +35,9 @@ std::string format_status(const Json& status) {
   for (const auto& decision : status["decisions"].items()) {
     decisions.push_back({decision["time"].text(), decision["message"].text()});
   }
-  return fmt::format("{}\n{}\n{}", format_table(summary), format_pressure_tables(status),
-                     decisions.size() > 1 ? format_table(decisions) : "No eviction decisions yet.\n");
+  return fmt::format(
+      "{}\n{}\n{}", format_table(summary), format_pressure_tables(status),
+      decisions.size() > 1 ? format_table(decisions) : "No eviction decisions yet.\n");
 }
 
 // The daemon goes on when its config is broken, and that is just when one asks how it is.
@@ -61,7 +62,8 @@ ExitCode run_status(const Invocation& invocation) {
                    : "start it (`systemctl start barostat`), or give its --runtime-dir");
     return ExitCode::Unreachable;
   }
-  fmt::print("{}", invocation.wants_json() ? to_indented_json_text(*status) : format_status(*status));
+  fmt::print("{}",
+             invocation.wants_json() ? to_indented_json_text(*status) : format_status(*status));
   return exit_code_for_pressure(*status);
 }
 

@@ -43,7 +43,7 @@ struct ConditionPatch {
 };
 
 struct TaintPatch {
-  std::vector<Taint> taints;  // the whole list
+  std::vector<Taint> taints;     // the whole list
   std::string resource_version;  // of the Node that the list was made from; never empty
   bool dry_run = false;
 };

@@ -16,8 +16,8 @@ constexpr std::size_t kMaxEventStemLength = 200;
 std::string event_name(const std::string& object_name, WallTime time) {
   static std::atomic<std::uint64_t> events_named{0};
   std::string stem = object_name.substr(0, kMaxEventStemLength);
-  stem.resize(std::min(stem.size(),
-                       stem.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-.")));
+  stem.resize(
+      std::min(stem.size(), stem.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-.")));
   stem.resize(stem.find_last_not_of("-.") + 1);
   const auto microseconds = static_cast<std::uint64_t>(time.time_since_epoch().count());
   return fmt::format("{}.{:x}", stem.empty() ? "barostat" : stem,
@@ -43,21 +43,20 @@ Json event_to_json(const Event& event, const std::string& node_name) {
                                 {"uid", about.uid}});
   if (event.pod) involved.at("namespace") = about.namespace_name;
   const std::string time = format_timestamp(event.time);
-  return Json::object(
-      {{"apiVersion", "v1"},
-       {"kind", "Event"},
-       {"metadata", Json::object({{"name", event_name(about.name, event.time)},
-                                  {"namespace", about.namespace_name}})},
-       {"involvedObject", involved},
-       {"type", event.warning ? "Warning" : "Normal"},
-       {"reason", event.reason},
-       {"message", cut_event_message(event.message)},
-       {"source", Json::object({{"component", "barostat"}, {"host", node_name}})},
-       {"reportingComponent", "barostat"},
-       {"reportingInstance", node_name},
-       {"count", 1},
-       {"firstTimestamp", time},
-       {"lastTimestamp", time}});
+  return Json::object({{"apiVersion", "v1"},
+                       {"kind", "Event"},
+                       {"metadata", Json::object({{"name", event_name(about.name, event.time)},
+                                                  {"namespace", about.namespace_name}})},
+                       {"involvedObject", involved},
+                       {"type", event.warning ? "Warning" : "Normal"},
+                       {"reason", event.reason},
+                       {"message", cut_event_message(event.message)},
+                       {"source", Json::object({{"component", "barostat"}, {"host", node_name}})},
+                       {"reportingComponent", "barostat"},
+                       {"reportingInstance", node_name},
+                       {"count", 1},
+                       {"firstTimestamp", time},
+                       {"lastTimestamp", time}});
 }
 
 }  // namespace barostat::client

@@ -21,9 +21,11 @@ class KubernetesRestClient final : public RestClient {
 
   ApiResult<Done> for_each(const std::string& path,
                            const std::function<void(const Json&)>& on_item) override {
-    const auto listed = server_.list(
-        {.list_operation = "rest", .path = path, .page_size = 250, .unread_keys = {"managedFields"}},
-        on_item);
+    const auto listed = server_.list({.list_operation = "rest",
+                                      .path = path,
+                                      .page_size = 250,
+                                      .unread_keys = {"managedFields"}},
+                                     on_item);
     if (!listed) return listed.error();
     return Done{};
   }

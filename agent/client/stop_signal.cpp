@@ -23,7 +23,8 @@ bool StopSignal::raised() const {
 }
 
 void StopSignal::wait(Duration time, int other_fd) const {
-  std::array<pollfd, 2> events{{{.fd = fd(), .events = POLLIN}, {.fd = other_fd, .events = POLLIN}}};
+  std::array<pollfd, 2> events{
+      {{.fd = fd(), .events = POLLIN}, {.fd = other_fd, .events = POLLIN}}};
   const Instant until = monotonic_now() + time;
   while (poll(events.data(), events.size(), poll_timeout_ms(until - monotonic_now())) < 0) {
     if (errno != EINTR) return;

@@ -96,7 +96,8 @@ Result<Duration> parse_grace_limit(std::string_view text) {
   if (const auto seconds = parse_integer(text); seconds && *seconds <= INT32_MAX) {
     return Duration(std::chrono::seconds(std::max<std::int64_t>(*seconds, 0)));
   }
-  if (auto duration = parse_duration(text); duration && *duration <= INT32_MAX * 1s) return duration;
+  if (auto duration = parse_duration(text); duration && *duration <= INT32_MAX * 1s)
+    return duration;
   return Error{in_quotes(text) + " is not a grace period: write whole seconds, such as 30"};
 }
 

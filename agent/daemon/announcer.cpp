@@ -39,7 +39,8 @@ void Announcer::on_pressure(const policy::Pressure& pressure, Instant now) {
     const auto& verdict = pressure.signals[signal];
     announce_health(name_of(signal), verdict.status, verdict.why_absent, health_[signal], now);
   }
-  announce_health(kStallSignal, pressure.stall.status, pressure.stall.why_absent, stall_health_, now);
+  announce_health(kStallSignal, pressure.stall.status, pressure.stall.why_absent, stall_health_,
+                  now);
   for (const Condition condition : kConditions) {
     const auto& verdict = pressure.conditions[condition];
     if (verdict.status != said_[condition].status || verdict.reason != said_[condition].reason) {
@@ -48,21 +49,22 @@ void Announcer::on_pressure(const policy::Pressure& pressure, Instant now) {
   }
 }
 
-void Announcer::on_first_node(const PerCondition<std::optional<policy::ConditionVerdict>>& adopted) {
+void Announcer::on_first_node(
+    const PerCondition<std::optional<policy::ConditionVerdict>>& adopted) {
   node_seen_ = true;
   for (const Condition condition : kConditions) {
     if (const auto& verdict = adopted[condition]) {
       said_[condition] = *verdict;
-      log(Severity::Info, fmt::format("{} is taken over from an earlier run: {}", name_of(condition),
-                                      verdict->message));
+      log(Severity::Info, fmt::format("{} is taken over from an earlier run: {}",
+                                      name_of(condition), verdict->message));
     } else if (said_[condition].status == ConditionStatus::True) {
       record_condition(condition);
     }
   }
 }
 
-void Announcer::announce_health(std::string_view signal, SignalStatus status, const std::string& why,
-                                HealthSaid& said, Instant now) {
+void Announcer::announce_health(std::string_view signal, SignalStatus status,
+                                const std::string& why, HealthSaid& said, Instant now) {
   if (status == SignalStatus::Low) status = SignalStatus::Ok;
   if (status == said.status || now < said.quiet_until) return;
   said = {status, now + kHealthLogSpacing};
@@ -83,7 +85,8 @@ void Announcer::announce_condition(Condition condition, const policy::Pressure& 
   if (const auto signal = telling_signal(condition, pressure)) {
     const auto& seen = pressure.signals[*signal];
     const auto* met = met_threshold(seen);
-    const Amount threshold = (met != nullptr ? *met : (seen.hard ? seen.hard : seen.soft).value()).value;
+    const Amount threshold =
+        (met != nullptr ? *met : (seen.hard ? seen.hard : seen.soft).value()).value;
     const Amount available = seen.level.value().available;
     fields.emplace_back("SIGNAL", name_of(*signal));
     fields.emplace_back("AVAILABLE", std::to_string(available.count()));
@@ -95,7 +98,8 @@ void Announcer::announce_condition(Condition condition, const policy::Pressure& 
     }
   }
   log(raised ? Severity::Warning : Severity::Info,
-      fmt::format("{} is {}: {}", name_of(condition), name_of(verdict.status), verdict.message), fields);
+      fmt::format("{} is {}: {}", name_of(condition), name_of(verdict.status), verdict.message),
+      fields);
   if (node_seen_ && (raised || was_raised)) record_condition(condition);
 }
 

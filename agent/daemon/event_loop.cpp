@@ -67,8 +67,9 @@ std::unique_ptr<EventSource> EventLoop::on_ready(int fd, std::uint32_t epoll_eve
   const auto handler = [](sd_event_source*, int, std::uint32_t, void* self) {
     return EventSource::dispatch(self);
   };
-  require_sd_event(sd_event_add_io(event_, &source->source_, fd, epoll_events, handler, source.get()),
-                   "cannot watch a file descriptor");
+  require_sd_event(
+      sd_event_add_io(event_, &source->source_, fd, epoll_events, handler, source.get()),
+      "cannot watch a file descriptor");
   return source;
 }
 

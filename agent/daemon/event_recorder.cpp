@@ -35,7 +35,8 @@ void EventRecorder::set_connected(bool connected) {
 void EventRecorder::send_next() {
   if (!connected_ || sending_ || waiting_.empty()) return;
   const Instant now = monotonic_now();
-  const Instant due = std::max(retry_at_, allowance_spent_until_ - kEventSpacing * (kEventBurst - 1));
+  const Instant due =
+      std::max(retry_at_, allowance_spent_until_ - kEventSpacing * (kEventBurst - 1));
   if (now < due) return timer_.set(due);
   allowance_spent_until_ = std::max(allowance_spent_until_, now) + kEventSpacing;
 

@@ -73,7 +73,8 @@ void log(Severity severity, std::string_view message, const LogFields& fields) {
     write_log_entry(time, severity, text, fields);
     if (const int dropped = queue->dropped.exchange(0); dropped > 0) {
       write_log_entry(wall_now(), Severity::Warning,
-                      fmt::format("{} log entries were dropped while the log was stalled", dropped), {});
+                      fmt::format("{} log entries were dropped while the log was stalled", dropped),
+                      {});
     }
     --queue->waiting;
   });

@@ -42,7 +42,8 @@ Metrics::~Metrics() = default;
 std::string Metrics::scrape() const {
   const prometheus::TextSerializer serializer;
   const prometheus::Serializer& to_text = serializer;
-  return to_text.Serialize(parts_->signals.Collect()) + to_text.Serialize(parts_->registry.Collect());
+  return to_text.Serialize(parts_->signals.Collect()) +
+         to_text.Serialize(parts_->registry.Collect());
 }
 
 prometheus::Registry& Metrics::registry() { return parts_->registry; }

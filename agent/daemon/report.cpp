@@ -107,11 +107,11 @@ Json pressure_report(const config::Settings& settings, const HostSample& sample,
   Json conditions;
   for (const Condition condition : kConditions) {
     const auto& verdict = pressure.conditions[condition];
-    conditions.at(name_of(condition)) =
-        Json::object({{"status", name_of(verdict.status)},
-                      {"reason", verdict.reason},
-                      {"message", verdict.message},
-                      {"clearedBy", text_or_null(what_would_clear(condition, settings, pressure))}});
+    conditions.at(name_of(condition)) = Json::object(
+        {{"status", name_of(verdict.status)},
+         {"reason", verdict.reason},
+         {"message", verdict.message},
+         {"clearedBy", text_or_null(what_would_clear(condition, settings, pressure))}});
   }
   return Json::object({{"signals", std::move(signals)}, {"conditions", std::move(conditions)}});
 }

@@ -128,8 +128,9 @@ Sampler::Sampler(const probes::HostLayout& host, std::function<void()> on_news)
   sample_.readings.signals[Signal::PidAvailable].source = pids_.source();
   for (const auto& watched : kWatchedFilesystems) {
     for (const Signal signal : {watched.bytes, watched.inodes}) {
-      shared_->signals[signal] = {.level = Reading<Level>::unknown("the filesystem has not answered"),
-                                  .source = (host.*watched.folder).path};
+      shared_->signals[signal] = {
+          .level = Reading<Level>::unknown("the filesystem has not answered"),
+          .source = (host.*watched.folder).path};
     }
   }
   for (const auto& watched : kWatchedFilesystems) {
@@ -160,7 +161,8 @@ void Sampler::pace_by(const policy::Pressure& pressure) {
 
 void Sampler::wait_for_first_readings(Duration limit) {
   std::unique_lock lock(shared_->mutex);
-  shared_->answered.wait_for(lock, limit, [&] { return shared_->probes_answered == kProbeThreads; });
+  shared_->answered.wait_for(lock, limit,
+                             [&] { return shared_->probes_answered == kProbeThreads; });
 }
 
 const HostSample& Sampler::sample() {
@@ -168,7 +170,8 @@ const HostSample& Sampler::sample() {
   {
     const std::lock_guard lock(shared_->mutex);
     for (const Signal signal : kSignals) {
-      if (condition_of(signal) == Condition::Disk) readings.signals[signal] = shared_->signals[signal];
+      if (condition_of(signal) == Condition::Disk)
+        readings.signals[signal] = shared_->signals[signal];
     }
     readings.network = shared_->network;
     readings.network_taken_at = shared_->network_taken_at;

@@ -73,8 +73,8 @@ void add_memory_details(Families& families, const SignalMetrics::Snapshot& snaps
                  seconds_of(snapshot.stall->full_total));
   }
   if (const auto share = snapshot.pressure.stall.share) {
-    families.add("memory_stall_ratio", "Share of the last 5 s in which all tasks waited for memory.",
-                 {}, *share);
+    families.add("memory_stall_ratio",
+                 "Share of the last 5 s in which all tasks waited for memory.", {}, *share);
   }
   if (const auto share = snapshot.stall_threshold_share) {
     families.add("memory_stall_threshold_ratio", "Over this a node short of memory is thrashing.",
@@ -98,9 +98,11 @@ std::vector<prometheus::MetricFamily> SignalMetrics::Collect() const {
   Families families;
   families.add("build_info", "Always 1; the label gives the version.", {{"version", version()}}, 1);
   for (const Mode mode : {Mode::Observe, Mode::Taint, Mode::Evict}) {
-    families.add("mode", "1 for the mode in force.", {{"mode", name_of(mode)}}, mode == snapshot.mode);
+    families.add("mode", "1 for the mode in force.", {{"mode", name_of(mode)}},
+                 mode == snapshot.mode);
   }
-  families.add("api_reachable", "1 while the watch on this Node works.", {}, snapshot.api_reachable);
+  families.add("api_reachable", "1 while the watch on this Node works.", {},
+               snapshot.api_reachable);
   for (const Signal signal : kSignals) {
     add_signal_state(families, name_of(signal), pressure.signals[signal].status);
     add_signal_level(families, signal, pressure.signals[signal]);
@@ -109,7 +111,8 @@ std::vector<prometheus::MetricFamily> SignalMetrics::Collect() const {
   add_signal_state(families, kCniSignal, pressure.network);
   add_memory_details(families, snapshot);
   for (const Condition condition : kConditions) {
-    for (const auto status : {ConditionStatus::True, ConditionStatus::False, ConditionStatus::Unknown}) {
+    for (const auto status :
+         {ConditionStatus::True, ConditionStatus::False, ConditionStatus::Unknown}) {
       families.add("condition", "1 for the status that the condition has.",
                    {{"condition", name_of(condition)}, {"status", lower_case(name_of(status))}},
                    status == pressure.conditions[condition].status);

@@ -13,14 +13,10 @@ Amount resolve(const ThresholdValue& value, Amount capacity) {
 
 std::string_view name_of(Origin origin) {
   switch (origin) {
-    case Origin::Flag:
-      return "flag";
-    case Origin::ConfigFile:
-      return "config";
-    case Origin::Kubelet:
-      return "kubelet";
-    case Origin::Default:
-      break;
+    case Origin::Flag: return "flag";
+    case Origin::ConfigFile: return "config";
+    case Origin::Kubelet: return "kubelet";
+    case Origin::Default: break;
   }
   return "default";
 }

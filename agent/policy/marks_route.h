@@ -13,8 +13,8 @@ namespace barostat::policy {
 enum class TaintRoute { Unknown, StandardNoKubelet, StandardHeld, OwnKeys, NonePermitted };
 
 inline constexpr std::array kTaintRoutes{TaintRoute::Unknown, TaintRoute::StandardNoKubelet,
-                                  TaintRoute::StandardHeld, TaintRoute::OwnKeys,
-                                  TaintRoute::NonePermitted};
+                                         TaintRoute::StandardHeld, TaintRoute::OwnKeys,
+                                         TaintRoute::NonePermitted};
 
 // What the cluster lets this credential do to one Node.
 struct MarkRights {

@@ -3,7 +3,8 @@
 namespace barostat::policy {
 
 std::string_view name_of(SignalStatus status) {
-  return EnumMap<SignalStatus, std::string_view, 4>{{"ok", "low", "unknown", "unsupported"}}[status];
+  return EnumMap<SignalStatus, std::string_view, 4>{
+      {"ok", "low", "unknown", "unsupported"}}[status];
 }
 
 const ThresholdVerdict* met_threshold(const SignalVerdict& signal) {
@@ -16,7 +17,8 @@ Amount missing_to_clear(const SignalVerdict& signal) {
   Amount missing;
   for (const auto& threshold : {signal.hard, signal.soft}) {
     if (!signal.level || !threshold || !threshold->met) continue;
-    const Amount clears_at = threshold->value + (threshold->firing ? signal.minimum_reclaim : Amount());
+    const Amount clears_at =
+        threshold->value + (threshold->firing ? signal.minimum_reclaim : Amount());
     missing = std::max(missing, clears_at - signal.level->available);
   }
   return missing;

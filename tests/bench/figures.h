@@ -16,7 +16,8 @@ inline void report(std::string_view measure, double figure, std::string_view uni
 // A miss fails the benchmark.
 inline void report(std::string_view measure, double figure, std::string_view unit, double at_most) {
   const bool met = figure <= at_most;
-  report(measure, figure, fmt::format("{:<4} target {:g}: {}", unit, at_most, met ? "met" : "MISSED"));
+  report(measure, figure,
+         fmt::format("{:<4} target {:g}: {}", unit, at_most, met ? "met" : "MISSED"));
   EXPECT_TRUE(met) << measure;
 }
 

@@ -19,7 +19,8 @@ constexpr const char* kBenchPods = "/api/v1/namespaces/default/pods";
 std::string realistic_pod(const std::string& name, const std::string& node) {
   std::string env;
   for (int at = 0; at < 20; ++at) {
-    env += fmt::format("{{name: SERVICE_SETTING_{0}, value: 'http://backend-{0}.example.test:8080/'}},", at);
+    env += fmt::format(
+        "{{name: SERVICE_SETTING_{0}, value: 'http://backend-{0}.example.test:8080/'}},", at);
   }
   const std::string container = fmt::format(
       R"(image: "example.test/team/app:1.2.3", env: [{}], ports: [{{containerPort: 8080}}],
@@ -39,21 +40,29 @@ class Footprint : public ClusterTest {
  protected:
   void start(int pods, const Arguments& flags) {
     cluster().add_node(node, "v1.34.3");
-    ASSERT_EQ(run_barostat({"setup", "--taint-keys", "own", "--kubeconfig", cluster().admin_kubeconfig()}).status, 0);
+    ASSERT_EQ(
+        run_barostat({"setup", "--taint-keys", "own", "--kubeconfig", cluster().admin_kubeconfig()})
+            .status,
+        0);
     for (int at = 0; at < pods; ++at) {
       cluster().must("POST", kBenchPods, realistic_pod(fmt::format("pod-{}", at), node));
     }
-    report("one pod's JSON", static_cast<double>(to_json_text(cluster().get(pod_path(0))).size()) / 1024, "KiB");
-    daemon.emplace(host, Arguments{"--kubeconfig", cluster().node_kubeconfig(node), "--emergency-kill=false"} + flags);
+    report("one pod's JSON",
+           static_cast<double>(to_json_text(cluster().get(pod_path(0))).size()) / 1024, "KiB");
+    daemon.emplace(
+        host, Arguments{"--kubeconfig", cluster().node_kubeconfig(node), "--emergency-kill=false"} +
+                  flags);
     ASSERT_TRUE(eventually([&] {
-      return daemon->metric("barostat_pods") == pods && daemon->metric("barostat_taints_permitted") == 1;
+      return daemon->metric("barostat_pods") == pods &&
+             daemon->metric("barostat_taints_permitted") == 1;
     }));
   }
 
   // This machine's own /proc and disk, since reading them is most of what an idle daemon does.
   [[nodiscard]] Arguments on_real_readings() const {
-    return {"--host-root", "/", "--cni-conf-dir", host.path("etc/cni/net.d"), "--cni-bin-dir",
-            host.path("opt/cni/bin")};
+    return {"--host-root",    "/",
+            "--cni-conf-dir", host.path("etc/cni/net.d"),
+            "--cni-bin-dir",  host.path("opt/cni/bin")};
   }
 
   static std::string pod_path(int number) { return fmt::format("{}/pod-{}", kBenchPods, number); }
@@ -72,13 +81,16 @@ class Footprint : public ClusterTest {
   double cpu_seconds() {
     double nanoseconds = 0;
     for (const auto& task : list_folder(proc_path("task")).or_throw()) {
-      nanoseconds += std::stod(read_file(proc_path("task/" + task + "/schedstat"), kibibytes(1)).or_throw());
+      nanoseconds +=
+          std::stod(read_file(proc_path("task/" + task + "/schedstat"), kibibytes(1)).or_throw());
     }
     return nanoseconds / 1e9;
   }
 
   static std::size_t audit_length() { return audit_log().size(); }
-  static std::string audit_log() { return read_file(cluster().path("audit.jsonl"), gibibytes(1)).or_throw(); }
+  static std::string audit_log() {
+    return read_file(cluster().path("audit.jsonl"), gibibytes(1)).or_throw();
+  }
   // The daemon's requests that the API server has logged since `offset`, counted by kind.
   [[nodiscard]] std::map<std::string, int> requests_since(std::size_t offset) const {
     std::map<std::string, int> counts;
@@ -127,10 +139,12 @@ TEST_F(Footprint, AtRestWith110Pods) {
   cluster().stop("apiserver");
   const std::size_t before_reconnect = audit_length();
   cluster().start("apiserver");
-  ASSERT_TRUE(eventually([&] {
-    const auto seen = requests_since(before_reconnect);
-    return seen.contains("watch nodes") && seen.contains("watch pods");
-  }, 2min));
+  ASSERT_TRUE(eventually(
+      [&] {
+        const auto seen = requests_since(before_reconnect);
+        return seen.contains("watch nodes") && seen.contains("watch pods");
+      },
+      2min));
   std::this_thread::sleep_for(10s);
   report_requests("reconnect", before_reconnect);
 }
@@ -142,14 +156,17 @@ TEST_F(Footprint, With1100Pods) {
 }
 
 TEST_F(Footprint, StaysFlatThroughChurn) {
-  start(110, {"--eviction-hard", "memory.available<500Mi", "--eviction-pressure-transition-period", "1ms"});
+  start(110, {"--eviction-hard", "memory.available<500Mi", "--eviction-pressure-transition-period",
+              "1ms"});
   const auto churn = [&](int first_cycle, int last_cycle) {
     for (int cycle = first_cycle; cycle < last_cycle; ++cycle) {
       for (const bool low : {true, false}) {
         host.set_memory_available(mebibytes(low ? 100 : 501));
         for (int change = 0; change < 5; ++change) {
-          cluster().must("PATCH", pod_path((cycle * 5 + change) % 110),
-                         fmt::format("metadata: {{annotations: {{barostat/protect: '{}', cycle: '{}'}}}}", low, cycle));
+          cluster().must(
+              "PATCH", pod_path((cycle * 5 + change) % 110),
+              fmt::format("metadata: {{annotations: {{barostat/protect: '{}', cycle: '{}'}}}}", low,
+                          cycle));
         }
         ASSERT_TRUE(eventually([&] { return cluster().taints(node).empty() != low; }));
       }
@@ -160,7 +177,8 @@ TEST_F(Footprint, StaysFlatThroughChurn) {
   const double threads = count_in("task");
   const double descriptors = count_in("fd");
   churn(100, 1100);
-  report("growth over 10,000 pod changes and 1,000 cycles: memory", private_mib() - memory, "MiB", 0.5);
+  report("growth over 10,000 pod changes and 1,000 cycles: memory", private_mib() - memory, "MiB",
+         0.5);
   report("threads", count_in("task") - threads, "", 0);
   report("file descriptors", count_in("fd") - descriptors, "", 0);
 }

@@ -18,9 +18,9 @@ class Latency : public ClusterTest {
                                 const std::string& taint) {
     const FakeHost host;
     host.set_memory_available(mebibytes(550));
-    const RunningDaemon daemon(host, {"--kubeconfig", kubeconfig, "--node-name", node,
-                                      "--eviction-hard", "memory.available<500Mi",
-                                      "--eviction-pressure-transition-period", "1ms"});
+    const RunningDaemon daemon(
+        host, {"--kubeconfig", kubeconfig, "--node-name", node, "--eviction-hard",
+               "memory.available<500Mi", "--eviction-pressure-transition-period", "1ms"});
     ASSERT_TRUE(eventually([&] { return daemon.metric("barostat_taints_permitted") == 1; }));
     std::mt19937 random(1);
     std::vector<double> delays_ms;
@@ -45,14 +45,16 @@ class Latency : public ClusterTest {
 
 TEST_F(Latency, StandardKeys) {
   cluster().add_node("bare");
-  measure_crossings("bare", cluster().admin_kubeconfig(), "node.kubernetes.io/memory-pressure:NoSchedule");
+  measure_crossings("bare", cluster().admin_kubeconfig(),
+                    "node.kubernetes.io/memory-pressure:NoSchedule");
 }
 
 TEST_F(Latency, OwnKeysOnANodeCredential) {
   cluster().add_node("edge", "v1.34.3");
   const Arguments setup{"setup", "--kubeconfig", cluster().admin_kubeconfig()};
   ASSERT_EQ(run_barostat(setup + Arguments{"--taint-keys", "own"}).status, 0);
-  measure_crossings("edge", cluster().node_kubeconfig("edge"), "barostat/memory-pressure:NoSchedule");
+  measure_crossings("edge", cluster().node_kubeconfig("edge"),
+                    "barostat/memory-pressure:NoSchedule");
   EXPECT_EQ(run_barostat(setup + Arguments{"--remove"}).status, 0);
 }
 

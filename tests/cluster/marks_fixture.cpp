@@ -47,8 +47,9 @@ Outcome MarksTest::run_setup(const Arguments& flags) {
 }
 
 void MarksTest::install_rights_alone() {
-  const Json list = parse_json(run_setup({"--taint-keys", "own", "--print", "-o", "json"}).out, "setup")
-                        .or_throw();
+  const Json list =
+      parse_json(run_setup({"--taint-keys", "own", "--print", "-o", "json"}).out, "setup")
+          .or_throw();
   std::string manifests;
   for (const Json& item : list["items"].items()) {
     if (!item["kind"].text().starts_with("Mutating")) manifests += to_json_text(item) + "\n";

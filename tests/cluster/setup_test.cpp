@@ -32,7 +32,9 @@ TEST_F(SetupAndClear, TheNodesUserMayChangeOnlyItsOwnTaints) {
   cluster().add_node(other);
   const std::string foreign = R"({"key": "foreign", "effect": "NoSchedule"})";
   const std::string own = R"({"key": "barostat/x", "effect": "NoExecute"})";
-  const auto taints = [](const std::string& list) { return R"({"spec": {"taints": [)" + list + "]}}"; };
+  const auto taints = [](const std::string& list) {
+    return R"({"spec": {"taints": [)" + list + "]}}";
+  };
   patch_node(taints(foreign));
   ASSERT_EQ(run_setup({"--taint-keys", "own"}).status, 0);
 
@@ -50,7 +52,8 @@ TEST_F(SetupAndClear, TheNodesUserMayChangeOnlyItsOwnTaints) {
   const Json before = node_content();
   for (const auto& [patch, why] : std::vector<std::pair<std::string, std::string>>{
            {taints(own), "only barostat/ taints"},
-           {taints(foreign + R"(, {"key": "more", "effect": "NoExecute"})"), "only barostat/ taints"},
+           {taints(foreign + R"(, {"key": "more", "effect": "NoExecute"})"),
+            "only barostat/ taints"},
            {R"({"spec": {"unschedulable": true}})", "spec but taints"},
            {R"({"spec": {"providerID": "x://y"}})", "spec but taints"},
            {R"({"metadata": {"labels": {"role": "x"}}})", "metadata"},
@@ -60,13 +63,14 @@ TEST_F(SetupAndClear, TheNodesUserMayChangeOnlyItsOwnTaints) {
     SCOPED_TRACE(patch);
     expect_refusal(patch_as(node_, node_, patch), why);
   }
-  expect_refusal(patch_as(node_, node_, R"({"status": {"phase": "Running"}})", {"--subresource=status"}),
-                 "nodes/status");
+  expect_refusal(
+      patch_as(node_, node_, R"({"status": {"phase": "Running"}})", {"--subresource=status"}),
+      "nodes/status");
   expect_refusal(patch_as(node_, other, taints(own)), "forbidden");
   expect_refusal(patch_as(other, other, taints(own)), "cannot impersonate");
   // The policy by itself keeps the user to its Node, whatever RBAC grants.
-  expect_refusal(cluster().kubectl({"--as", "barostat:node:" + node_, "--as-group", "system:masters",
-                                    "patch", "node", other, "-p", taints(own)}),
+  expect_refusal(cluster().kubectl({"--as", "barostat:node:" + node_, "--as-group",
+                                    "system:masters", "patch", "node", other, "-p", taints(own)}),
                  "only its own Node");
   EXPECT_EQ(node_content(), before);
 
@@ -140,7 +144,9 @@ TEST_F(SetupAndClear, ClearLeavesTheNodeAsItWas) {
 
   const Outcome outcome = clear_as_node();
   EXPECT_EQ(outcome.status, 0) << outcome.err;
-  EXPECT_EQ(parse_json(outcome.out, "clear").or_throw()["nodes"].items().at(0)["removed"].items().size(), 7U);
+  EXPECT_EQ(
+      parse_json(outcome.out, "clear").or_throw()["nodes"].items().at(0)["removed"].items().size(),
+      7U);
   EXPECT_TRUE(eventually([&] { return node_content() == before; }));
   EXPECT_EQ(clear_as_node().status, 0);
 }

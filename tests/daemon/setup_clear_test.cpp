@@ -97,8 +97,7 @@ TEST_F(SetupAndClearAlone, TheLocalNodeGetsTheStandardTaintsAndLosesThemToClear)
   }
   EXPECT_EQ(clear(local).status, 0);
   EXPECT_TRUE(node_has("foreign"));
-  EXPECT_FALSE(node_has("node.kubernetes.io/") || node_has("arostat"))
-      << folder.read("node.yaml");
+  EXPECT_FALSE(node_has("node.kubernetes.io/") || node_has("arostat")) << folder.read("node.yaml");
 }
 
 }  // namespace

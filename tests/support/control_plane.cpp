@@ -62,14 +62,15 @@ std::string ControlPlane::node_kubeconfig(const std::string& node) const {
 
 HttpReply ControlPlane::request(const std::string& method, const std::string& path,
                                 const std::string& body) const {
-  return http({.method = method,
-               .url = url() + path,
-               .body = body.empty() ? "" : to_json_text(parse_documents(body, "body").or_throw().at(0)),
-               .content_type = method == "PATCH" ? "application/strategic-merge-patch+json"
-                                                 : "application/json",
-               .ca_file = folder_.path("ca.crt"),
-               .certificate_file = folder_.path("admin.crt"),
-               .key_file = folder_.path("admin.key")});
+  return http(
+      {.method = method,
+       .url = url() + path,
+       .body = body.empty() ? "" : to_json_text(parse_documents(body, "body").or_throw().at(0)),
+       .content_type =
+           method == "PATCH" ? "application/strategic-merge-patch+json" : "application/json",
+       .ca_file = folder_.path("ca.crt"),
+       .certificate_file = folder_.path("admin.crt"),
+       .key_file = folder_.path("admin.key")});
 }
 
 Json ControlPlane::must(const std::string& method, const std::string& path,
@@ -89,7 +90,8 @@ Json ControlPlane::get(const std::string& path) const {
 
 Outcome ControlPlane::kubectl(const Arguments& arguments, const std::string& input) const {
   return run_program(
-      Arguments{"kubectl", "--kubeconfig", admin_kubeconfig(), "--cache-dir", path("cache")} + arguments,
+      Arguments{"kubectl", "--kubeconfig", admin_kubeconfig(), "--cache-dir", path("cache")} +
+          arguments,
       input);
 }
 

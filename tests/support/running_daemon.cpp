@@ -41,8 +41,8 @@ RunningDaemon::RunningDaemon(const FakeHost& host, const Arguments& flags,
     by_default("--eviction-pressure-transition-period", "1s");
     by_default("--eviction-hard", "nodefs.available<0%");
     std::string& hard = *value_word(command_, "--eviction-hard");
-    for (const std::string signal : {"nodefs.available", "nodefs.inodesFree", "imagefs.available",
-                                     "imagefs.inodesFree"}) {
+    for (const std::string signal :
+         {"nodefs.available", "nodefs.inodesFree", "imagefs.available", "imagefs.inodesFree"}) {
       if (hard.find(signal) == std::string::npos) hard += "," + signal + "<0%";
     }
   }
@@ -77,8 +77,8 @@ bool RunningDaemon::logged(const std::string& text) const {
 Json RunningDaemon::status() const {
   Arguments command = command_;
   const std::string& folder = *value_word(command, "--runtime-dir");
-  const auto outcome = run_barostat(
-      {"status", "--runtime-dir", folder.substr(folder.find('=') + 1), "-o", "json"});
+  const auto outcome =
+      run_barostat({"status", "--runtime-dir", folder.substr(folder.find('=') + 1), "-o", "json"});
   return parse_json(outcome.out, "status: " + outcome.err).or_throw();
 }
 

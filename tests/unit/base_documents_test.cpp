@@ -46,7 +46,8 @@ TEST(Documents, ErrorsGiveTheLineAndNeverTheText) {
 TEST(Documents, RefusesWhatIsPastALimit) {
   for (const auto* start : {"", "a: "}) {
     for (const std::size_t depth : {200, 500000}) {
-      EXPECT_NE(document_refusal(start + std::string(depth, '[') + std::string(depth, ']')).find("nesting limit"),
+      EXPECT_NE(document_refusal(start + std::string(depth, '[') + std::string(depth, ']'))
+                    .find("nesting limit"),
                 std::string::npos);
     }
   }
@@ -64,13 +65,15 @@ TEST(Documents, RefusesWhatIsPastALimit) {
 }
 
 TEST(Documents, SkippedKeysAreDroppedAtAnyDepth) {
-  const auto parsed = parse_json(R"({"a": {"x": [{"b": 1}], "c": 2}, "x": 3, "d": [4]})", "f", {"x"});
+  const auto parsed =
+      parse_json(R"({"a": {"x": [{"b": 1}], "c": 2}, "x": 3, "d": [4]})", "f", {"x"});
   EXPECT_EQ(to_json_text(*parsed), R"({"a":{"c":2},"d":[4]})");
 }
 
 TEST(Documents, AnyTextSurvivesBothFormats) {
-  const std::vector<std::string> pieces{"true", "no", "1", "e", ".", ": ", "#", "\n", "\"", "'", "\\",
-                                        " ", "-", "\x1b", "é", "null", "~", "[", "{", "*", "&", "\t"};
+  const std::vector<std::string> pieces{"true", "no", "1",  "e", ".", ": ",   "#", "\n",
+                                        "\"",   "'",  "\\", " ", "-", "\x1b", "é", "null",
+                                        "~",    "[",  "{",  "*", "&", "\t"};
   std::mt19937 random(7);
   for (int round = 0; round < 1500; ++round) {
     std::string text;

@@ -85,7 +85,8 @@ TEST(MarksRoute, IsTheFirstThatWorks) {
            {true, kHeldRights, {StandardHeld, StandardHeld, OwnKeys}},
            {true, kOwnRights, {OwnKeys, NonePermitted, OwnKeys}},
            {true, kNodeRights, {NonePermitted, NonePermitted, NonePermitted}},
-           {true, {.conditions = true, .own_taints = true, .local = true},
+           {true,
+            {.conditions = true, .own_taints = true, .local = true},
             {StandardNoKubelet, StandardNoKubelet, OwnKeys}}}) {
     const Node node{.kubelet_version = each.kubelet ? "v1.34.3" : ""};
     for (const TaintKeys keys : {TaintKeys::Auto, TaintKeys::Standard, TaintKeys::Own}) {
@@ -130,7 +131,8 @@ TEST(MarksPlan, SendsAHeartbeatAMinuteOnlyWhileTrue) {
   for (const Duration jump : {Duration(1s), Duration(-1h), Duration(1000h)}) {
     edge.now += jump;
     EXPECT_EQ(edge.settle(), 1);
-    EXPECT_EQ(edge.condition("BarostatPIDPressure").last_heartbeat_time, format_timestamp(edge.now));
+    EXPECT_EQ(edge.condition("BarostatPIDPressure").last_heartbeat_time,
+              format_timestamp(edge.now));
     EXPECT_EQ(edge.condition("BarostatPIDPressure").last_transition_time, raised_at);
   }
 }
@@ -198,7 +200,8 @@ TEST(MarksPlan, AFurtherTaintOfTwoConditionsStaysForEither) {
     edge.want(condition, Status::True);
   }
   edge.settle();
-  const std::vector<Taint> added{{"barostat/go", "1", Effect::NoExecute, format_timestamp(edge.now)}};
+  const std::vector<Taint> added{
+      {"barostat/go", "1", Effect::NoExecute, format_timestamp(edge.now)}};
   edge.now += 5s;
   edge.want(Condition::Memory, Status::False);
   edge.settle();

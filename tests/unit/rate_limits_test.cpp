@@ -10,7 +10,9 @@
 namespace barostat::daemon {
 namespace {
 
-std::ptrdiff_t line_count(const std::string& text) { return std::count(text.begin(), text.end(), '\n'); }
+std::ptrdiff_t line_count(const std::string& text) {
+  return std::count(text.begin(), text.end(), '\n');
+}
 
 TEST(RateLimits, ADayOfFailuresIsAFewDozenLogLines) {
   for (const bool flapping : {false, true}) {

@@ -65,7 +65,8 @@ Result<Access> load_access(const Kubeconfig& config, const std::string& host_roo
   }
   const auto login = load_login(config, host_root);
   if (!login) return login.error();
-  Access access{.endpoint = config.endpoint, .authority_pem = *authority, .login = *login, .as = config.as};
+  Access access{
+      .endpoint = config.endpoint, .authority_pem = *authority, .login = *login, .as = config.as};
   if (access.login == Login{}) access.plugin = config.plugin;  // as in kubectl, it comes last
   return access;
 }

@@ -74,7 +74,8 @@ Connection::TextList Connection::text_list(const std::vector<std::string>& texts
 
 void Connection::set_up_tls() {
   set(CURLOPT_SSLVERSION, long{CURL_SSLVERSION_TLSv1_2});
-  if (const std::string& pem = access_->authority_pem; !pem.empty() || !access_->endpoint.verify_tls) {
+  if (const std::string& pem = access_->authority_pem;
+      !pem.empty() || !access_->endpoint.verify_tls) {
     // The cluster's authority takes the place of the system's, which also cost megabytes to load.
     set(CURLOPT_CAINFO, nullptr);
     set(CURLOPT_CAPATH, nullptr);
@@ -114,7 +115,8 @@ void Connection::set_up_route() {
     // To Kubernetes' own clients, socks5 means that the proxy looks the name up.
     if (proxy.starts_with("socks5:")) proxy.insert(proxy.find(':'), "h");
     set(CURLOPT_PROXY, proxy.c_str());
-    set(CURLOPT_PROXYPORT, static_cast<long>(parse_integer(parse_url(proxy).value_or(Url{}).port).value_or(0)));
+    set(CURLOPT_PROXYPORT,
+        static_cast<long>(parse_integer(parse_url(proxy).value_or(Url{}).port).value_or(0)));
     set(CURLOPT_NOPROXY, "");
   } else if (is_loopback_host(endpoint.server.host)) {
     set(CURLOPT_PROXY, "");  // whatever $HTTPS_PROXY says

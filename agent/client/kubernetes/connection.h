@@ -57,13 +57,17 @@ class Connection {
   template <auto Free>
   struct Freeing {
     template <class T>
-    void operator()(T* handle) const { Free(handle); }
+    void operator()(T* handle) const {
+      Free(handle);
+    }
   };
   using TextList = std::unique_ptr<curl_slist, Freeing<curl_slist_free_all>>;
 
   static TextList text_list(const std::vector<std::string>& texts);
   template <class T>
-  void set(CURLoption option, T value) { curl_easy_setopt(easy_.get(), option, value); }
+  void set(CURLoption option, T value) {
+    curl_easy_setopt(easy_.get(), option, value);
+  }
   void set_up_tls();
   void set_up_route();
   [[nodiscard]] TextList headers_for(const HttpRequest& request) const;

@@ -15,9 +15,22 @@ constexpr int kPodsPerPage = 20;
 std::vector<std::string_view> unread_node_keys() { return {"managedFields", "images"}; }
 
 std::vector<std::string_view> unread_pod_keys() {
-  return {"managedFields", "env", "envFrom", "command", "args", "ports", "volumeMounts",
-          "livenessProbe", "readinessProbe", "startupProbe", "lifecycle", "securityContext",
-          "affinity", "tolerations", "topologySpreadConstraints", "projected",
+  return {"managedFields",
+          "env",
+          "envFrom",
+          "command",
+          "args",
+          "ports",
+          "volumeMounts",
+          "livenessProbe",
+          "readinessProbe",
+          "startupProbe",
+          "lifecycle",
+          "securityContext",
+          "affinity",
+          "tolerations",
+          "topologySpreadConstraints",
+          "projected",
           "kubectl.kubernetes.io/last-applied-configuration"};
 }
 
@@ -45,7 +58,8 @@ class KubernetesClient final : public ApiClient {
     }
     Json body;
     body.at("status").at("conditions") = std::move(conditions);
-    if (!patch.resource_version.empty()) body.at("metadata").at("resourceVersion") = patch.resource_version;
+    if (!patch.resource_version.empty())
+      body.at("metadata").at("resourceVersion") = patch.resource_version;
     // Only a strategic merge goes by type. A plain one would replace the list, Ready included.
     return call_node({.operation = "patch_conditions",
                       .request = {"PATCH", patch.dry_run ? "/status?dryRun=All" : "/status", body,
@@ -57,7 +71,8 @@ class KubernetesClient final : public ApiClient {
     const auto access = server_.credentials().current();
     if (!access) return access.error();
     Json body;
-    if (!patch.resource_version.empty()) body.at("metadata").at("resourceVersion") = patch.resource_version;
+    if (!patch.resource_version.empty())
+      body.at("metadata").at("resourceVersion") = patch.resource_version;
     Json& taints = body.at("spec").at("taints") = Json::array();
     for (const Taint& taint : patch.taints) taints.push_back(to_json(taint));
     const auto write = [&](bool impersonate) {
@@ -107,7 +122,8 @@ class KubernetesClient final : public ApiClient {
     const auto list = [&]() -> ApiResult<std::string> {
       if (const auto ready = settle_name(); !ready) return ready.error();
       std::optional<ApiResult<Node>> found;
-      auto version = server_.list(own_node(), [&](const Json& item) { found = node_in_reply(item); });
+      auto version =
+          server_.list(own_node(), [&](const Json& item) { found = node_in_reply(item); });
       if (!version) return version;
       if (found && !*found) return found->error();
       observer.on_node(found ? std::optional(std::move(**found)) : std::nullopt);
@@ -133,7 +149,8 @@ class KubernetesClient final : public ApiClient {
       const Json& metadata = object["metadata"];
       auto pod = pod_from_json(object);
       if (deleted || (pod && pod->finished)) {
-        observer.on_gone({metadata["namespace"].text(), metadata["name"].text(), metadata["uid"].text()});
+        observer.on_gone(
+            {metadata["namespace"].text(), metadata["name"].text(), metadata["uid"].text()});
       } else if (pod) {
         observer.on_change(std::move(*pod));
       } else if (observer.on_malformed) {
@@ -191,8 +208,10 @@ class KubernetesClient final : public ApiClient {
     if (reply) return node_in_reply(*reply);
     ApiError error = reply.error();
     if (error.failure == Failure::NotFound) {
-      error.message = fmt::format("the cluster has no Node {}; give --node-name as `kubectl get nodes` "
-                                  "shows it", in_quotes(node_name()));
+      error.message = fmt::format(
+          "the cluster has no Node {}; give --node-name as `kubectl get nodes` "
+          "shows it",
+          in_quotes(node_name()));
     }
     return error;
   }
@@ -200,8 +219,8 @@ class KubernetesClient final : public ApiClient {
   ApiResult<Done> post(std::string_view operation, const std::string& namespace_name,
                        const std::string& resource, const Json& body, Duration deadline) {
     const std::string path = "/api/v1/namespaces/" + url_encode(namespace_name) + "/" + resource;
-    const auto reply =
-        server_.send({.operation = operation, .request = {"POST", path, body}, .deadline = deadline});
+    const auto reply = server_.send(
+        {.operation = operation, .request = {"POST", path, body}, .deadline = deadline});
     if (!reply) return reply.error();
     return Done{};
   }

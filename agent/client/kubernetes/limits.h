@@ -4,11 +4,12 @@
 
 namespace barostat::client {
 
-// For a reply, and for one line of a watch. etcd stores at most 1.5Mi an object, which JSON inflates.
+// For a reply, and for one line of a watch. etcd stores at most 1.5Mi an object, which JSON
+// inflates.
 constexpr Bytes kMaxReplySize = mebibytes(8);
 
 struct Timing {
-  Duration connect = 5s;  // the name, TCP and TLS
+  Duration connect = 5s;   // the name, TCP and TLS
   Duration request = 10s;  // a whole call, or the headers of a watch
   // The server retries an eviction with a wrong UID for 10 s before it refuses.
   Duration eviction = 15s;

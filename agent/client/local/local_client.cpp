@@ -61,8 +61,8 @@ Result<Done> append_local_event(const std::string& folder, const Json& event) {
 std::string local_node_name(const ClientOptions& options) {
   const std::string& folder = options.local_dir;
   if (path_exists(folder) && !is_folder(folder)) {
-    throw InputError(fmt::format("--local-dir {}: not a folder; name a folder, new or old",
-                                 in_quotes(folder)));
+    throw InputError(
+        fmt::format("--local-dir {}: not a folder; name a folder, new or old", in_quotes(folder)));
   }
   const NodeFile file(folder);
   const std::string written = path_exists(file.path()) ? file.peek().or_throw().name : "";
@@ -88,8 +88,9 @@ class LocalClient final : public ApiClient {
 
   ApiResult<Node> patch_conditions(const ConditionPatch& patch) override {
     return recorded("patch_conditions", [&] {
-      return node_.update(name_, patch.resource_version, patch.dry_run,
-                          [&](Json& document, const Node& before) { apply_conditions(document, before, patch); });
+      return node_.update(
+          name_, patch.resource_version, patch.dry_run,
+          [&](Json& document, const Node& before) { apply_conditions(document, before, patch); });
     });
   }
 
@@ -97,7 +98,9 @@ class LocalClient final : public ApiClient {
     if (patch.resource_version.empty() && !patch.dry_run) return unversioned_taints_error();
     return recorded("replace_taints", [&] {
       return node_.update(name_, patch.resource_version, patch.dry_run,
-                          [&](Json& document, const Node& before) { apply_taints(document, before, patch.taints); });
+                          [&](Json& document, const Node& before) {
+                            apply_taints(document, before, patch.taints);
+                          });
     });
   }
 

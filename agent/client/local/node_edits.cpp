@@ -37,8 +37,9 @@ void apply_conditions(Json& document, const Node& before, const ConditionPatch& 
   std::vector<Json> conditions = document["status"]["conditions"].items();
   std::vector<Taint> taints = before.taints;
   for (const NodeCondition& condition : patch.set) {
-    auto entry = std::find_if(conditions.begin(), conditions.end(),
-                              [&](const Json& old) { return old["type"].text() == condition.type; });
+    auto entry = std::find_if(conditions.begin(), conditions.end(), [&](const Json& old) {
+      return old["type"].text() == condition.type;
+    });
     if (entry == conditions.end()) entry = conditions.emplace(conditions.end());
     const Json fields = to_json(condition);
     for (const auto& [key, value] : fields.members()) entry->at(key) = value;

@@ -32,7 +32,8 @@ Result<StoredNode> parse_stored_node(const std::string& text, const std::string&
   if (!documents) return documents.error();
   if (documents->size() != 1 || !documents->front().is_object() ||
       (documents->front().has("kind") && documents->front()["kind"].text() != "Node")) {
-    return Error{printable(path) + ":1: this is not one Node; mend it, or delete it to get a new one"};
+    return Error{printable(path) +
+                 ":1: this is not one Node; mend it, or delete it to get a new one"};
   }
   auto node = node_from_json(documents->front(), path);
   if (!node) return node.error();
@@ -109,7 +110,8 @@ ApiResult<Node> NodeFile::update(const std::string& name, const std::string& res
   const auto before = read_stored_node(path_);
   if (!before) return node_file_failure(before.error());
   const ApiError conflict{Failure::Conflict, printable(path_) + " has changed since it was read"};
-  if (!resource_version.empty() && resource_version != before->node.resource_version) return conflict;
+  if (!resource_version.empty() && resource_version != before->node.resource_version)
+    return conflict;
 
   Json document = before->document;
   edit(document, before->node);
@@ -122,7 +124,8 @@ ApiResult<Node> NodeFile::update(const std::string& name, const std::string& res
     return std::move(after->node);
   }
   if (is_being_written(path_)) {
-    return ApiError{Failure::Unreachable, printable(path_) + " is being written by another program"};
+    return ApiError{Failure::Unreachable,
+                    printable(path_) + " is being written by another program"};
   }
   // Editors take no lock, so look once more.
   if (const auto now = peek(); !now || now->resource_version != before->node.resource_version) {

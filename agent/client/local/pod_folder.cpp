@@ -20,7 +20,8 @@ bool is_manifest_name(const std::string& name) {
          (lower.ends_with(".yaml") || lower.ends_with(".yml") || lower.ends_with(".json"));
 }
 
-std::vector<Pod> read_pod_file(const std::string& path, const std::function<void(Error)>& complain) {
+std::vector<Pod> read_pod_file(const std::string& path,
+                               const std::function<void(Error)>& complain) {
   const auto documents = read_documents(path, kMaxManifestFileSize);
   const auto manifests = documents ? flatten_manifests(*documents, path, "Pod") : documents.error();
   if (!manifests) {
@@ -32,7 +33,8 @@ std::vector<Pod> read_pod_file(const std::string& path, const std::function<void
     if (manifest.kind != "Pod") continue;
     auto pod = pod_from_json(manifest.object);
     if (!pod) {
-      complain({fmt::format("{}:{}: {}", printable(path), manifest.object.line(), pod.error().message)});
+      complain(
+          {fmt::format("{}:{}: {}", printable(path), manifest.object.line(), pod.error().message)});
       continue;
     }
     if (pod->ref.uid.empty()) {
@@ -76,7 +78,8 @@ Result<std::vector<Json>> PodFolder::read_evicted() const {
   auto documents = read_documents(evicted_path_, kMaxManifestFileSize);
   if (!documents || documents->empty()) return documents;
   if (documents->size() > 1 || !documents->front().is_array()) {
-    return Error{printable(evicted_path_) + ":1: this is not a list of pods; mend it, or delete it"};
+    return Error{printable(evicted_path_) +
+                 ":1: this is not a list of pods; mend it, or delete it"};
   }
   return documents->front().items();
 }
@@ -116,7 +119,8 @@ ApiResult<Done> PodFolder::evict(const std::string& node_name, const PodRef& pod
   const std::string name = full_name(pod);
   const auto found = std::find_if(pods->begin(), pods->end(),
                                   [&](const Pod& other) { return full_name(other.ref) == name; });
-  if (found == pods->end()) return ApiError{Failure::NotFound, "there is no pod " + in_quotes(name)};
+  if (found == pods->end())
+    return ApiError{Failure::NotFound, "there is no pod " + in_quotes(name)};
   if (found->ref.uid != pod.uid) {
     return ApiError{Failure::Conflict, "pod " + in_quotes(name) + " has another UID now"};
   }

@@ -87,7 +87,8 @@ ThresholdLayer discover(const Choices& choices, Settings& settings) {
       kubelet.runtime_endpoint.empty() ? distribution.runtime_endpoint : kubelet.runtime_endpoint);
   lay_out_host(files, choices, distribution, kubelet, runtime, settings.host);
 
-  const std::string name = distribution.kubelet.value("--hostname-override", distribution.node_name);
+  const std::string name =
+      distribution.kubelet.value("--hostname-override", distribution.node_name);
   settings.fallback_node_name =
       lower_case(trim(name.empty() ? host_name_under(settings.host.root) : name));
   settings.kubeconfig_candidates = kubeconfigs_to_try(files, installation);

@@ -54,9 +54,11 @@ bool read_containerd_config(HostFiles& files, const std::string& main, RuntimeSe
     take_named_path(settings.cni_conf_dir, cni["conf_dir"].text());
     take_named_bin_dirs(settings, cni["bin_dirs"], cni["bin_dir"]);
     // containerd 1 lets an import replace the whole section, and containerd 2 merges it.
-    if (!cri.is_null()) bin_dirs_in_doubt = version < 3 && !cni.has("bin_dir") && !cni.has("bin_dirs");
+    if (!cri.is_null())
+      bin_dirs_in_doubt = version < 3 && !cni.has("bin_dir") && !cni.has("bin_dirs");
     for (const auto& pattern : texts_of(config["imports"])) {
-      const auto whole = pattern.starts_with('/') ? pattern : join_path(parent_folder(path), pattern);
+      const auto whole =
+          pattern.starts_with('/') ? pattern : join_path(parent_folder(path), pattern);
       for (auto& import : files.matching(whole)) {
         if (std::find(queue.begin(), queue.end(), import) == queue.end()) queue.push_back(import);
       }
@@ -128,7 +130,8 @@ RuntimeSettings read_runtime_settings(HostFiles& files, const Distribution& dist
   } else {
     const CommandLine& flags = distribution.containerd;
     has_config = read_containerd_config(
-        files, flags.value("--config", flags.value("-c", distribution.containerd_config)), settings);
+        files, flags.value("--config", flags.value("-c", distribution.containerd_config)),
+        settings);
     take_named_path(settings.root, flags.value("--root"));
   }
   guess_cni_folders(files, distribution, has_config, settings);

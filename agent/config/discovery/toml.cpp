@@ -59,8 +59,8 @@ Result<Json> parse_toml(std::string_view text, std::string_view source) {
   for (const auto line : split(text, '\n')) {
     ++number;
     if (has_too_many_dots(line)) {
-      return Error{fmt::format("{}:{}: nested more than {} deep", printable(source), number,
-                               kMaxNesting)};
+      return Error{
+          fmt::format("{}:{}: nested more than {} deep", printable(source), number, kMaxNesting)};
     }
   }
   const toml::parse_result parsed = toml::parse(text);

@@ -76,7 +76,8 @@ ApiResult<ClusterSurvey> ClusterAdmin::survey() {
     if (!served && served.error().failure != Failure::NotFound) return served.error();
     if (!served) continue;
     for (const Json& resource : (*served)["resources"].items()) {
-      if (resource["kind"].text() == "MutatingAdmissionPolicy") survey.hold_policy_version = version;
+      if (resource["kind"].text() == "MutatingAdmissionPolicy")
+        survey.hold_policy_version = version;
     }
   }
   const auto policy = rest_->send({.path = object_path(confinement_policy_manifests().front())});
@@ -93,8 +94,8 @@ ApiResult<Done> ClusterAdmin::apply(const Json& object) {
       rest_->send({"PATCH", object_path(object) + "?fieldManager=barostat&force=true", object,
                    "application/apply-patch+yaml"});
   if (reply) return Done{};
-  return ApiError{reply.error().failure, fmt::format("cannot apply {}: {}", object_label(object),
-                                                     reply.error().message)};
+  return ApiError{reply.error().failure,
+                  fmt::format("cannot apply {}: {}", object_label(object), reply.error().message)};
 }
 
 ApiResult<Done> ClusterAdmin::await_confinement() {
@@ -116,12 +117,14 @@ ApiResult<Done> ClusterAdmin::await_hold(const std::string& node) {
 
 ApiResult<Done> ClusterAdmin::await_end_of_hold(const std::string& node) {
   const auto client = client_for(node);
-  return await_policy(fmt::format("a mutating policy other than {} holds barostat's conditions: delete it", kHoldPolicyName),
-                      [&]() -> ApiResult<bool> {
-    const auto held = probe_hold(*client);
-    if (!held) return held.error();
-    return !*held;
-  });
+  return await_policy(
+      fmt::format("a mutating policy other than {} holds barostat's conditions: delete it",
+                  kHoldPolicyName),
+      [&]() -> ApiResult<bool> {
+        const auto held = probe_hold(*client);
+        if (!held) return held.error();
+        return !*held;
+      });
 }
 
 ApiResult<std::vector<std::string>> ClusterAdmin::delete_node_rights() {

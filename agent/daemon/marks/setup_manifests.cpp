@@ -43,7 +43,8 @@ constexpr std::string_view kReleaseTest = R"(
   timestamp(OURS.lastHeartbeatTime) - timestamp(THEIR_HEARTBEAT) < duration('10s'))";
 
 std::string replaced_everywhere(std::string text, std::string_view name, std::string_view value) {
-  for (auto at = text.find(name); at != std::string::npos; at = text.find(name, at + value.size())) {
+  for (auto at = text.find(name); at != std::string::npos;
+       at = text.find(name, at + value.size())) {
     text.replace(at, name.size(), value);
   }
   return text;
@@ -119,9 +120,9 @@ void add_hold_of(const KubeletCondition& kubelet, Json& spec) {
   variables.push_back(named_expression(name, condition_of_type(name_of(kubelet.condition))));
   variables.push_back(
       named_expression(name + "Ours", condition_of_type(own_condition_type(kubelet.condition))));
-  variables.push_back(named_expression(
-      name + "Heartbeat", fmt::format("has({0}) && {0} != null ? string({0}) : ''",
-                                      "variables." + name + ".lastHeartbeatTime")));
+  variables.push_back(named_expression(name + "Heartbeat",
+                                       fmt::format("has({0}) && {0} != null ? string({0}) : ''",
+                                                   "variables." + name + ".lastHeartbeatTime")));
   spec.at("mutations")
       .push_back(condition_mutation(kubelet, {kHoldTest, "'True'", "OURS.reason",
                                               "OURS.message + 'HELD_NOTE' + THEIR_HEARTBEAT + ']'",
@@ -173,8 +174,8 @@ std::vector<Json> confinement_policy_manifests() {
       "request.userInfo.username.startsWith('{}') || "
       "(request.?dryRun.orValue(false) && request.?name.orValue('') == '{}')",
       kNodeUserPrefix, kPolicyCheckNode);
-  const std::string foreign = fmt::format(".spec.?taints.orValue([]).filter(t, !t.key.startsWith('{}'))",
-                                          policy::kOwnTaintPrefix);
+  const std::string foreign = fmt::format(
+      ".spec.?taints.orValue([]).filter(t, !t.key.startsWith('{}'))", policy::kOwnTaintPrefix);
   const Json validations = Json::array(
       {refusal_unless(fmt::format("request.operation == 'UPDATE' && "
                                   "request.userInfo.username == '{}' + object.metadata.name",

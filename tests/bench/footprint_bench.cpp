@@ -106,7 +106,9 @@ class Footprint : public ClusterTest {
     return counts;
   }
   void report_requests(const std::string& when, std::size_t offset) const {
-    for (const auto& [kind, count] : requests_since(offset)) report(when + ": " + kind, count, "");
+    for (const auto& [kind, count] : requests_since(offset)) {
+      report(fmt::format("{}: {}", when, kind), count, "");
+    }
   }
 
   FakeHost host;

@@ -37,8 +37,8 @@ TEST_F(ExplainAgainstApiServer, RefusesThePodsThatItRefuses) {
   for (const char* term :
        {"{labelSelector: {}}", "{topologyKey: t}", "{topologyKey: t, matchLabelKeys: [k]}",
         "{topologyKey: t, labelSelector: {app: web}}",
-        "{topologyKey: t, labelSelector: {matchExpressions: [{key: k, operator: Gt, values: "
-        "['1']}]}}"}) {
+        ("{topologyKey: t, labelSelector: {matchExpressions: [{key: k, operator: Gt, values: "
+         "['1']}]}}")}) {
     specs.push_back("affinity: {podAntiAffinity: " + required + "[" + term + "]}}");
   }
   for (const std::string& spec : specs) {

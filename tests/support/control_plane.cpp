@@ -31,7 +31,11 @@ ControlPlane::ControlPlane(const Arguments& environment) : port_(free_ports(3)) 
 }
 
 ControlPlane::~ControlPlane() {
-  run_program({source_path("tests/lab/control-plane"), "down", folder_.path()});
+  try {
+    control_plane_script({"down", folder_.path()});
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "%s\n", error.what());
+  }
 }
 
 bool ControlPlane::installed() {

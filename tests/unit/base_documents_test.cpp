@@ -1,3 +1,4 @@
+#include <fmt/core.h>
 #include <gtest/gtest.h>
 
 #include <random>
@@ -53,8 +54,7 @@ TEST(Documents, RefusesWhatIsPastALimit) {
   }
   std::string bomb = "a0: &a0 " + std::string(1000, 'x') + "\n";
   for (int level = 1; level < 30; ++level) {
-    const std::string below = "*a" + std::to_string(level - 1);
-    bomb += "k: &a" + std::to_string(level) + " [" + below + ", " + below + "]\n";
+    bomb += fmt::format("k: &a{0} [*a{1}, *a{1}]\n", level, level - 1);
   }
   EXPECT_NE(document_refusal(bomb).find("aliases expand"), std::string::npos);
 

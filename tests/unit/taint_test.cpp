@@ -1,5 +1,6 @@
 #include "agent/model/taint.h"
 
+#include <fmt/core.h>
 #include <gtest/gtest.h>
 
 #include "agent/base/documents.h"
@@ -13,7 +14,7 @@ TEST(TaintSpec, TakesKeysAndValuesUpToTheLimits) {
   const std::string name(63, 'n');
   for (const std::string& spec :
        {std::string("a:NoSchedule"), std::string("a.b-c/D_e.f=G-1:PreferNoSchedule"),
-        std::string(253, 'p') + "/" + name + "=" + name + ":NoExecute"}) {
+        fmt::format("{0}/{1}={1}:NoExecute", std::string(253, 'p'), name)}) {
     EXPECT_EQ(format_taint(parse_taint(spec).or_throw()), spec);
   }
   EXPECT_EQ(format_taint(parse_taint("a=:NoExecute").or_throw()), "a:NoExecute");

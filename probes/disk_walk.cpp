@@ -20,7 +20,7 @@ using OpenFolder = std::unique_ptr<DIR, int (*)(DIR*)>;
 // Asks no server and triggers no automount, so that a dead mount inside the tree does no harm.
 bool look_at_entry(int folder, const char* name, struct statx& about) {
   return statx(folder, name, AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT | AT_STATX_DONT_SYNC,
-               STATX_TYPE | STATX_NLINK | STATX_INO | STATX_BLOCKS | STATX_MNT_ID, &about) == 0;
+               STATX_TYPE | STATX_NLINK | STATX_INO | STATX_BLOCKS, &about) == 0;
 }
 
 // The pod goes on changing its files during the walk.
@@ -32,7 +32,7 @@ class TreeWalk {
 
   // On failure returns false, with errno set.
   bool add(int parent, const char* name, const struct statx& about, int depth) {
-    if (!is_on_same_mount(about)) return true;
+    if (depth > 0 && starts_a_mount(about)) return true;
     const bool is_directory = S_ISDIR(about.stx_mode);
     if (!is_directory && about.stx_nlink > 1 && !linked_.insert(about.stx_ino).second) return true;
     total_.use.bytes += Bytes(static_cast<std::int64_t>(about.stx_blocks)) * kStatBlockBytes;
@@ -79,11 +79,11 @@ class TreeWalk {
   }
 
   // The device alone would let a bind mount through; it is all there is before Linux 5.8.
-  [[nodiscard]] bool is_on_same_mount(const struct statx& about) const {
-    if ((top_.stx_mask & about.stx_mask & STATX_MNT_ID) != 0) {
-      return about.stx_mnt_id == top_.stx_mnt_id;
+  [[nodiscard]] bool starts_a_mount(const struct statx& about) const {
+    if ((about.stx_attributes_mask & STATX_ATTR_MOUNT_ROOT) != 0) {
+      return (about.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0;
     }
-    return about.stx_dev_major == top_.stx_dev_major && about.stx_dev_minor == top_.stx_dev_minor;
+    return about.stx_dev_major != top_.stx_dev_major || about.stx_dev_minor != top_.stx_dev_minor;
   }
 
   struct statx top_;

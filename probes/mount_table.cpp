@@ -75,7 +75,8 @@ std::optional<Mount> MountTable::find_holding(const std::string& path) const {
 }
 
 std::optional<Mount> MountTable::find_holding(const struct statx& file) const {
-  if ((file.stx_mask & STATX_MNT_ID) != 0) {
+  // qemu-user passes on the mask but not the number.
+  if ((file.stx_mask & STATX_MNT_ID) != 0 && file.stx_mnt_id != 0) {
     const auto id = static_cast<std::int64_t>(file.stx_mnt_id);
     return find([&](const Mount& mount) { return mount.id == id; });
   }

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <set>
 
-#include "agent/base/text.h"
+#include "agent/base/files.h"
 #include "probes/cgroup_tree.h"
 #include "probes/disk_walk.h"
 #include "probes/host_paths.h"
@@ -53,34 +53,48 @@ class PodDiskMeter {
         imagefs_(filesystem_of(host.imagefs)),
         host_layer_(upper_dir_of_process(1)) {}
 
-  Reading<PodDisk> measure(const PodOnHost& pod, std::set<std::string>& layers) {
-    const std::string log_name =
-        fmt::format("{}_{}_{}", pod.namespace_name, pod.name, pod.host_uid);
-    if (log_name.find('/') != std::string::npos || pod.host_uid.empty() || pod.host_uid == "..") {
-      return Reading<PodDisk>::unknown(in_quotes(log_name) + " cannot name a pod's folder");
+  // Of logs and emptyDirs, by UID.
+  std::map<std::string, std::set<std::string>> find_folders() {
+    std::map<std::string, std::set<std::string>> folders;
+    for (const auto& [uid, cgroup] : cgroups_) folders[uid];
+    const std::string pods_dir = join_path(host_.kubelet_dir, "pods");
+    for (const std::string& uid : names_in(pods_dir)) {
+      // A memory-backed volume is a mount below this folder, so the walk leaves it out.
+      folders[uid].insert(join_path(pods_dir, uid + "/volumes/kubernetes.io~empty-dir"));
     }
-    const std::string pod_dir = join_path(host_.kubelet_dir, "pods/" + pod.host_uid);
-    layers.merge(writable_layers(pod.host_uid));
-    std::set<std::string> trees = layers;
-    trees.insert(join_path(host_.pod_logs_dir, log_name));
-    // A memory-backed volume is a mount below this folder, so the walk leaves it out.
-    trees.insert(join_path(pod_dir, "volumes/kubernetes.io~empty-dir"));
+    for (const std::string& name : names_in(host_.pod_logs_dir)) {
+      // NAMESPACE_NAME_UID, and the first two hold no underscore.
+      const std::size_t end_of_name = name.find('_', name.find('_') + 1);
+      if (end_of_name == std::string::npos) continue;
+      folders[name.substr(end_of_name + 1)].insert(join_path(host_.pod_logs_dir, name));
+    }
+    return folders;
+  }
 
+  Reading<PodDisk> measure(const std::string& uid, std::set<std::string> trees,
+                           std::set<std::string>& layers) {
+    if (listing_error_) return Reading<PodDisk>::unknown(*listing_error_);
+    layers.merge(writable_layers(uid));
+    trees.insert(layers.begin(), layers.end());
     PodDisk disk;
-    bool seen = cgroups_.contains(pod.host_uid) || resolve_in_root(host_.root, pod_dir);
     for (const std::string& tree : trees) {
       const auto charged = charge(tree, disk);
-      if (!charged && !says_missing(charged.error())) {
-        return Reading<PodDisk>::unknown(charged.error().message);
-      }
-      if (!charged) layers.erase(tree);
-      seen = seen || charged;
+      if (charged) continue;
+      if (!says_missing(charged.error())) return Reading<PodDisk>::unknown(charged.error().message);
+      layers.erase(tree);
     }
-    if (!seen) return Reading<PodDisk>::unknown("the pod has no cgroup and no folder on this host");
     return disk;
   }
 
  private:
+  std::vector<std::string> names_in(const std::string& folder) {
+    const auto resolved = resolve_in_root(host_.root, folder);
+    auto names = resolved ? list_folder(*resolved) : resolved.error();
+    if (names) return std::move(*names);
+    if (!says_missing(names.error())) listing_error_ = names.error().message;
+    return {};
+  }
+
   std::string filesystem_of(const HostPath& folder) {
     const auto found = resolve_nearest(host_.root, folder.path);
     return found && (folder.guessed || !found->is_parent) ? names_.of(found->path) : "";
@@ -132,16 +146,19 @@ class PodDiskMeter {
   std::string nodefs_;
   std::string imagefs_;
   std::string host_layer_;
+  std::optional<std::string> listing_error_;
 };
 
 }  // namespace
 
 std::map<std::string, Reading<PodDisk>> measure_pod_disks(const HostLayout& host,
-                                                          const std::vector<PodOnHost>& pods,
+
                                                           WritableLayers& layers) {
   PodDiskMeter meter(host);
   std::map<std::string, Reading<PodDisk>> disks;
-  for (const PodOnHost& pod : pods) disks[pod.host_uid] = meter.measure(pod, layers[pod.host_uid]);
+  for (const auto& [uid, folders] : meter.find_folders()) {
+    disks[uid] = meter.measure(uid, folders, layers[uid]);
+  }
   std::erase_if(layers, [&](const auto& entry) { return !disks.contains(entry.first); });
   return disks;
 }

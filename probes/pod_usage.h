@@ -51,19 +51,13 @@ struct PodDisk {
   bool partial = false;  // the walk hit its bound: the pod holds this much at least
 };
 
-struct PodOnHost {
-  std::string namespace_name;
-  std::string name;  // as in its log folder
-  std::string host_uid;
-};
-
 // Their paths, by the pod's UID. Only a running container names its layer, which outlives it.
 using WritableLayers = std::map<std::string, std::set<std::string>>;
 
-// Logs, emptyDirs and writable layers, by UID. Walks the disk, so it may block.
-// `layers` holds those found by the last call, and is brought up to date.
+// Logs, emptyDirs and writable layers of each pod that has a cgroup or a folder, by UID. Walks the
+// disk, so it may block. `layers` holds those found by the last call, and is brought up to date.
 std::map<std::string, Reading<PodDisk>> measure_pod_disks(const HostLayout& host,
-                                                          const std::vector<PodOnHost>& pods,
+
                                                           WritableLayers& layers);
 
 }  // namespace barostat::probes

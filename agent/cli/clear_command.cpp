@@ -51,6 +51,10 @@ ExitCode clear_this_node(const Invocation& invocation, const config::Settings& s
   const client::Failure failure = outcome.error().failure;
   const bool never_joined = failure == client::Failure::NoCredential &&
                             !settings.kubeconfig_given && !has_credential_file(options);
+  if (failure == client::Failure::NotFound && invocation.has("node-name")) {
+    throw InputError(fmt::format("--node-name: the cluster has no Node {}: see `kubectl get nodes`",
+                                 in_quotes(client->node_name())));
+  }
   if (never_joined || failure == client::Failure::NotFound) {
     fmt::print(stderr, "barostat: {}\n", printable(outcome.error().message));
     return report_cleared(invocation, {});
@@ -91,7 +95,7 @@ ExitCode run_clear(const Invocation& invocation) {
   const bool all = invocation.has("all");
   if (all && !names.empty()) throw InputError("--all and --node exclude each other: give one");
   config::Settings settings = invocation.load_settings();
-  require_local_dir(settings);
+  require_client_files(invocation, settings);
   if (!settings.local_dir.empty() && !names.empty()) {
     if (names.size() > 1) throw InputError("--node: the local client has one node: name only it");
     settings.node_name = names.front();

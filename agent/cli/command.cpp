@@ -2,6 +2,7 @@
 
 #include "agent/base/files.h"
 #include "agent/base/text.h"
+#include "agent/client/rest.h"
 #include "agent/config/load.h"
 
 namespace barostat::cli {
@@ -23,7 +24,11 @@ bool Invocation::wants_json() const { return value("output") == "json"; }
 
 config::Settings Invocation::load_settings() const { return config::load_settings(flags_); }
 
-void require_local_dir(const config::Settings& settings) {
+void require_client_files(const Invocation& invocation, const config::Settings& settings) {
+  if (const auto kubeconfig = invocation.value("kubeconfig");
+      kubeconfig && settings.local_dir.empty()) {
+    client::personal_kubeconfigs(*kubeconfig);
+  }
   if (settings.local_dir.empty() || is_folder(settings.local_dir)) return;
   throw InputError("--local-dir " + in_quotes(settings.local_dir) +
                    ": there is no such folder; name the one that `barostat run` was given");

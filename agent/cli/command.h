@@ -46,8 +46,8 @@ struct Command {
   ExitCode (*run)(const Invocation&) = nullptr;  // may throw InputError
 };
 
-// Only `run` makes the local client's folder; to any other command a missing one is a slip.
-void require_local_dir(const config::Settings& settings);
+// Only `run` makes the local folder or waits for a kubeconfig. Elsewhere a missing one is a slip.
+void require_client_files(const Invocation& invocation, const config::Settings& settings);
 
 // Each is in NAME_command.cpp.
 Command run_command();

@@ -42,7 +42,7 @@ Json findings_json(const config::Settings& settings, const Findings& findings) {
 
 ExitCode run_doctor(const Invocation& invocation) {
   const config::Settings settings = invocation.load_settings();
-  require_local_dir(settings);
+  require_client_files(invocation, settings);
   Findings findings = examine_host(settings);
   for (Finding& finding : examine_cluster(settings)) findings.push_back(std::move(finding));
 

@@ -11,13 +11,13 @@
 #include "agent/daemon/client_options.h"
 #include "agent/daemon/eviction/usage_meter.h"
 #include "agent/daemon/sampler.h"
+#include "agent/explain/workload.h"
+#include "agent/model/fields.h"
 #include "agent/model/manifests.h"
 #include "agent/policy/pressure.h"
 
 namespace barostat::cli {
 namespace {
-
-using OnMalformed = std::function<void(Error)>;
 
 Resource resource_to_rank(const Invocation& invocation) {
   const std::string name = invocation.value("resource").value_or("memory");
@@ -40,20 +40,53 @@ Json pod_in(const Manifest& manifest) {
   return pod;
 }
 
-std::vector<Pod> pods_in_file(const ManifestFile& file, const std::string& node,
-                              const OnMalformed& on_malformed) {
+Result<Pod> read_pod(const Manifest& manifest, const std::vector<Pod>& earlier) {
+  const Json json = pod_in(manifest);
+  if (json.is_null()) {
+    const auto& kinds = explain::kWorkloadKinds;
+    return Error{fault_in_choice("kind", manifest.kind, {kinds.begin(), kinds.end()})
+                     .value_or("this " + manifest.kind +
+                               " describes no pod; add a template with containers")};
+  }
+  auto pod = pod_from_json(json);
+  const auto is_same = [&](const Pod& other) { return other.ref == pod->ref; };
+  if (pod && std::any_of(earlier.begin(), earlier.end(), is_same)) {
+    return Error{"pod " + printable(full_name(pod->ref)) + " is given twice"};
+  }
+  return pod;
+}
+
+bool is_meant_to_hold_a_pod(const Manifest& manifest) {
+  const auto& kinds = explain::kWorkloadKinds;
+  return !pod_in(manifest).is_null() ||
+         std::any_of(kinds.begin(), kinds.end(), [&](const char* kind) {
+           return lower_case(kind) == lower_case(manifest.kind);
+         });
+}
+
+void add_pods_in_file(const ManifestFile& file, const std::string& node, const OnBadItem& skip,
+                      std::vector<Pod>& pods) {
   const auto& [source, documents] = file;
-  std::vector<Pod> pods;
-  for (const Manifest& manifest : flatten_manifests(documents, source, "Pod").or_throw()) {
-    const Json json = pod_in(manifest);
-    if (json.is_null()) continue;
-    auto pod = pod_from_json(json);
+  for (const Manifest& manifest : flatten_manifests(documents, source, "Pod", skip).or_throw()) {
+    if (!is_meant_to_hold_a_pod(manifest)) continue;
+    auto pod = read_pod(manifest, pods);
     if (!pod) {
-      on_malformed({fmt::format("{}:{}: {}", printable(source), manifest.object.line(),
-                                pod.error().message)});
+      skip({fmt::format("{}:{}: {}", printable(source), manifest.object.line(),
+                        pod.error().message)});
     } else if (node.empty() || pod->node_name.empty() || pod->node_name == node) {
       pods.push_back(std::move(*pod));
     }
+  }
+}
+
+client::ApiResult<std::vector<Pod>> list_node_pods(const config::Settings& settings,
+                                                   const OnBadItem& skip) {
+  const auto client = client::make_client(daemon::client_options(settings));
+  auto pods = client->list_pods(skip);
+  if (!pods || !pods->empty()) return pods;
+  if (const auto node = client->get_node();
+      !node && node.error().failure == client::Failure::NotFound) {
+    throw InputError(node.error().message + "; check --node-name");
   }
   return pods;
 }
@@ -81,9 +114,8 @@ RankReport rank_now(const config::Settings& settings, const std::vector<Pod>& po
   const Signal signal = signal_to_rank(resource, pressure);
   probes::WritableLayers layers;
   const policy::Usage usage =
-      on_disk
-          ? daemon::disk_usage_for(daemon::walk_pod_disks(settings.host, pods, layers), signal)
-          : daemon::measure_cgroup_usage(probes::find_pod_cgroups(settings.host), pods, resource);
+      on_disk ? daemon::disk_usage_for(probes::measure_pod_disks(settings.host, layers), signal)
+              : daemon::measure_cgroup_usage(probes::find_pod_cgroups(settings.host), resource);
   return make_rank_report(policy::rank_pods(pods, usage, resource, settings.eviction), signal,
                           pressure.signals[signal]);
 }
@@ -91,9 +123,9 @@ RankReport rank_now(const config::Settings& settings, const std::vector<Pod>& po
 ExitCode run_rank(const Invocation& invocation) {
   const Resource resource = resource_to_rank(invocation);
   const config::Settings settings = invocation.load_settings();
-  require_local_dir(settings);
+  require_client_files(invocation, settings);
   std::vector<std::string> malformed;
-  const OnMalformed skip = [&](const Error& error) {
+  const OnBadItem skip = [&](const Error& error) {
     fmt::print(stderr, "barostat: skipped: {}\n", error.message);
     malformed.push_back(error.message);
   };
@@ -101,13 +133,12 @@ ExitCode run_rank(const Invocation& invocation) {
   std::vector<Pod> pods;
   if (const auto file = invocation.value("pods")) {
     for (const ManifestFile& each : read_manifest_files("--pods", *file)) {
-      const std::vector<Pod> more = pods_in_file(each, settings.node_name, skip);
-      pods.insert(pods.end(), more.begin(), more.end());
+      add_pods_in_file(each, settings.node_name, skip, pods);
     }
     if (pods.empty() && !malformed.empty()) {
       throw InputError(printable(*file) + ": no pod in it is well formed");
     }
-  } else if (auto listed = client::make_client(daemon::client_options(settings))->list_pods(skip)) {
+  } else if (auto listed = list_node_pods(settings, skip)) {
     pods = std::move(*listed);
   } else {
     fmt::print(

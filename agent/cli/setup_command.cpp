@@ -134,6 +134,12 @@ ExitCode install_setup(const Invocation& invocation, ClusterAdmin& admin,
   }
   for (const std::string& label : applied) fmt::print("applied {}\n", printable(label));
   fmt::print("Taint route {}: {}.\n", name_of(route), policy::describe(route));
+  if (plan.confinement.empty() && invocation.has("node")) {
+    fmt::print("On this route a node needs no rights of its own, so --node changed nothing.\n");
+  }
+  if (!plan.confinement.empty() && !plan.hold.empty()) {
+    fmt::print("A daemon with taint-keys = own takes the route own-keys instead.\n");
+  }
   if (!plan.confinement.empty()) {
     fmt::print("Nodes that may write barostat/ taints: {}. Run this again when another joins.\n",
                plan.nodes.size());

@@ -13,8 +13,9 @@ using policy::SignalStatus;
 // A file that comes and goes at every sample must not flood the journal.
 constexpr Duration kHealthLogSpacing = 5s;
 
-// The signal that is low, or else the one that is nearest to its threshold.
-std::optional<Signal> telling_signal(Condition condition, const policy::Pressure& pressure) {
+// The signal that is low, or else the one that was, or else the nearest to its threshold.
+std::optional<Signal> telling_signal(Condition condition, const policy::Pressure& pressure,
+                                     std::optional<Signal> was_low) {
   std::optional<Signal> telling;
   double least_ratio = 0;
   for (const Signal signal : kSignals) {
@@ -22,8 +23,10 @@ std::optional<Signal> telling_signal(Condition condition, const policy::Pressure
     const auto& threshold = verdict.hard ? verdict.hard : verdict.soft;
     if (condition_of(signal) != condition || !verdict.level || !threshold) continue;
     if (verdict.status == SignalStatus::Low) return signal;
-    const double ratio = static_cast<double>(verdict.level->available.count()) /
-                         static_cast<double>(std::max(threshold->value, Amount(1)).count());
+    const double ratio =
+        signal == was_low ? 0
+                          : static_cast<double>(verdict.level->available.count()) /
+                                static_cast<double>(std::max(threshold->value, Amount(1)).count());
     if (!telling || ratio < least_ratio) {
       telling = signal;
       least_ratio = ratio;
@@ -82,7 +85,9 @@ void Announcer::announce_condition(Condition condition, const policy::Pressure& 
   LogFields fields{{"CONDITION", std::string(name_of(condition))},
                    {"STATUS", std::string(name_of(verdict.status))},
                    {"REASON", verdict.reason}};
-  if (const auto signal = telling_signal(condition, pressure)) {
+  const auto signal = telling_signal(condition, pressure, raised_by_[condition]);
+  raised_by_[condition] = raised ? signal : std::nullopt;
+  if (signal) {
     const auto& seen = pressure.signals[*signal];
     const auto* met = met_threshold(seen);
     const Amount threshold =

@@ -32,6 +32,7 @@ class Announcer {
   PerSignal<HealthSaid> health_;
   HealthSaid stall_health_;
   PerCondition<policy::ConditionVerdict> said_;
+  PerCondition<std::optional<Signal>> raised_by_;
   bool node_seen_ = false;
 };
 

@@ -184,7 +184,8 @@ const HostSample& Sampler::sample() {
   const Instant now = monotonic_now();
   sample_.stall = memory_.read_stall();
   readings.stall = sample_.stall
-                       ? StallCounters{sample_.stall->full_total, sample_.stall->pages_reclaimed}
+                       ? StallCounters{sample_.stall->full_total, sample_.stall->pages_reclaimed,
+                                       sample_.stall->reclaim_known}
                        : Reading<StallCounters>::absent_like(sample_.stall);
   readings.signals[Signal::PidAvailable].level = pids_.read_available();
   readings.signals[Signal::PidAvailable].taken_at = now;

@@ -19,6 +19,8 @@ class FieldReader {
  public:
   // Messages start with "SOURCE:LINE: ", unless `source` is empty.
   explicit FieldReader(std::string_view source = {}) : source_(source) {}
+  // For the same source, with no fault yet.
+  [[nodiscard]] FieldReader fresh() const { return FieldReader(source_); }
 
   std::string text(const Json& parent, std::string_view key);
   std::vector<std::string> texts(const Json& parent, std::string_view key);

@@ -14,11 +14,15 @@ bool is_manifest_list(const Json& object, std::string_view kind) {
 }
 
 void collect_manifests(const Json& value, std::string_view implied_kind, FieldReader& reader,
-                       std::vector<Manifest>& manifests) {
-  if (value.is_array()) {
-    for (const Json& item : value.items()) collect_manifests(item, implied_kind, reader, manifests);
-    return;
-  }
+                       const OnBadItem& skip, std::vector<Manifest>& manifests) {
+  const auto collect_items = [&](const std::vector<Json>& items, std::string_view kind) {
+    for (const Json& item : items) {
+      FieldReader of_item = reader.fresh();
+      collect_manifests(item, kind, skip ? of_item : reader, skip, manifests);
+      if (const auto read = of_item.finish(Done{}); !read) skip(read.error());
+    }
+  };
+  if (value.is_array()) return collect_items(value.items(), implied_kind);
   if (!value.is_object()) {
     reader.refuse(value, "this is not a Kubernetes object; give a mapping with kind and metadata");
     return;
@@ -29,9 +33,7 @@ void collect_manifests(const Json& value, std::string_view implied_kind, FieldRe
         kind.size() > kListSuffix.size()
             ? std::string_view(kind).substr(0, kind.size() - kListSuffix.size())
             : implied_kind;
-    for (const Json& item : reader.list(value, "items")) {
-      collect_manifests(item, item_kind, reader, manifests);
-    }
+    collect_items(reader.list(value, "items"), item_kind);
   } else if (kind.empty() && implied_kind.empty()) {
     reader.refuse(value, "this object has no kind; add one, such as \"kind: Pod\"");
   } else {
@@ -43,11 +45,12 @@ void collect_manifests(const Json& value, std::string_view implied_kind, FieldRe
 
 Result<std::vector<Manifest>> flatten_manifests(const std::vector<Json>& documents,
                                                 std::string_view source,
-                                                std::string_view default_kind) {
+                                                std::string_view default_kind,
+                                                const OnBadItem& skip) {
   FieldReader reader(source);
   std::vector<Manifest> manifests;
   for (const Json& document : documents) {
-    collect_manifests(document, default_kind, reader, manifests);
+    collect_manifests(document, default_kind, reader, skip, manifests);
   }
   return reader.finish(std::move(manifests));
 }

@@ -18,6 +18,7 @@ struct SignalReading {
 struct StallCounters {
   Duration full_total{};
   std::int64_t pages_reclaimed = 0;  // by the kernel for the whole node, not at a cgroup's limit
+  bool reclaim_known = true;
 };
 
 struct NetworkReading {

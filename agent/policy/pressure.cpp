@@ -35,9 +35,12 @@ std::optional<ThresholdVerdict> judge_threshold(const std::optional<Threshold>& 
     return std::nullopt;
   }
   const Amount value = resolve(threshold->value, level.capacity);
-  const bool met = level.available < value + (state.firing ? minimum_reclaim : Amount());
+  const bool reclaiming = state.firing || state.adopted;
+  const bool met = level.available < value + (reclaiming ? minimum_reclaim : Amount());
   if (met) {
-    state.met_since = state.met_since.value_or(now);
+    // The earlier run may not have seen the grace period out, so only a real crossing counts for
+    // it.
+    if (!state.met_since || (!state.firing && level.available >= value)) state.met_since = now;
     state.firing = now - *state.met_since >= threshold->grace;
   } else {
     state = {};
@@ -55,7 +58,7 @@ SignalVerdict judge_signal(const SignalThresholds& thresholds, SignalState& stat
     verdict.why_absent = reading.level.why();
   } else if (!reading.level || !fresh) {
     // A grace period counts only time that was seen.
-    if (!state.soft.firing) state.soft = {};
+    if (!state.soft.firing) state.soft.met_since.reset();
     verdict.why_absent = reading.level ? kNoAnswer : reading.level.why();
   } else {
     const Level& level = *reading.level;
@@ -135,10 +138,15 @@ void weigh_network(const PressureSettings& settings, const Readings& readings, I
   if (!network || now - readings.network_taken_at > kReadingLifetime) {
     const bool unsupported = network.health() == Health::Unsupported;
     pressure.network = unsupported ? SignalStatus::Unsupported : SignalStatus::Unknown;
-    add_absence(findings, pressure.network, "CNI readiness", network ? kNoAnswer : network.why());
     state.network_down_since.reset();
+    // A folder that is being made anew is gone for a moment.
+    findings.measured = !unsupported && condition.verdict.status == ConditionStatus::False &&
+                        now - state.network_known_at < settings.network_grace;
+    if (findings.measured) return;
+    add_absence(findings, pressure.network, "CNI readiness", network ? kNoAnswer : network.why());
     return;
   }
+  state.network_known_at = readings.network_taken_at;
   findings.measured = true;
   pressure.network = network->ready ? SignalStatus::Ok : SignalStatus::Low;
   if (network->ready) {
@@ -190,6 +198,9 @@ PressureStep judge_pressure(const PressureSettings& settings, PressureState stat
     }
     if (verdict.level) {
       found.measured = true;
+    } else if (!settings.thresholds[signal].hard && !settings.thresholds[signal].soft) {
+      if (found.why_unsupported.empty())
+        found.why_unsupported = fmt::format("{} is switched off", name_of(signal));
     } else {
       found.trouble_unmeasured |= state.signals[signal].holds_condition;
       add_absence(found, verdict.status, name_of(signal), verdict.why_absent);
@@ -217,14 +228,16 @@ PressureState adopt_raised(PressureState state, Condition condition, ConditionVe
   if (held.verdict.status == ConditionStatus::True && held.verdict.reason != verdict.reason) {
     return state;
   }
-  // The minimum reclaim of the threshold that raised it still applies.
+  // A reason that names its signal waits for that one alone, whose minimum reclaim still applies.
+  bool names_signal = false;
   for (const Signal signal : kSignals) {
-    if (verdict.reason == kLowReasons[signal] &&
-        verdict.message.find("the hard threshold") != std::string::npos) {
-      state.signals[signal].hard = {now, true};
-    }
+    if (verdict.reason != kLowReasons[signal]) continue;
+    names_signal = true;
+    SignalState& raising = state.signals[signal];
+    raising.holds_condition = raising.soft.adopted = true;
+    if (verdict.message.find("the hard threshold") != std::string::npos) raising.hard = {now, true};
   }
-  held = {std::move(verdict), now, true};
+  held = {std::move(verdict), now, !names_signal};
   return state;
 }
 

@@ -14,6 +14,7 @@ constexpr Duration kReadingLifetime = 5s;
 struct ThresholdState {
   std::optional<Instant> met_since;
   bool firing = false;
+  bool adopted = false;  // an earlier run found it met
 };
 
 struct SignalState {
@@ -25,7 +26,7 @@ struct SignalState {
 struct ConditionState {
   ConditionVerdict verdict;
   Instant last_met;
-  bool adopted = false;  // and its signals have not all been measured since
+  bool adopted = false;  // for no one signal, and they have not all been measured since
 };
 
 struct PressureState {
@@ -33,6 +34,7 @@ struct PressureState {
   StallState stall;
   bool stall_holds_condition = false;
   std::optional<Instant> network_down_since;
+  Instant network_known_at;
   PerCondition<ConditionState> conditions;
 };
 

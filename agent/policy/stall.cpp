@@ -65,9 +65,14 @@ StallStep judge_stall(std::optional<double> threshold_share, StallState state,
 
   const bool reclaiming = reading->pages_reclaimed >
                           sample_aged(state, now, kRecentReclaimWindow).counters.pages_reclaimed;
-  const bool thrashing = threshold_share && verdict.share && *verdict.share > *threshold_share &&
-                         reclaiming && memory_is_short(memory);
-  if (thrashing) {
+  const bool suspect = threshold_share && verdict.share && *verdict.share > *threshold_share &&
+                       memory_is_short(memory);
+  if (suspect && !reading->reclaim_known) {
+    state.thrashing_since.reset();
+    verdict = {
+        .why_absent =
+            "the node stalls, but /proc/vmstat does not say whether the kernel is reclaiming"};
+  } else if (suspect && reclaiming) {
     state.thrashing_since = state.thrashing_since.value_or(now);
     verdict.status = SignalStatus::Low;
     verdict.thrashing_for = now - *state.thrashing_since;

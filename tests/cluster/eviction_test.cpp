@@ -133,12 +133,16 @@ subjects: [{{kind: User, name: {0}}}]
                                    node_, "--runtime-dir", runtime.path(), "--eviction-hard",
                                    "memory.available<1000Mi"});
   ASSERT_TRUE(logs("could not evict pod default/web-0: it is gone, or another pod has taken"));
+  // Its list never changes, so it goes on asking.
+  EXPECT_TRUE(eventually([&] {
+    return daemon_->metric(R"(barostat_eviction_failures_total{reason="pod_gone"})") >= 2;
+  }));
   EXPECT_FALSE(terminating(new_pod));
-  EXPECT_EQ(daemon_->metric(R"(barostat_eviction_failures_total{reason="pod_gone"})"), 1);
 }
 
 TEST_F(ClusterEviction, OddTextInAPodChangesNothing) {
   const FakePod odd = add({"odd.name-0"}, 500, [](Json& pod) {
+    pod.at("metadata").at("labels").at("odd.example/A_b-c") = "0x1F";
     pod.at("metadata").at("annotations").at("note") = "\"}\n{\"type\":\"DELETED\"}\x1b[2J";
   });
   start();

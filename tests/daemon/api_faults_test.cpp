@@ -83,6 +83,21 @@ bool cutting_short(const SeenRequest& /*request*/, const Peer& peer) {
   return true;
 }
 
+TEST(ApiFaults, AnEvictionThatFailsIsSentAgain) {
+  for (const int status : {409, 404, 500}) {
+    std::atomic<int> asked = 0;
+    GuardedNode node;
+    node.api.set_fault([&](const SeenRequest& request, const Peer& peer) {
+      if (request.target.find("/eviction") == std::string::npos || asked++ > 0) return false;
+      peer.reply(status, R"({"message": "the object has been modified"})");
+      return true;
+    });
+    node.host.set_memory_available(mebibytes(400));
+    EXPECT_TRUE(eventually([&] { return node.api.evictions() == 1; })) << status;
+    EXPECT_EQ(asked, 2);
+  }
+}
+
 // Each on a node of its own, side by side, since most of the time goes on waiting.
 TEST(ApiFaults, AfterEachOutageOnlyThePresentStateIsSent) {
   const std::string echo = std::string(R"({"message": "no: Bearer )") + kApiToken + "\"}";

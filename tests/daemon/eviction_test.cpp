@@ -5,6 +5,7 @@
 #include "agent/base/documents.h"
 #include "agent/base/files.h"
 #include "tests/support/fake_pods.h"
+#include "tests/support/mounts.h"
 #include "tests/support/running_daemon.h"
 #include "tests/support/wait.h"
 
@@ -75,6 +76,48 @@ TEST_F(LocalEviction, EvictsTheLeakAndExplainsIt) {
       [&] { return local_.read("events.jsonl").find("\"Evicted\"") != std::string::npos; }));
   EXPECT_TRUE(evicted(leak_));
   EXPECT_TRUE(holds_for([&] { return !evicted(idle_); }, 2s));
+}
+
+TEST_F(LocalEviction, SeesTheGrowthOfAPodThatStartedSinceTheLastLook) {
+  start();
+  set_available(800);
+  const FakePod late{"late", Qos::Burstable};
+  add(late, mebibytes(500));
+  set_available(300);
+  EXPECT_TRUE(eventually([&] { return evicted(late); }));
+  EXPECT_FALSE(evicted(idle_) || evicted(leak_));
+}
+
+TEST_F(LocalEviction, SeesTheGrowthOfAPodBeforeItIsListed) {
+  const FakePod late{"late", Qos::Burstable};
+  late.set_memory(host_, mebibytes(100));
+  start();
+  leak(late);
+  ASSERT_TRUE(logs("evicting nothing because"));
+  add(late, mebibytes(600));
+  EXPECT_TRUE(eventually([&] { return evicted(late); }));
+  EXPECT_FALSE(evicted(idle_) || evicted(leak_));
+}
+
+TEST_F(LocalEviction, AVictimThatHasLeftTheListIsWaitedForWhileItHoldsItsMemory) {
+  host_.set_memory_available(mebibytes(350));
+  start({"--eviction-hard", "memory.available<410Mi"});
+  ASSERT_TRUE(eventually([&] { return evicted(idle_) && daemon_->metric("barostat_pods") == 1; }));
+  EXPECT_TRUE(holds_for([&] { return !evicted(leak_); }, 4s));
+  idle_.end(host_);
+  EXPECT_TRUE(eventually([&] { return evicted(leak_); }));
+}
+
+TEST_F(LocalEviction, GoesOnWithAFullRuntimeFolder) {
+  if (!enter_private_mounts()) return;
+  const TempDir folder;
+  const auto full = ScopedMount::tmpfs(folder.path("run"), "size=64k");
+  full.fill();
+  start({"--runtime-dir", folder.path("run/barostat")});
+  leak(leak_);
+  EXPECT_TRUE(eventually([&] { return evicted(leak_); }));
+  EXPECT_FALSE(path_exists(folder.path("run/barostat/pods.jsonl")));
+  daemon_.reset();
 }
 
 TEST_F(LocalEviction, LowerModesSayOnceWhatTheyWouldDo) {

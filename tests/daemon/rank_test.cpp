@@ -119,6 +119,25 @@ spec: {template: {spec: {containers: [{resources: {limits: {cpu: 1, memory: 1Ki}
   EXPECT_TRUE(pods.items()[0]["usage"].is_null());
 }
 
+TEST_F(Rank, NamesWhatItDropsAndWhatItCannotMeasure) {
+  const FakePod good{"good"};
+  good.set_memory(host_, mebibytes(1));
+  host_.remove("sys/fs/cgroup/kubepods/besteffort/poduid-good/memory.stat");
+  const std::string pod = to_json_text(good.manifest("edge"));
+  const Outcome outcome = rank({"--pods", "-", "-o", "json"}, "[null,\n" + pod + ",\n" + pod + R"(,
+      {"kind": "pod", "spec": {"containers": [{}]}},
+      {"kind": "Deployment", "metadata": {"name": "bare"}}])");
+  EXPECT_EQ(outcome.status, 1);
+  for (const char* text :
+       {":1: this is not a Kubernetes object", ":3: pod default/good is given twice",
+        "did you mean Pod?", ":5: this Deployment describes no pod"}) {
+    EXPECT_NE(outcome.err.find(text), std::string::npos) << outcome.err;
+  }
+  const Json pods = pods_of(outcome);
+  ASSERT_EQ(pods.items().size(), 1U);
+  EXPECT_NE(pods.items()[0]["why"].text().find("memory.stat"), std::string::npos);
+}
+
 TEST_F(Rank, LeavesOutFinishedPodsAndOtherNodes) {
   add({"here"}, mebibytes(1));
   add({"there"}, mebibytes(1)).at("spec").at("nodeName") = "far";

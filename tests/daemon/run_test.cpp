@@ -133,6 +133,15 @@ TEST_F(RunTest, AHalfWrittenKubeconfigIsAnErrorOnlyIfItWasNamed) {
   EXPECT_TRUE(eventually([&] { return daemon.logged("waiting for the cluster: " + kubeconfig); }));
 }
 
+TEST_F(RunTest, ANamedCniFolderThatIsNotThereGetsANote) {
+  const Arguments flags{"run",       "--validate",     "--host-root",
+                        host.path(), "--cni-conf-dir", host.path("netd")};
+  const Outcome outcome = run_barostat(flags);
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_NE(outcome.err.find("netd\" is not there"), std::string::npos) << outcome.err;
+  EXPECT_EQ(run_barostat(flags + Arguments{"--cni-probe=false"}).err, "");
+}
+
 TEST_F(RunTest, OnlyRunMakesTheLocalFolder) {
   const Arguments flags = local() + Arguments{"--host-root", host.path()};
   for (const auto* command : {"clear", "doctor", "rank"}) {

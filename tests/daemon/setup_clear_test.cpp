@@ -52,13 +52,15 @@ TEST_F(SetupAndClearAlone, PrintNeedsNoCluster) {
 }
 
 TEST_F(SetupAndClearAlone, BadUsageNamesTheFlag) {
-  for (const Arguments& arguments : std::vector<Arguments>{{"setup", "--node", "Edge_1"},
-                                                           {"setup", "--taint-keys", "mine"},
-                                                           {"setup", "--remove", "--print"},
-                                                           {"setup", "--remove", "--node", "a"},
-                                                           {"setup", "--kubeconfig", "/no/file"},
-                                                           {"clear", "--all", "--node", "a"},
-                                                           {"clear", "--node", ""}}) {
+  for (const Arguments& arguments :
+       std::vector<Arguments>{{"setup", "--node", "Edge_1"},
+                              {"setup", "--taint-keys", "mine"},
+                              {"setup", "--remove", "--print"},
+                              {"setup", "--remove", "--node", "a"},
+                              {"setup", "--kubeconfig", "/no/file"},
+                              {"clear", "--kubeconfig", "/no/file", "--all"},
+                              {"clear", "--all", "--node", "a"},
+                              {"clear", "--node", ""}}) {
     const Outcome outcome = barostat(arguments);
     EXPECT_EQ(outcome.status, 2) << outcome.err;
     EXPECT_NE(outcome.err.find(arguments[1]), std::string::npos) << outcome.err;

@@ -169,6 +169,50 @@ TEST_F(PressureTest, AnAdoptedConditionStaysUntilItIsMeasured) {
   EXPECT_FALSE(raised_after(1min, Condition::Disk));
 }
 
+TEST_F(PressureTest, AnAdoptedConditionWaitsForNoOtherSignalNorForOneThatIsSwitchedOff) {
+  readings.signals[Signal::ImagefsAvailable].level = Reading<Level>::unknown("gone");
+  state =
+      adopt_raised(state, Condition::Disk, {ConditionStatus::True, "BarostatNodefsLow", ""}, now);
+  EXPECT_FALSE(raised_after(2min, Condition::Disk));
+
+  state =
+      adopt_raised(state, Condition::Disk, {ConditionStatus::True, "BarostatImagefsLow", ""}, now);
+  EXPECT_TRUE(raised_after(2min, Condition::Disk));
+  settings.thresholds[Signal::ImagefsAvailable] = {};
+  EXPECT_EQ(after(2min).conditions[Condition::Disk].status, ConditionStatus::False);
+}
+
+TEST_F(PressureTest, AnAdoptedSoftThresholdKeepsItsMinimumReclaimButStartsItsGraceAnew) {
+  memory_thresholds() = {.soft = Threshold{.value = mib(500), .grace = 30s},
+                         .minimum_reclaim = mib(200)};
+  set_memory(600);
+  state =
+      adopt_raised(state, Condition::Memory, {ConditionStatus::True, "BarostatMemoryLow", ""}, now);
+  for (int round = 0; round < 3; ++round) EXPECT_TRUE(raised_after(2min));
+  EXPECT_FALSE(pressure.signals[Signal::MemoryAvailable].soft->firing);
+  set_memory(700);
+  EXPECT_FALSE(raised_after(2min));
+  set_memory(600);
+  EXPECT_FALSE(raised_after(1s));
+}
+
+TEST_F(PressureTest, AStallIsUnknownWhileReclaimCannotBeRead) {
+  set_memory(350);
+  for (int second = 0; second < 6; ++second) {
+    readings.stall = StallCounters{.full_total = 450ms * second, .reclaim_known = false};
+    after(1s);
+  }
+  EXPECT_EQ(pressure.stall.status, SignalStatus::Unknown);
+  EXPECT_NE(pressure.stall.why_absent.find("vmstat"), std::string::npos);
+}
+
+TEST_F(PressureTest, ACniFolderThatIsGoneForAMomentChangesNothing) {
+  const ConditionVerdict ready = after(1s).conditions[Condition::Network];
+  readings.network = Reading<NetworkReading>::unknown("no such folder");
+  EXPECT_EQ(after(2s).conditions[Condition::Network], ready);
+  EXPECT_EQ(after(1s).conditions[Condition::Network].status, ConditionStatus::Unknown);
+}
+
 TEST_F(PressureTest, OnAnyWalkTheConditionIsRaisedExactlyWhileTheLastLowIsRecent) {
   memory_thresholds().hard = {mib(100)};
   std::mt19937 random(11);

@@ -145,7 +145,7 @@ class PodDiskOnMounts : public ::testing::Test {
                             .imagefs = {host.path("var/images")},
                             .kubelet_dir = host.path("var/kubelet"),
                             .pod_logs_dir = host.path("var/log")};
-    return measure_pod_disks(layout, {{"ns", "web", uid}}, layers)[uid];
+    return measure_pod_disks(layout, layers)[uid];
   }
 
   OnePodHost host;

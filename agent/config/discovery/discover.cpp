@@ -71,6 +71,19 @@ void lay_out_host(const HostFiles& files, const Choices& choices, const Distribu
   for (const auto& folder : runtime.cni_bin_dirs) host.cni_bin_dirs.push_back(choose({}, folder));
 }
 
+// No error, since the CNI may be installed later. But a slip here takes the node off the network.
+std::vector<std::string> note_missing_cni_folders(const HostFiles& files, const Choices& choices) {
+  std::vector<Given> folders = choices.cni_bin_dirs.items;
+  folders.push_back(choices.cni_conf_dir);
+  std::vector<std::string> notes;
+  for (const Given& folder : folders) {
+    if (!folder || !files.answers(folder.value) || is_folder(folder.value)) continue;
+    notes.push_back("the CNI folder " + in_quotes(folder.value) +
+                    " is not there, which can raise NetworkUnavailable");
+  }
+  return notes;
+}
+
 }  // namespace
 
 ThresholdLayer discover(const Choices& choices, Settings& settings) {
@@ -95,7 +108,10 @@ ThresholdLayer discover(const Choices& choices, Settings& settings) {
   settings.distribution = installation.found ? distribution.name : "none";
   if (installation.found || choices.kubelet_config) settings.kubelet_guards = kubelet.guards;
   settings.discovered_files = files.sources();
+  const auto missing = note_missing_cni_folders(files, choices);
   settings.notes = files.notes();
+  if (settings.host.cni_probe)
+    settings.notes.insert(settings.notes.end(), missing.begin(), missing.end());
   return kubelet.thresholds;
 }
 

@@ -33,13 +33,12 @@ DiskWalker::~DiskWalker() {
   if (walking_ && !shared_->result) std::ignore = worker_.release();
 }
 
-void DiskWalker::request(const probes::HostLayout& host, const std::vector<Pod>& pods,
-                         Instant now) {
+void DiskWalker::request(const probes::HostLayout& host, Instant now) {
   if (walking_ || now < rests_until_) return;
   walking_ = true;
   began_at_ = now;
-  worker_->submit([shared = shared_, host, pods] {
-    PodDisks disks = walk_pod_disks(host, pods, shared->layers);
+  worker_->submit([shared = shared_, host] {
+    PodDisks disks = probes::measure_pod_disks(host, shared->layers);
     const std::lock_guard lock(shared->mutex);
     shared->result = std::move(disks);
     if (shared->announce) shared->announce();

@@ -17,7 +17,7 @@ class DiskWalker {
   ~DiskWalker();
 
   // Does nothing during a walk or a rest. The daemon is woken when the result is ready.
-  void request(const probes::HostLayout& host, const std::vector<Pod>& pods, Instant now);
+  void request(const probes::HostLayout& host, Instant now);
   // Each result is given once, and none that is too old to act on.
   std::optional<PodDisks> take(Instant now);
 

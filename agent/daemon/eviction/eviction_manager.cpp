@@ -22,7 +22,7 @@ EvictionFailure eviction_failure_of(client::Failure failure) {
   switch (failure) {
     case Failure::DisruptionBudget: return EvictionFailure::DisruptionBudget;
     case Failure::NotFound:
-    case Failure::Conflict:  // another pod has taken the name
+    case Failure::Conflict:  // most often, another pod has taken the name
       return EvictionFailure::PodGone;
     case Failure::NoCredential:
     case Failure::Unreachable: return EvictionFailure::Unreachable;
@@ -84,7 +84,7 @@ class EvictionManager::Impl {
   void look_at_cgroups(Signal signal, Instant now) {
     if (!evictor_.wants_usage(signal, now)) return;
     const PodCgroups cgroups = probes::find_pod_cgroups(host_);
-    const policy::Usage usage = measure_cgroup_usage(cgroups, cache_.pods(), resource_of(signal));
+    const policy::Usage usage = measure_cgroup_usage(cgroups, resource_of(signal));
     carry_out(evictor_.decide(signal, cache_.pods(), usage, now), cgroups, now);
   }
 
@@ -95,7 +95,7 @@ class EvictionManager::Impl {
         const policy::Usage usage = disk_usage_for(*disks, signal);
         carry_out(evictor_.decide(signal, cache_.pods(), usage, now), {}, now);
       } else if (evictor_.wants_usage(signal, now)) {
-        walker_.request(host_, cache_.pods(), now);
+        walker_.request(host_, now);
       }
     }
   }
@@ -151,7 +151,9 @@ class EvictionManager::Impl {
     const EvictionFailure failure = eviction_failure_of(reply.error().failure);
     metrics_.count(failure);
     if (failure == EvictionFailure::PodGone) {
-      decisions_.failed(action, "gone", "it is gone, or another pod has taken its name");
+      decisions_.failed(
+          action, "gone",
+          "it is gone, or another pod has taken its name (" + reply.error().message + ")");
       return policy::Answer::Gone;
     }
     const bool refused = failure == EvictionFailure::DisruptionBudget;

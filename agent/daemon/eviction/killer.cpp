@@ -23,7 +23,8 @@ policy::Action imagined_kill() {
               .hard = policy::ThresholdVerdict{.value = kThreshold, .met = low, .firing = low},
               .taken_at = now};
     evictor.update(pressure, {}, now);
-    const policy::Usage usage{{"a", {.held = kThreshold * 2 - available}}, {"b", {}}};
+    const policy::Usage usage{{"a", policy::PodUse{.held = kThreshold * 2 - available}},
+                              {"b", policy::PodUse()}};
     decision = evictor.decide(Signal::MemoryAvailable, pods, usage, now);
   }
   evictor.killed(decision.action.value(), now);
@@ -52,10 +53,10 @@ Result<KillOutcome> Killer::kill(const policy::Action& action, const PodCgroups&
 }
 
 policy::Action Killer::rehearse() {
-  const PodCgroups real = probes::find_pod_cgroups(host_);
-  const std::vector<Pod> one{{.host_uid = real.empty() ? "" : real.begin()->first}};
-  measure_cgroup_usage(real, one, Resource::Memory);
-  measure_cgroup_usage(real, one, Resource::Pids);
+  PodCgroups one = probes::find_pod_cgroups(host_);
+  if (!one.empty()) one.erase(std::next(one.begin()), one.end());
+  measure_cgroup_usage(one, Resource::Memory);
+  measure_cgroup_usage(one, Resource::Pids);
 
   policy::Action action = imagined_kill();
   policy::Action never_called_off = action;

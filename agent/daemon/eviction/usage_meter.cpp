@@ -8,46 +8,46 @@
 #include "probes/host_processes.h"
 
 namespace barostat::daemon {
+namespace {
 
-policy::Usage measure_cgroup_usage(const PodCgroups& cgroups, const std::vector<Pod>& pods,
-                                   Resource resource) {
+using UseReading = Reading<policy::PodUse>;
+
+UseReading memory_use_of(const probes::PodCgroup& cgroup) {
+  const auto memory = probes::read_pod_memory(cgroup);
+  if (!memory) return UseReading::absent_like(memory);
+  return policy::PodUse{.held = amount_of(memory->anonymous + memory->shared + memory->kernel),
+                        .by_kubelet = amount_of(memory->working_set),
+                        .outlives_kill = amount_of(memory->shared)};
+}
+
+UseReading pid_use_of(const probes::PodCgroup& cgroup) {
+  const auto pids = probes::read_pod_pids(cgroup);
+  if (!pids) return UseReading::absent_like(pids);
+  return policy::PodUse{.held = pids->threads, .by_kubelet = pids->processes};
+}
+
+UseReading disk_use_of(const Reading<probes::PodDisk>& disk, Signal signal) {
+  if (!disk) return UseReading::absent_like(disk);
+  const bool nodefs = signal == Signal::NodefsAvailable || signal == Signal::NodefsInodesFree;
+  const probes::DiskUse& use = nodefs ? disk->nodefs : disk->imagefs;
+  const Amount held = resource_of(signal) == Resource::Disk ? amount_of(use.bytes) : use.inodes;
+  return policy::PodUse{
+      .held = held, .by_kubelet = held, .outlives_kill = held, .partial = disk->partial};
+}
+
+}  // namespace
+
+policy::Usage measure_cgroup_usage(const PodCgroups& cgroups, Resource resource) {
   policy::Usage usage;
-  for (const Pod& pod : pods) {
-    const auto cgroup = cgroups.find(pod.host_uid);
-    if (cgroup == cgroups.end()) continue;
-    if (resource == Resource::Pids) {
-      if (const auto pids = probes::read_pod_pids(cgroup->second)) {
-        usage[pod.host_uid] = {.held = pids->threads, .by_kubelet = pids->processes};
-      }
-    } else if (const auto memory = probes::read_pod_memory(cgroup->second)) {
-      usage[pod.host_uid] = {.held = amount_of(memory->anonymous + memory->shared + memory->kernel),
-                             .by_kubelet = amount_of(memory->working_set),
-                             .outlives_kill = amount_of(memory->shared)};
-    }
+  for (const auto& [uid, cgroup] : cgroups) {
+    usage[uid] = resource == Resource::Pids ? pid_use_of(cgroup) : memory_use_of(cgroup);
   }
   return usage;
 }
 
-PodDisks walk_pod_disks(const probes::HostLayout& host, const std::vector<Pod>& pods,
-                        probes::WritableLayers& layers) {
-  std::vector<probes::PodOnHost> on_host;
-  on_host.reserve(pods.size());
-  for (const Pod& pod : pods) {
-    on_host.push_back({pod.ref.namespace_name, pod.ref.name, pod.host_uid});
-  }
-  return probes::measure_pod_disks(host, on_host, layers);
-}
-
 policy::Usage disk_usage_for(const PodDisks& disks, Signal signal) {
-  const bool nodefs = signal == Signal::NodefsAvailable || signal == Signal::NodefsInodesFree;
   policy::Usage usage;
-  for (const auto& [uid, disk] : disks) {
-    if (!disk) continue;
-    const probes::DiskUse& use = nodefs ? disk->nodefs : disk->imagefs;
-    const Amount held = resource_of(signal) == Resource::Disk ? amount_of(use.bytes) : use.inodes;
-    usage[uid] = {
-        .held = held, .by_kubelet = held, .outlives_kill = held, .partial = disk->partial};
-  }
+  for (const auto& [uid, disk] : disks) usage[uid] = disk_use_of(disk, signal);
   return usage;
 }
 

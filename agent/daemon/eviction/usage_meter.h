@@ -2,7 +2,6 @@
 
 #include <map>
 #include <string>
-#include <vector>
 
 #include "agent/policy/eviction/ranking.h"
 #include "probes/pod_usage.h"
@@ -14,12 +13,8 @@ using PodCgroups = std::map<std::string, probes::PodCgroup>;
 using PodDisks = std::map<std::string, Reading<probes::PodDisk>>;
 
 // For memory or PIDs. Never waits on a disk.
-policy::Usage measure_cgroup_usage(const PodCgroups& cgroups, const std::vector<Pod>& pods,
-                                   Resource resource);
+policy::Usage measure_cgroup_usage(const PodCgroups& cgroups, Resource resource);
 
-// May block.
-PodDisks walk_pod_disks(const probes::HostLayout& host, const std::vector<Pod>& pods,
-                        probes::WritableLayers& layers);
 // What lies on the filesystem of one of the four disk signals.
 policy::Usage disk_usage_for(const PodDisks& disks, Signal signal);
 

@@ -94,6 +94,7 @@ void MarksReporter::update(const policy::MarksSituation& situation) {
     tell_changes(situation, wanted, applied);
   }
   node_seen_ = true;
+  last_on_node_ = situation.node.taints;
   report_.wanted = wanted_bare;
   report_.applied = std::move(applied);
   export_all();
@@ -101,6 +102,7 @@ void MarksReporter::update(const policy::MarksSituation& situation) {
 
 void MarksReporter::node_is_gone() {
   report_.applied.clear();
+  last_on_node_.clear();
   export_all();
 }
 
@@ -152,7 +154,7 @@ void MarksReporter::tell_changes(const policy::MarksSituation& situation,
                                  const std::vector<Taint>& applied) {
   for (const auto& [taint, condition] : wanted) {
     condition_of_key_[taint.key] = condition;
-    if (!holds_taint(applied, taint) || holds_taint(report_.applied, taint)) continue;
+    if (!holds_taint(applied, taint) || holds_taint(last_on_node_, taint)) continue;
     announce(
         "TaintAdded", taint,
         fmt::format("added taint {}: {}", format_taint(taint), message_of(situation, condition)));

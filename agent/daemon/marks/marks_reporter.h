@@ -40,6 +40,7 @@ class MarksReporter {
   Services services_;
   MarksReport report_;
   bool node_seen_ = false;
+  std::vector<Taint> last_on_node_;  // whoever put them there
   bool observing_ = false;
   std::map<std::string, Condition> condition_of_key_;
   std::vector<Taint> exported_;

@@ -29,7 +29,7 @@ std::string describe_holdings(const Ranking& ranking, const Shortage& shortage) 
   const auto measured = [](const RankedPod& ranked) { return ranked.usage.has_value(); };
   if (ranking.empty()) return "no pod is known on this node";
   if (std::none_of(ranking.begin(), ranking.end(), measured)) {
-    return "no pod's use can be measured; run `barostat doctor`";
+    return "no pod's use can be measured; `barostat rank` says why";
   }
   if (by_all < shortfall_of(shortage)) {
     return fmt::format("all pods together hold {}: the rest is held outside pods",

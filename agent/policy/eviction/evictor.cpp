@@ -11,6 +11,8 @@ constexpr Duration kDueSoon = 5s;
 // some time after its container has ended.
 constexpr Duration kCgroupSettling = 1s;
 constexpr Duration kDiskSettling = 15s;
+// Time for a deletion to show in the list of pods.
+constexpr Duration kListLag = 2s;
 // A pod that has grown this lately is taken to be growing still.
 constexpr Duration kStillGrowing = 10s;
 
@@ -88,6 +90,7 @@ bool Evictor::wants_usage(Signal signal, Instant now) const {
 
 Decision Evictor::decide(Signal signal, const std::vector<Pod>& pods, const Usage& usage,
                          Instant now) {
+  settle_doubt(signal, pods, now);
   note_relief(signal, usage, now);
   Decision decision;
   std::optional<Ranking> ranking;
@@ -201,10 +204,26 @@ void Evictor::killed(const Action& action, Instant now) {
 void Evictor::eviction_answered(const Action& action, Answer answer, Instant now) {
   if (answer == Answer::Failed) return restraint_.failed(now);
   if (answer == Answer::Refused) return restraint_.refused(action.pod, now);
-  restraint_.accepted(action.pod, action.grace, answer == Answer::Accepted && !action.hastens, now);
   // A kill may have overtaken the request. Its relief has come, or is nearer.
-  const auto was_killed = [&](const Action& kill) { return kill.pod.ref == action.pod.ref; };
-  if (std::erase_if(killed_, was_killed) == 0) expect_relief(action, now);
+  const auto is_this = [&](const Action& kill) { return kill.pod.ref == action.pod.ref; };
+  if (std::none_of(killed_.begin(), killed_.end(), is_this)) {
+    expect_relief(action, now);
+    reliefs_[condition_of(action.shortage.signal)]->in_doubt = answer == Answer::Gone;
+  }
+  if (answer == Answer::Gone) return restraint_.failed(now);
+  restraint_.accepted(action.pod, action.grace, !action.hastens, now);
+  std::erase_if(killed_, is_this);
+}
+
+// The server also answers 409 when other writers outlast its retries. The pod list tells which.
+void Evictor::settle_doubt(Signal signal, const std::vector<Pod>& pods, Instant now) {
+  auto& relief = reliefs_[condition_of(signal)];
+  if (!relief || !relief->in_doubt || now < relief->acted_at + kListLag) return;
+  relief->in_doubt = false;
+  const auto stays = [&](const Pod& pod) {
+    return pod.ref == relief->action.pod.ref && !pod.terminating;
+  };
+  if (std::any_of(pods.begin(), pods.end(), stays)) relief.reset();
 }
 
 void Evictor::expect_relief(const Action& action, Instant now) {
@@ -219,7 +238,8 @@ void Evictor::note_relief(Signal signal, const Usage& usage, Instant now) {
   if (action.shortage.signal != signal) return;
   const Amount stays = action.method == Method::Kill ? action.use.outlives_kill : Amount();
   const auto left = usage.find(action.pod.host_uid);
-  if (left == usage.end() || left->second.held - stays <= (action.use.held - stays) / 8) {
+  if (left == usage.end() ||
+      (left->second && left->second->held - stays <= (action.use.held - stays) / 8)) {
     relief->came_at = now;
   }
 }

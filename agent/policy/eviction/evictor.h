@@ -11,7 +11,7 @@ namespace barostat::policy {
 
 enum class Answer {
   Accepted,
-  Gone,     // no pod has that UID any more
+  Gone,     // no pod has that UID any more, or so it seems
   Refused,  // by a disruption budget
   Failed,
 };
@@ -46,10 +46,12 @@ class Evictor {
     Action action;
     Instant acted_at;
     std::optional<Instant> came_at;
+    bool in_doubt = false;  // the answer was Gone
   };
   struct Round;
 
   void expect_relief(const Action& action, Instant now);
+  void settle_doubt(Signal signal, const std::vector<Pod>& pods, Instant now);
   void note_relief(Signal signal, const Usage& usage, Instant now);
   [[nodiscard]] bool awaits_relief(const Watch& watch) const;
   Decision decide_for(const Round& round);

@@ -1,6 +1,7 @@
 #include "agent/policy/eviction/growth.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace barostat::policy {
 namespace {
@@ -25,8 +26,23 @@ struct GrowthLog::Shares {
 };
 
 void GrowthLog::record(Amount available, Amount threshold, const Usage& usage, Instant now) {
+  const bool follows_a_look = !looks_.empty() && !paused_;
+  const Amount fall = follows_a_look ? looks_.back().available - available : Amount();
   looks_.push_back({now, available});
-  for (const auto& [uid, use] : usage) extend(tracks_[uid], use.held, threshold, now);
+  const std::set<std::string> was_unreadable = std::exchange(unreadable_, {});
+  for (const auto& [uid, use] : usage) {
+    if (!use) {
+      unreadable_.insert(uid);
+      continue;
+    }
+    Track& track = tracks_[uid];
+    // A pod that has started since the last look grew from nothing, by no more than was lost.
+    if (track.marks.empty() && fall > Amount() && !was_unreadable.contains(uid)) {
+      track.risen_to = std::max(use->held - fall, Amount());
+      track.marks.assign(looks_.size() - 1, {track.risen_to, track.risen_to});
+    }
+    extend(track, use->held, threshold, now);
+  }
   std::erase_if(tracks_,
                 [&](const auto& entry) { return now - entry.second.seen_at > kTrackLifetime; });
   for (auto& [uid, track] : tracks_) {
@@ -38,7 +54,7 @@ void GrowthLog::record(Amount available, Amount threshold, const Usage& usage, I
 
 void GrowthLog::extend(Track& track, Amount use, Amount threshold, Instant now) const {
   track.seen_at = now;
-  // Growth is never assumed: a pod counts from its first look. One that has given up a quarter of
+  // A pod that was there already counts from its first look. One that has given up a quarter of
   // its peak has restarted or finished a job, and counts from here.
   if (track.marks.empty() || use < track.marks.back().peak - track.marks.back().peak / 4) {
     track.marks.resize(looks_.size(), {use, use});

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -92,6 +93,7 @@ class GrowthLog {
 
   std::vector<Look> looks_;  // oldest first
   std::map<std::string, Track> tracks_;
+  std::set<std::string> unreadable_;  // at the latest look
   bool paused_ = false;
 };
 

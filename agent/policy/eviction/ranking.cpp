@@ -56,8 +56,12 @@ Ranking rank_pods(const std::vector<Pod>& pods, const Usage& usage, Resource res
   for (const Pod& pod : pods) {
     if (pod.finished) continue;
     RankedPod ranked{.pod = &pod, .request = request_for(pod, resource)};
-    if (const auto found = usage.find(pod.host_uid); found != usage.end()) {
-      ranked.use = found->second;
+    if (const auto found = usage.find(pod.host_uid); found == usage.end()) {
+      ranked.why_unmeasured = "it is not on this host";
+    } else if (!found->second) {
+      ranked.why_unmeasured = found->second.why();
+    } else {
+      ranked.use = *found->second;
       ranked.usage =
           settings.order == EvictionOrder::Kubelet ? ranked.use.by_kubelet : ranked.use.held;
     }
@@ -79,7 +83,7 @@ Ranking rank_pods(const std::vector<Pod>& pods, const Usage& usage, Resource res
 
 std::string explain_standing(const RankedPod& ranked, Resource resource) {
   if (ranked.standing == Standing::Protected) return explain_protection(ranked.pod->protection);
-  if (!ranked.usage) return "spared: its use cannot be measured";
+  if (!ranked.usage) return "spared: its use cannot be measured: " + ranked.why_unmeasured;
   const Amount usage = *ranked.usage;
   const std::string spared = ranked.standing == Standing::WithinRequest ? "spared: " : "";
   if (usage == Amount()) return spared + "uses none";

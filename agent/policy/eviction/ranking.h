@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "agent/base/reading.h"
 #include "agent/model/pod.h"
 #include "agent/model/signal.h"
 #include "agent/policy/settings.h"
@@ -19,8 +20,8 @@ struct PodUse {
   bool partial = false;  // not all of it could be measured
 };
 
-// By the pod's UID on the host. A pod that could not be measured has no entry.
-using Usage = std::map<std::string, PodUse>;
+// Every pod that is on the host, by its UID there, whether or not the API lists it.
+using Usage = std::map<std::string, Reading<PodUse>>;
 
 enum class Standing { Candidate, WithinRequest, Unmeasured, Protected };
 
@@ -30,6 +31,7 @@ struct RankedPod {
   Amount request;
   std::optional<Amount> usage;  // the measure that the order goes by
   PodUse use;                   // zero when unmeasured
+  std::string why_unmeasured;
 };
 
 using Ranking = std::vector<RankedPod>;

@@ -17,7 +17,7 @@ struct Tenants {
   // A negative `held` is a pod that cannot be measured.
   Pod& add(const std::string& name, Qos qos, std::int64_t request, std::int64_t held,
            std::int32_t priority = 0, std::int64_t by_kubelet = 0) {
-    if (held >= 0) usage[name] = {Amount(held), Amount(by_kubelet > 0 ? by_kubelet : held)};
+    if (held >= 0) usage[name] = PodUse{Amount(held), Amount(by_kubelet > 0 ? by_kubelet : held)};
     return pods.emplace_back(Pod{.ref = {"default", name, name},
                                  .host_uid = name,
                                  .qos = qos,

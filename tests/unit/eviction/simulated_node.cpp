@@ -144,7 +144,8 @@ double SimulatedNode::step() {
     for (std::size_t at = 0; at < lives_.size(); ++at) {
       if (pods_[at].finished) continue;
       const Amount held = amount(use_of(lives_[at], 0));
-      usage[pods_[at].host_uid] = {held, held, lives_[at].spec.shared ? held : Amount()};
+      usage[pods_[at].host_uid] =
+          policy::PodUse{held, held, lives_[at].spec.shared ? held : Amount()};
     }
     const policy::Decision decision = evictor_.decide(signal_, pods_, usage, now());
     if (decision.action) carry_out(*decision.action);

@@ -68,6 +68,8 @@ TEST_F(TaintRoutes, TheHoldNeverOverridesTheKubeletAndLapses) {
   EXPECT_EQ(field_of("MemoryPressure", "status"), "True");
   kubelet_reports(false, 5min);
   EXPECT_TRUE(taints_become({}));
+  // Against a clock that is ahead, `setup --remove` could not see whether the policy has gone.
+  kubelet_reports();
 }
 
 TEST_F(TaintRoutes, MovesBetweenOwnKeysAndTheHoldWithNothingLeftBehind) {

@@ -54,6 +54,11 @@ std::vector<char*> spawn_list(std::vector<std::string>& texts) {
 // In a process group of its own, and without the daemon's blocked signals.
 Result<pid_t> spawn_plugin(std::vector<std::string> command, std::vector<std::string> environment,
                            const Fd& output) {
+  // posix_spawn may leave this to the child, which can only exit 127.
+  if (command.front().find('/') != std::string::npos &&
+      access(command.front().c_str(), X_OK) != 0) {
+    return errno_error("cannot be run");
+  }
   posix_spawn_file_actions_t files;
   posix_spawn_file_actions_init(&files);
   posix_spawn_file_actions_adddup2(&files, output.get(), STDOUT_FILENO);

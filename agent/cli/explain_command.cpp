@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "agent/base/documents.h"
+#include "agent/base/files.h"
 #include "agent/base/text.h"
 #include "agent/cli/command.h"
 #include "agent/cli/manifest_files.h"

@@ -116,8 +116,16 @@ api() {
     --key "$CONTROL_PLANE/admin.key" "https://192.168.77.1:16443$1"
 }
 control_plane() { "$TOP/tests/lab/control-plane" "$1" "$CONTROL_PLANE" "${@:2}"; }
-stop_api() { defer start_api && control_plane stop apiserver; }
+stop_api() { defer recover_from_outage && control_plane stop apiserver; }
 start_api() { api /readyz &>/dev/null || control_plane start apiserver; }
+# Kubernetes' own watches back off for a minute, and on so old a view the next scenario's Node
+# would be marked unreachable.
+recover_from_outage() {
+  start_api
+  control_plane stop controller-manager && control_plane start controller-manager
+  guest systemctl restart kubelet
+  await 120 condition_is Ready True
+}
 
 # node JQ_FILTER. Each predicate below is false while the API server does not answer.
 node() { api /api/v1/nodes/$NODE | jq -r "$1"; }

@@ -7,6 +7,7 @@
 #include "agent/base/text.h"
 #include "tests/bench/figures.h"
 #include "tests/support/control_plane.h"
+#include "tests/support/fake_pods.h"
 #include "tests/support/running_daemon.h"
 #include "tests/support/wait.h"
 
@@ -158,8 +159,13 @@ TEST_F(Footprint, With1100Pods) {
 }
 
 TEST_F(Footprint, StaysFlatThroughChurn) {
-  start(110, {"--eviction-hard", "memory.available<500Mi", "--eviction-pressure-transition-period",
-              "1ms"});
+  start(110, {"--taint-keys", "own", "--eviction-hard", "memory.available<500Mi",
+              "--eviction-pressure-transition-period", "1ms"});
+  // Within their requests, so each cycle measures and ranks them but evicts none.
+  for (int at = 0; at < 110; ++at) {
+    FakePod{.qos = Qos::Burstable, .uid = cluster().get(pod_path(at))["metadata"]["uid"].text()}
+        .set_memory(host, mebibytes(16));
+  }
   const auto churn = [&](int first_cycle, int last_cycle) {
     for (int cycle = first_cycle; cycle < last_cycle; ++cycle) {
       for (const bool low : {true, false}) {
@@ -174,11 +180,11 @@ TEST_F(Footprint, StaysFlatThroughChurn) {
       }
     }
   };
-  churn(0, 100);
+  ASSERT_NO_FATAL_FAILURE(churn(0, 100));
   const double memory = private_mib();
   const double threads = count_in("task");
   const double descriptors = count_in("fd");
-  churn(100, 1100);
+  ASSERT_NO_FATAL_FAILURE(churn(100, 1100));
   report("growth over 10,000 pod changes and 1,000 cycles: memory", private_mib() - memory, "MiB",
          0.5);
   report("threads", count_in("task") - threads, "", 0);

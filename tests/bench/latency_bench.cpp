@@ -19,7 +19,8 @@ class Latency : public ClusterTest {
     const FakeHost host;
     host.set_memory_available(mebibytes(550));
     const RunningDaemon daemon(
-        host, {"--kubeconfig", kubeconfig, "--node-name", node, "--eviction-hard",
+        host, {"--kubeconfig", kubeconfig, "--node-name", node, "--taint-keys",
+               taint.starts_with("barostat/") ? "own" : "auto", "--eviction-hard",
                "memory.available<500Mi", "--eviction-pressure-transition-period", "1ms"});
     ASSERT_TRUE(eventually([&] { return daemon.metric("barostat_taints_permitted") == 1; }));
     std::mt19937 random(1);

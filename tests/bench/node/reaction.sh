@@ -13,7 +13,9 @@ defer undo_setup
 configure_kubelet 'evictionHard: {memory.available: 250Mi}' 'evictionPressureTransitionPeriod: 1s'
 configure 'mode = taint' 'taint-keys = own' 'memory-stall-threshold = 0%'
 await 60 prints '^barostat_taints_permitted 1' scrape
-holds 15 untainted
+# A kubelet that has just restarted reports NotReady once.
+holds 15 lacks_taint node.kubernetes.io/memory-pressure
+await 60 untainted
 
 : >"$RESULTS/reaction.tsv"
 for run in 1 2 3 4 5; do

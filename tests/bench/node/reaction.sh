@@ -22,7 +22,8 @@ for run in 1 2 3 4 5; do
   watch_node
   start_memory_log 20
   offset=$(guest_clock_offset)
-  start_host_hog leak memory $(($(available_mib) - 110)) 20
+  # The kubelet's figure stands up to 150 MiB above MemAvailable.
+  start_host_hog leak memory $(($(available_mib) - 70)) 20
   await 180 prints node.kubernetes.io/memory-pressure cat "$NODE_LOG"
   stop_host_hog leak
   memory_log >"$RESULTS/reaction-$run.log"

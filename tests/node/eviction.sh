@@ -26,6 +26,10 @@ kills_reach() { (($(evictions 'method="kill"') >= $1)); }
 victims() { journal | sed -nE 's/.*: (evicted|killed) pod default\/([a-z-]+).*/\2/p' | sort -u | xargs; }
 show_decisions() { journal | grep -E 'evict|kill' | sed 's/\. Top of the ranking.*//' || true; }
 
+journal_fields() {
+  journal -o json BAROSTAT_POD=default/leak | jq -r '"\(.BAROSTAT_SHORTFALL) \(.BAROSTAT_RANKING)"'
+}
+
 # The least that was available since start_memory_log.
 lowest_mib() { memory_log | awk 'NR == 1 || $2 < low {low = $2} END {print int(low / 1024)}'; }
 
@@ -57,6 +61,7 @@ expect_leaks_ended() {
   expect_only_victim leak
   expect_always_ready
   expect_match "$(kubectl get events --field-selector involvedObject.name=leak,source=barostat)" Evicted
+  expect prints '^[1-9].* default/idle .*default/leak ' journal_fields
 }
 
 # expect_hog_evicted RESOURCE HOG_ARGUMENT...: a Guaranteed pod, the last in the order.

@@ -16,6 +16,8 @@ constexpr PerCondition<const char*> kCalmReasons{{"BarostatMemorySufficient",
 constexpr PerCondition<const char*> kCalmMessages{
     {"no memory threshold is met", "no disk threshold is met", "no PID threshold is met",
      "the CNI config and its plugins are in place"}};
+// Ends a message, so that a restart knows that the minimum reclaim applies.
+constexpr std::string_view kPastGrace = "; the soft grace period is over";
 constexpr const char* kNoAnswer = "the probe has not answered for 5s";
 
 // What the signals of one condition say at this moment.
@@ -38,10 +40,13 @@ std::optional<ThresholdVerdict> judge_threshold(const std::optional<Threshold>& 
   const bool reclaiming = state.firing || state.adopted;
   const bool met = level.available < value + (reclaiming ? minimum_reclaim : Amount());
   if (met) {
-    // The earlier run may not have seen the grace period out, so only a real crossing counts for
-    // it.
-    if (!state.met_since || (!state.firing && level.available >= value)) state.met_since = now;
-    state.firing = now - *state.met_since >= threshold->grace;
+    // An adopted threshold holds its condition, but fires only on a crossing that this run sees.
+    if (state.firing || level.available < value) {
+      state.met_since = state.met_since.value_or(now);
+      state.firing = now - *state.met_since >= threshold->grace;
+    } else {
+      state.met_since.reset();
+    }
   } else {
     state = {};
   }
@@ -91,6 +96,7 @@ ConditionVerdict describe_low(Signal signal, const SignalVerdict& verdict) {
   if (available >= threshold.value) {
     message += " plus the minimum reclaim of " + format_amount(resource, verdict.minimum_reclaim);
   }
+  if (verdict.soft && verdict.soft->firing) message += kPastGrace;
   return {ConditionStatus::True, kLowReasons[signal], message};
 }
 
@@ -114,8 +120,11 @@ ConditionVerdict settle(Condition condition, ConditionState& state, const Findin
   if (findings.why_unknown.empty()) state.adopted = false;
   if (findings.trouble) {
     state.last_met = now;
-    if (!raised || state.verdict.reason != findings.trouble->reason)
+    const bool grace_has_ended = findings.trouble->message.ends_with(kPastGrace) &&
+                                 !state.verdict.message.ends_with(kPastGrace);
+    if (!raised || state.verdict.reason != findings.trouble->reason || grace_has_ended) {
       state.verdict = *findings.trouble;
+    }
   } else if (raised && (findings.trouble_unmeasured || state.adopted)) {
     state.last_met = now;
   } else if (raised && now - state.last_met < transition_period) {
@@ -234,8 +243,9 @@ PressureState adopt_raised(PressureState state, Condition condition, ConditionVe
     if (verdict.reason != kLowReasons[signal]) continue;
     names_signal = true;
     SignalState& raising = state.signals[signal];
-    raising.holds_condition = raising.soft.adopted = true;
-    if (verdict.message.find("the hard threshold") != std::string::npos) raising.hard = {now, true};
+    raising.holds_condition = true;
+    raising.hard.adopted = verdict.message.find("the hard threshold") != std::string::npos;
+    raising.soft.adopted = verdict.message.ends_with(kPastGrace);
   }
   held = {std::move(verdict), now, !names_signal};
   return state;

@@ -14,7 +14,7 @@ constexpr Duration kReadingLifetime = 5s;
 struct ThresholdState {
   std::optional<Instant> met_since;
   bool firing = false;
-  bool adopted = false;  // an earlier run found it met
+  bool adopted = false;  // it fired in an earlier run
 };
 
 struct SignalState {

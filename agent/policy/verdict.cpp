@@ -17,8 +17,8 @@ Amount missing_to_clear(const SignalVerdict& signal) {
   Amount missing;
   for (const auto& threshold : {signal.hard, signal.soft}) {
     if (!signal.level || !threshold || !threshold->met) continue;
-    const Amount clears_at =
-        threshold->value + (threshold->firing ? signal.minimum_reclaim : Amount());
+    const bool reclaiming = threshold->firing || signal.level->available >= threshold->value;
+    const Amount clears_at = threshold->value + (reclaiming ? signal.minimum_reclaim : Amount());
     missing = std::max(missing, clears_at - signal.level->available);
   }
   return missing;

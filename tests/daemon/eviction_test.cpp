@@ -88,6 +88,21 @@ TEST_F(LocalEviction, SeesTheGrowthOfAPodThatStartedSinceTheLastLook) {
   EXPECT_FALSE(evicted(idle_) || evicted(leak_));
 }
 
+TEST_F(LocalEviction, APodThatOnlyReplacesAnotherIsNotBlamedForTheHost) {
+  start();
+  set_available(600);
+  const FakePod successor{"successor"};
+  // So that one look sees all three changes.
+  daemon_->process().signal(SIGSTOP);
+  idle_.end(host_);
+  add(successor, mebibytes(900));
+  host_.set_memory_available(mebibytes(300));
+  daemon_->process().signal(SIGCONT);
+  ASSERT_TRUE(eventually([&] { return daemon_->metric("barostat_pods") == 3; }));
+  ASSERT_TRUE(logs("evicting nothing because the growth is outside pods"));
+  EXPECT_TRUE(holds_for([&] { return !evicted(successor); }, 2s));
+}
+
 TEST_F(LocalEviction, SeesTheGrowthOfAPodBeforeItIsListed) {
   const FakePod late{"late", Qos::Burstable};
   late.set_memory(host_, mebibytes(100));

@@ -185,11 +185,23 @@ TEST_F(PressureTest, AnAdoptedConditionWaitsForNoOtherSignalNorForOneThatIsSwitc
 TEST_F(PressureTest, AnAdoptedSoftThresholdKeepsItsMinimumReclaimButStartsItsGraceAnew) {
   memory_thresholds() = {.soft = Threshold{.value = mib(500), .grace = 30s},
                          .minimum_reclaim = mib(200)};
+  const auto restart = [&] {
+    state = adopt_raised({}, Condition::Memory, pressure.conditions[Condition::Memory], now);
+  };
+  set_memory(400);
+  after(1s);
   set_memory(600);
-  state =
-      adopt_raised(state, Condition::Memory, {ConditionStatus::True, "BarostatMemoryLow", ""}, now);
+  restart();
+  EXPECT_FALSE(raised_after(2min)) << "it had not fired";
+
+  set_memory(400);
+  after(1s);
+  after(30s);
+  set_memory(600);
+  restart();
   for (int round = 0; round < 3; ++round) EXPECT_TRUE(raised_after(2min));
   EXPECT_FALSE(pressure.signals[Signal::MemoryAvailable].soft->firing);
+  EXPECT_EQ(missing_to_clear(pressure.signals[Signal::MemoryAvailable]), amount_of(mebibytes(100)));
   set_memory(700);
   EXPECT_FALSE(raised_after(2min));
   set_memory(600);

@@ -26,8 +26,8 @@ struct GrowthLog::Shares {
 };
 
 void GrowthLog::record(Amount available, Amount threshold, const Usage& usage, Instant now) {
-  const bool follows_a_look = !looks_.empty() && !paused_;
-  const Amount fall = follows_a_look ? looks_.back().available - available : Amount();
+  const Amount fall = looks_.empty() ? Amount() : looks_.back().available - available;
+  const Amount replaced = held_by_departed(usage);
   looks_.push_back({now, available});
   const std::set<std::string> was_unreadable = std::exchange(unreadable_, {});
   for (const auto& [uid, use] : usage) {
@@ -36,9 +36,10 @@ void GrowthLog::record(Amount available, Amount threshold, const Usage& usage, I
       continue;
     }
     Track& track = tracks_[uid];
-    // A pod that has started since the last look grew from nothing, by no more than was lost.
+    // A pod that has started since the last look grew from nothing: by no more than was lost, and
+    // not by what it took over from pods that have left.
     if (track.marks.empty() && fall > Amount() && !was_unreadable.contains(uid)) {
-      track.risen_to = std::max(use->held - fall, Amount());
+      track.risen_to = std::max(use->held - fall, std::min(replaced, use->held));
       track.marks.assign(looks_.size() - 1, {track.risen_to, track.risen_to});
     }
     extend(track, use->held, threshold, now);
@@ -50,6 +51,19 @@ void GrowthLog::record(Amount available, Amount threshold, const Usage& usage, I
   }
   paused_ = false;
   thin_out();
+}
+
+Amount GrowthLog::held_by_departed(const Usage& usage) const {
+  Amount held;
+  for (const auto& [uid, track] : tracks_) {
+    if (track.seen_at == looks_.back().time && !usage.contains(uid)) held += track.marks.back().use;
+  }
+  return held;
+}
+
+void GrowthLog::forget(const std::string& host_uid) {
+  tracks_.erase(host_uid);
+  unreadable_.insert(host_uid);
 }
 
 void GrowthLog::extend(Track& track, Amount use, Amount threshold, Instant now) const {
@@ -64,7 +78,9 @@ void GrowthLog::extend(Track& track, Amount use, Amount threshold, Instant now) 
     return;
   }
   // What a pod took while there was plenty has no part in the next fall.
-  if (const Amount unseen = use - track.marks.back().peak; paused_ && unseen >= threshold / 4) {
+  const Amount depth = std::max(threshold * 2 - looks_.back().available, Amount());
+  if (const Amount unseen = use - track.marks.back().peak - depth;
+      paused_ && unseen >= threshold / 4) {
     for (Mark& mark : track.marks) mark.peak += unseen;
   }
   track.marks.push_back({use, std::max(use, track.marks.back().peak)});
@@ -201,8 +217,14 @@ Evidence GrowthLog::weigh(const Ranking& ranking, const Inquiry& inquiry) const 
   const Shares latest = shares_since(look, pods);
   evidence.suspect = latest.top_candidate;
 
-  // A fall that is the host's as a whole stays so after it has stopped, and while pods that swing
-  // fill its latest stretch. It is no cover for a leak that came later.
+  // A fall that has stopped still counts if it is what crossed the threshold.
+  const bool crossed = looks_.front().available >= inquiry.threshold &&
+                       looks_.back().available < inquiry.threshold &&
+                       fall_since(0) >= inquiry.threshold / 4;
+  if (!start && !crossed) return evidence;
+
+  // Pods that swing may fill the latest stretch of a fall that is the host's as a whole. It is no
+  // cover for a leak that came later.
   const std::size_t first = start ? std::min(look, oldest_within(kOneFall)) : 0;
   const Shares whole = shares_since(first, pods);
   const bool whole_is_outside = fall_since(first) >= least && whole.net * 2 < fall_since(first) &&

@@ -48,7 +48,8 @@ class GrowthLog {
   void record(Amount available, Amount threshold, const Usage& usage, Instant now);
   // Measuring has stopped, so the next change in a pod's use has no known time.
   void pause() { paused_ = true; }
-  void forget(const std::string& host_uid) { tracks_.erase(host_uid); }
+  // The pod counts from its next look.
+  void forget(const std::string& host_uid);
 
   [[nodiscard]] Evidence weigh(const Ranking& ranking, const Inquiry& inquiry) const;
   [[nodiscard]] bool rose_after(const std::string& host_uid, Instant time) const;
@@ -79,6 +80,7 @@ class GrowthLog {
 
   void extend(Track& track, Amount use, Amount threshold, Instant now) const;
   void thin_out();
+  [[nodiscard]] Amount held_by_departed(const Usage& usage) const;
   [[nodiscard]] Duration age_of(std::size_t look) const;
   [[nodiscard]] Amount fall_since(std::size_t look) const;
   [[nodiscard]] std::size_t oldest_within(Duration age) const;
@@ -93,7 +95,7 @@ class GrowthLog {
 
   std::vector<Look> looks_;  // oldest first
   std::map<std::string, Track> tracks_;
-  std::set<std::string> unreadable_;  // at the latest look
+  std::set<std::string> unreadable_;  // there at the latest look, with no figure
   bool paused_ = false;
 };
 

@@ -180,6 +180,23 @@ TEST(EvictionCause, GrowthWhileThereWasPlentyIsNotTheCause) {
   EXPECT_EQ(node.story(), "");
 }
 
+TEST(EvictionCause, AStepFromJustOutsideTheWatchedRangeCounts) {
+  const Curve leak = [](double age) { return age < 10 ? 60 : ramp(160, 2, 10, 180)(age); };
+  SimulatedNode node(1024, 290, {{"idle", steady(20)}, burstable("leak", leak)});
+  node.give_threshold(100);
+  node.host_use = [](double at) { return at < 5 ? 20 : 0; };
+  node.run(60);
+  EXPECT_EQ(node.story(), "evict leak");
+}
+
+TEST(EvictionCause, ADriftOfTheHostIsNoCoverForThrashing) {
+  SimulatedNode node(2048, 1550, {{"big", steady(1200)}});
+  node.host_use = ramp(0, 100, 4, 15);
+  node.stall_share = [&] { return node.available() < 400 ? 0.9 : 0; };
+  node.run(60);
+  EXPECT_TRUE(node.only_lost("big")) << node.story();
+}
+
 TEST(EvictionCause, AWobbleIsNotBlamedForThrashing) {
   SimulatedNode node(1024, 800,
                      {{"first", steady(300)}, burstable("wobbles", ramp(300, 8, 3, 308))});

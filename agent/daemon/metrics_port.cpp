@@ -18,22 +18,34 @@ int keep_server_complaint(const mg_connection*, const char* message) {
   return 1;
 }
 
+constexpr std::string_view kHint = "barostat serves GET /metrics\n";
+
+void send_reply(mg_connection* connection, std::string_view method, int status,
+                std::string_view body) {
+  const std::string reply = fmt::format(
+      "HTTP/1.1 {} {}\r\nContent-Type: text/plain; version=0.0.4; charset=utf-8\r\n"
+      "Content-Length: {}\r\nConnection: close\r\n\r\n{}",
+      status, mg_get_response_code_text(connection, status), body.size(),
+      method == "HEAD" ? "" : body);
+  mg_write(connection, reply.data(), reply.size());
+}
+
 int answer_scrape(mg_connection* connection) {
   const mg_request_info& request = *mg_get_request_info(connection);
   const std::string_view method = request.request_method;
-  const char* status = "404 Not Found";
-  std::string body = "barostat serves GET /metrics\n";
   if (request.local_uri != nullptr && std::string_view(request.local_uri) == "/metrics" &&
       (method == "GET" || method == "HEAD")) {
-    status = "200 OK";
-    body = static_cast<const Metrics*>(request.user_data)->scrape();
+    send_reply(connection, method, 200, static_cast<const Metrics*>(request.user_data)->scrape());
+  } else {
+    send_reply(connection, method, 404, kHint);
   }
-  const std::string reply = fmt::format(
-      "HTTP/1.1 {}\r\nContent-Type: text/plain; version=0.0.4; charset=utf-8\r\n"
-      "Content-Length: {}\r\nConnection: close\r\n\r\n{}",
-      status, body.size(), method == "HEAD" ? "" : body);
-  mg_write(connection, reply.data(), reply.size());
   return 1;
+}
+
+// The server's own error page takes its date from gmtime(), whose one buffer its threads race for.
+int answer_bad_request(mg_connection* connection, int status, const char*) {
+  send_reply(connection, "", status, kHint);
+  return 0;
 }
 
 }  // namespace
@@ -53,6 +65,7 @@ Result<MetricsPort> open_metrics_port(const std::string& address, Metrics& metri
   static_cast<void>(features);
   mg_callbacks callbacks{};
   callbacks.begin_request = answer_scrape;
+  callbacks.http_error = answer_bad_request;
   callbacks.log_message = keep_server_complaint;
   for (const auto& ports : spellings) {
     // An idle or slow client holds a thread until the timeout, so that is short.

@@ -202,6 +202,24 @@ TEST_F(RunTest, ATakenMetricsPortStopsNothingAndIsTriedAgain) {
   EXPECT_TRUE(eventually([&] { return http({.url = "http://" + where + "/metrics"}).ok(); }));
 }
 
+TEST_F(RunTest, AWrongRequestToTheMetricsPortIsToldWhatIsServed) {
+  const RunningDaemon daemon(host, local());
+  const std::vector<std::pair<std::string, std::string>> statuses{
+      {"GET /other HTTP/1.0", "404 Not Found"},
+      {"POST /metrics HTTP/1.0", "404 Not Found"},
+      {"nonsense", "400 Bad Request"},
+      {"GET /metrics HTTP/7.0", "505 HTTP Version not supported"}};
+  for (const auto& [request, status] : statuses) {
+    Process client({"bash", "-c",
+                    R"(exec 3<>/dev/tcp/127.0.0.1/$0; printf '%s\r\n\r\n' "$1" >&3; cat <&3)",
+                    std::to_string(daemon.metrics_port()), request});
+    ASSERT_TRUE(eventually([&] { return !client.running(); }));
+    EXPECT_TRUE(client.out().starts_with("HTTP/1.1 " + status)) << client.out();
+    EXPECT_TRUE(client.out().ends_with("\r\n\r\nbarostat serves GET /metrics\n")) << client.out();
+  }
+  EXPECT_NE(daemon.scrape().find("barostat_build_info"), std::string::npos);
+}
+
 TEST_F(RunTest, IdleAndSlowClientsDoNotKeepAScrapeOut) {
   const RunningDaemon daemon(host, local());
   const sockaddr_in address = loopback(daemon.metrics_port());

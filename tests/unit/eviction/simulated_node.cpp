@@ -117,7 +117,9 @@ void SimulatedNode::run(double seconds, const std::function<bool()>& done) {
 
 policy::Pressure SimulatedNode::judge() {
   const double left = std::max(0.0, available());
-  ran_out = left == 0 && policy::has_last_resort(resource_of(signal_));
+  // Forks fail with the PIDs under 300 still free, but for the few that boot has taken.
+  const double unusable = signal_ == Signal::PidAvailable ? 250 : 0;
+  ran_out = left <= unusable && policy::has_last_resort(resource_of(signal_));
   SignalReading& reading = readings_.signals[signal_];
   reading.read_only = read_only;
   if (readable) {

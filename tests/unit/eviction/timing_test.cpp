@@ -149,6 +149,24 @@ TEST(LastResort, KillsAFastLeakAtTheThresholdAndThenEvictsIt) {
   EXPECT_TRUE(node.deeds[1].action.follows_kill);
 }
 
+TEST(LastResort, KillsBeforeOnlyReservedPidsAreLeft) {
+  for (const double per_second : {2, 20, 200}) {
+    SimulatedNode node(4000, 1200, {{"idle", steady(5)}, {"hog", ramp(1, per_second)}},
+                       Signal::PidAvailable);
+    node.api_up = false;
+    node.run(600, [&] { return !node.deeds.empty(); });
+    EXPECT_EQ(node.story(), "kill hog") << per_second;
+  }
+}
+
+TEST(LastResort, SparesAPodThatStopsShortOfTheReservedPids) {
+  SimulatedNode node(4000, 1200, {{"busy", ramp(0, 10, 5, 870)}}, Signal::PidAvailable);
+  node.api_up = false;
+  node.run(200);
+  EXPECT_EQ(node.available(), 330);
+  EXPECT_EQ(node.story(), "");
+}
+
 TEST(LastResort, KillsALeakEachTimeThatItComesBack) {
   for (const bool api_up : {false, true}) {
     auto node = leaking_node(

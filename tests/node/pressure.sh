@@ -58,7 +58,8 @@ expect_taints_follow_pressure() {
     expect lacks_taint "$1/$kind-pressure"
     press $kind
     await 30 has_taint "$1/$kind-pressure"
-    expect_match "$(condition "Barostat${CONDITION[$kind]}" reason)" '^Barostat.*Low$'
+    # A taint that barostat writes itself goes out before its condition.
+    await 30 prints '^Barostat.*Low$' condition "Barostat${CONDITION[$kind]}" reason
   done
 
   watch_node

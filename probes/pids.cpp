@@ -8,6 +8,9 @@
 namespace barostat::probes {
 namespace {
 
+// Once its counter has wrapped, the kernel hands out no PID under 300.
+constexpr Amount kReservedPids{300};
+
 Reading<Amount> read_pid_figure(KernelFile& file,
                                 std::optional<std::int64_t> (*parse)(std::string_view)) {
   const auto text = file.read();
@@ -41,7 +44,8 @@ Reading<Level> PidProbe::read_available() {
     if (!*figure) return Reading<Level>::absent_like(*figure);
   }
   const Amount capacity = std::min(*pid_max, *threads_max);
-  return Level{std::max(capacity - *threads, Amount(0)), capacity};
+  const Amount usable = std::min(*pid_max - kReservedPids, *threads_max);
+  return Level{std::max(capacity - *threads, Amount(0)), capacity, capacity - usable};
 }
 
 std::string PidProbe::source() const { return files_->loadavg.path(); }

@@ -49,6 +49,7 @@ class Reading {
 struct Level {
   Amount available;
   Amount capacity;
+  Amount unusable{};  // counted as available, though the kernel may refuse to hand it out
 };
 
 }  // namespace barostat

@@ -139,6 +139,17 @@ TEST(PidProbe, TheLowerOfTheTwoLimitsCounts) {
   EXPECT_EQ(probe.read_available()->capacity.count(), 32768);
 }
 
+TEST(PidProbe, ReservedPidsCountAgainstPidMaxAlone) {
+  const FakeHost host;
+  host.write("proc/sys/kernel/pid_max", "4000\n");
+  PidProbe probe(host.path());
+  for (const auto& [threads_max, unusable] :
+       {std::pair("7000\n", 300), {"4000\n", 300}, {"3800\n", 100}, {"3500\n", 0}}) {
+    host.write("proc/sys/kernel/threads-max", threads_max);
+    EXPECT_EQ(probe.read_available()->unusable.count(), unusable) << threads_max;
+  }
+}
+
 TEST(HostRoot, ACopyIsNotLiveEvenWithTheRealProcLinkedIn) {
   const FakeHost host;
   EXPECT_TRUE(is_live_root("/"));

@@ -75,6 +75,7 @@ Shortage shortage_of(Signal signal, const SignalVerdict& verdict, bool hard) {
   const ThresholdVerdict& threshold = (hard ? verdict.hard : verdict.soft).value();
   return {.signal = signal,
           .available = verdict.level.value().available,
+          .unusable = verdict.level.value().unusable,
           .threshold = threshold.value,
           .minimum_reclaim = verdict.minimum_reclaim,
           .hard = hard,

@@ -14,6 +14,7 @@ namespace barostat::policy {
 struct Shortage {
   Signal signal = Signal::MemoryAvailable;
   Amount available;
+  Amount unusable;  // the resource runs out with this much still available
   Amount threshold;
   Amount minimum_reclaim;
   bool hard = true;

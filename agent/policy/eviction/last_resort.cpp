@@ -8,8 +8,6 @@ namespace {
 // MemAvailable moves in per-CPU batches, so a shorter span gives wild rates.
 constexpr Duration kRateSpan = 100ms;
 constexpr Amount kMostMemoryToKillAt = amount_of(mebibytes(200));
-// The kernel reuses no PID under 300, so forks can fail with that many counted as available.
-constexpr Amount kReservedPids{300};
 
 }  // namespace
 
@@ -33,12 +31,11 @@ Emergency emergency_of(const Shortage& shortage, Amount fall_per_second) {
   if (shortage.thrashing) {
     return shortage.lasted >= kThrashingEmergency ? Emergency::Thrashing : Emergency::None;
   }
-  const Amount unusable = resource == Resource::Pids ? kReservedPids : Amount();
-  Amount floor = std::max(shortage.threshold / 2, std::min(shortage.threshold, unusable));
+  Amount floor = std::max(shortage.threshold / 2, std::min(shortage.threshold, shortage.unusable));
   if (resource == Resource::Memory) floor = std::min(floor, kMostMemoryToKillAt);
   if (shortage.available < floor) return Emergency::NearlyOut;
   const bool running_out =
-      shortage.available < std::min(shortage.threshold, unusable + fall_per_second);
+      shortage.available < std::min(shortage.threshold, shortage.unusable + fall_per_second);
   return running_out ? Emergency::AboutToRunOut : Emergency::None;
 }
 

@@ -5,7 +5,7 @@ source "$TOP/tests/node/pressure.sh"
 
 remove_cni_plugin
 await 30 has_taint "$NETWORK_TAINT"
-expect_match "$(condition NetworkUnavailable reason)" '^Barostat'
+await 30 prints '^Barostat' condition NetworkUnavailable reason
 expect_match "$(condition NetworkUnavailable message)" bridge
 
 watch_node

@@ -118,12 +118,11 @@ void SimulatedNode::run(double seconds, const std::function<bool()>& done) {
 policy::Pressure SimulatedNode::judge() {
   const double left = std::max(0.0, available());
   // Forks fail with the PIDs under 300 still free, but for the few that boot has taken.
-  const double unusable = signal_ == Signal::PidAvailable ? 250 : 0;
-  ran_out = left <= unusable && policy::has_last_resort(resource_of(signal_));
+  ran_out = left <= std::max(0.0, unusable - 50) && policy::has_last_resort(resource_of(signal_));
   SignalReading& reading = readings_.signals[signal_];
   reading.read_only = read_only;
   if (readable) {
-    reading.level = Level{amount(left), amount(capacity_)};
+    reading.level = Level{amount(left), amount(capacity_), amount(unusable)};
     reading.taken_at = now();
     const Duration stalled = simulated_duration(stalled_seconds_);
     readings_.stall = StallCounters{stalled, stalled.count()};

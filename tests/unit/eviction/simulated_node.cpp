@@ -37,6 +37,7 @@ Curve swinging(double level, double period, double phase) {
 SimulatedNode::SimulatedNode(double capacity, double room, const std::vector<SimulatedPod>& pods,
                              Signal signal)
     : signal_(signal), capacity_(capacity), room_(room) {
+  if (signal == Signal::PidAvailable) unusable = 300;
   for (const SimulatedPod& spec : pods) {
     const Bytes request(amount(spec.request).count());
     lives_.push_back({.spec = spec});

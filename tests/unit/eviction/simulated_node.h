@@ -62,7 +62,7 @@ class SimulatedNode {
   policy::Powers powers;
   Curve host_use = steady(0);
   std::function<double()> stall_share = [] { return 0.0; };
-  double unusable = 0;  // the reserved PIDs, where pid_max is the limit
+  double unusable = 0;  // for PIDs it starts at 300, as where pid_max is the limit
   bool api_up = true;
   bool readable = true;
   bool read_only = false;

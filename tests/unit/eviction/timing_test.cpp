@@ -153,7 +153,6 @@ TEST(LastResort, KillsBeforeOnlyReservedPidsAreLeft) {
   for (const double per_second : {2, 20, 200}) {
     SimulatedNode node(4000, 1200, {{"idle", steady(5)}, {"hog", ramp(1, per_second)}},
                        Signal::PidAvailable);
-    node.unusable = 300;
     node.api_up = false;
     node.run(600, [&] { return !node.deeds.empty(); });
     EXPECT_EQ(node.story(), "kill hog") << per_second;
@@ -162,7 +161,6 @@ TEST(LastResort, KillsBeforeOnlyReservedPidsAreLeft) {
 
 TEST(LastResort, SparesAPodThatStopsShortOfTheReservedPids) {
   SimulatedNode node(4000, 1200, {{"busy", ramp(0, 10, 5, 870)}}, Signal::PidAvailable);
-  node.unusable = 300;
   node.api_up = false;
   node.run(200);
   EXPECT_EQ(node.available(), 330);
@@ -172,6 +170,7 @@ TEST(LastResort, SparesAPodThatStopsShortOfTheReservedPids) {
 TEST(LastResort, CountsEveryPidWhereNoneIsReserved) {
   for (const double threshold : {300, 400}) {
     SimulatedNode node(4000, 1200, {{"busy", ramp(0, 10, 5, 950)}}, Signal::PidAvailable);
+    node.unusable = 0;
     node.give_threshold(threshold);
     node.api_up = false;
     node.run(200);

@@ -7,11 +7,12 @@
 #include <algorithm>
 #include <cerrno>
 #include <csignal>
+#include <optional>
 #include <set>
-#include <span>
 
 #include "agent/base/text.h"
 #include "probes/cgroup_tree.h"
+#include "probes/containers.h"
 #include "probes/features.h"
 #include "probes/kernel_file.h"
 
@@ -46,9 +47,60 @@ class ForkBan {
   std::string old_limit_;
 };
 
+// Returns whether it met any process that `signalled` did not have.
+Result<bool> kill_new_members(const std::string& dir, std::set<int>& signalled) {
+  auto pids = read_tree_members(dir, "cgroup.procs");
+  if (!pids) return pids.error();
+  if (std::find(pids->begin(), pids->end(), 0) != pids->end()) {
+    return Error{printable(dir) + ": its processes are in another PID namespace; use the host's"};
+  }
+  std::erase_if(*pids, [&](int pid) { return !signalled.insert(pid).second; });
+  for (std::span<const int> rest = *pids; !rest.empty();) {
+    const std::size_t count = std::min(rest.size(), kKillBatchSize);
+    if (const auto sent = kill_members(dir, rest.first(count)); !sent) return sent.error();
+    rest = rest.subspan(count);
+  }
+  return !pids->empty();
+}
+
+Result<Done> check_killable_pod(const HostLayout& host, const std::string& dir) {
+  const std::string parent = parent_folder(dir);
+  if (parent.find("kubepods") == std::string::npos ||
+      !pod_uid_of_cgroup(std::string_view(dir).substr(parent.size() + 1))) {
+    return Error{in_quotes(dir) + " is not a pod's cgroup"};
+  }
+  if (auto live = check_live_cgroup(host, dir); !live) return live;
+  const auto members = read_tree_members(dir, "cgroup.procs");
+  if (members && std::find(members->begin(), members->end(), getpid()) != members->end()) {
+    return Error{printable(dir) + ": barostat itself runs in this pod"};
+  }
+  return Done{};
+}
+
+Result<Done> kill_cgroup_tree(const std::string& dir) {
+  if (kill_cgroup_at_once(dir)) return Done{};
+  return kill_cgroup_by_signals(dir);
+}
+
+}  // namespace
+
+Result<Done> check_live_cgroup(const HostLayout& host, const std::string& dir) {
+  if (!is_live_root(host.root)) {
+    return Error{printable(host.root) + " is not the live host's root, so no process is signalled"};
+  }
+  const Error refusal{in_quotes(dir) + " is not a cgroup of this host"};
+  if (!dir.starts_with(join_path(host.root, "sys/fs/cgroup/")) ||
+      dir.find("/..") != std::string::npos)
+    return refusal;
+  const Fd folder(open(dir.c_str(), O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+  if (!folder) return errno_error(dir);
+  if (!is_on_cgroupfs(folder)) return refusal;
+  return Done{};
+}
+
 // A pidfd names one process for good. If its PID is listed after the open, either that process is
 // a member, or it has ended and the signal goes nowhere.
-Result<Done> kill_member_batch(const std::string& dir, std::span<const int> pids) {
+Result<std::size_t> kill_members(const std::string& dir, std::span<const int> pids) {
   std::vector<std::pair<int, Fd>> handles;
   for (const int pid : pids) {
     Fd handle(static_cast<int>(syscall(SYS_pidfd_open, pid, 0)));
@@ -61,42 +113,19 @@ Result<Done> kill_member_batch(const std::string& dir, std::span<const int> pids
   auto members = read_tree_members(dir, "cgroup.procs");
   if (!members) return members.error();
   std::sort(members->begin(), members->end());
-  Result<Done> outcome = Done{};
+  std::size_t killed = 0;
+  std::optional<Error> failure;
   for (const auto& [pid, handle] : handles) {
     if (!std::binary_search(members->begin(), members->end(), pid)) continue;
-    if (syscall(SYS_pidfd_send_signal, handle.get(), SIGKILL, nullptr, 0) != 0 && errno != ESRCH) {
-      outcome = errno_error("SIGKILL for a process in " + dir);
+    if (syscall(SYS_pidfd_send_signal, handle.get(), SIGKILL, nullptr, 0) == 0) {
+      ++killed;
+    } else if (errno != ESRCH) {
+      failure = errno_error("SIGKILL for a process in " + dir);
     }
   }
-  return outcome;
+  if (failure) return *failure;
+  return killed;
 }
-
-// Returns whether it met any process that `signalled` did not have.
-Result<bool> kill_new_members(const std::string& dir, std::set<int>& signalled) {
-  auto pids = read_tree_members(dir, "cgroup.procs");
-  if (!pids) return pids.error();
-  if (std::find(pids->begin(), pids->end(), 0) != pids->end()) {
-    return Error{printable(dir) + ": its processes are in another PID namespace; use the host's"};
-  }
-  std::erase_if(*pids, [&](int pid) { return !signalled.insert(pid).second; });
-  for (std::span<const int> rest = *pids; !rest.empty();) {
-    const std::size_t count = std::min(rest.size(), kKillBatchSize);
-    if (const auto sent = kill_member_batch(dir, rest.first(count)); !sent) return sent.error();
-    rest = rest.subspan(count);
-  }
-  return !pids->empty();
-}
-
-bool is_pod_cgroup_path(const HostLayout& host, const std::string& dir) {
-  const std::string parent = parent_folder(dir);
-  const Fd folder(open(dir.c_str(), O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
-  return dir.starts_with(join_path(host.root, "sys/fs/cgroup/")) &&
-         dir.find("/..") == std::string::npos && parent.find("kubepods") != std::string::npos &&
-         pod_uid_of_cgroup(std::string_view(dir).substr(parent.size() + 1)) && folder &&
-         is_on_cgroupfs(folder);
-}
-
-}  // namespace
 
 Result<Done> kill_cgroup_at_once(const std::string& dir) {
   return write_cgroup_file(join_path(dir, "cgroup.kill"), "1");
@@ -115,17 +144,28 @@ Result<Done> kill_cgroup_by_signals(const std::string& dir) {
 }
 
 Result<Done> kill_pod_cgroup(const HostLayout& host, const PodCgroup& cgroup) {
-  if (!is_live_root(host.root)) {
-    return Error{printable(host.root) + " is not the live host's root, so no process is signalled"};
-  }
   const std::string& dir = process_dir_of(cgroup);
-  if (!is_pod_cgroup_path(host, dir)) return Error{in_quotes(dir) + " is not a pod's cgroup"};
-  const auto members = read_tree_members(dir, "cgroup.procs");
-  if (members && std::find(members->begin(), members->end(), getpid()) != members->end()) {
-    return Error{printable(dir) + ": barostat itself runs in this pod"};
+  if (auto killable = check_killable_pod(host, dir); !killable) return killable;
+  for (const std::string& child : child_cgroup_names(dir)) {
+    if (has_processes(join_path(dir, child))) {
+      return Error{printable(dir) + ": it has containers or a sandbox, so it is not killed whole"};
+    }
   }
-  if (kill_cgroup_at_once(dir)) return Done{};
-  return kill_cgroup_by_signals(dir);
+  return kill_cgroup_tree(dir);
+}
+
+Result<Done> kill_container_cgroup(const HostLayout& host, const PodCgroup& pod,
+                                   const std::string& container) {
+  if (auto killable = check_killable_pod(host, process_dir_of(pod)); !killable) return killable;
+  if (container.empty() || container.starts_with('.') || container.find('/') != std::string::npos) {
+    return Error{in_quotes(container) + " is not the name of a container's cgroup"};
+  }
+  const std::string dir = join_path(process_dir_of(pod), container);
+  const auto members = read_tree_members(dir, "cgroup.procs");
+  if (!members) return members.error();
+  if (members->empty()) return Error{printable(dir) + ": it has ended already", ENOENT};
+  if (is_sandbox(host.root, *members)) return Error{printable(dir) + ": it is the pod's sandbox"};
+  return kill_cgroup_tree(dir);
 }
 
 }  // namespace barostat::probes

@@ -17,21 +17,6 @@ namespace {
 // A pod has a handful. One that was given its own tree can make them without end.
 constexpr std::size_t kMaxCgroupsInPod = 4096;
 
-std::vector<std::string> child_cgroup_names(const std::string& dir) {
-  std::vector<std::string> names;
-  const std::unique_ptr<DIR, int (*)(DIR*)> folder(opendir(dir.c_str()), closedir);
-  while (const dirent* entry = folder ? readdir(folder.get()) : nullptr) {
-    const std::string_view name = entry->d_name;
-    if (name == "." || name == "..") continue;
-    if (entry->d_type == DT_DIR ||
-        (entry->d_type == DT_UNKNOWN && is_folder(join_path(dir, name)))) {
-      names.emplace_back(name);
-    }
-  }
-  std::sort(names.begin(), names.end());
-  return names;
-}
-
 // Where the cgroupfs driver and the systemd driver put "kubepods" below a cgroup root.
 std::vector<std::string> kubepods_places(const std::string& top, std::string_view cgroup_root) {
   std::string systemd_dir = top;
@@ -54,28 +39,12 @@ std::vector<std::string> kubepods_places(const std::string& top, std::string_vie
   return places;
 }
 
-// The config may not tell the truth about the driver or the root, so the tree decides.
-std::vector<std::string> find_kubepods(const std::string& top, const std::string& cgroup_root) {
-  auto places = kubepods_places(top, cgroup_root);
-  if (places.empty()) places = kubepods_places(top, "");
-  if (!places.empty()) return places;
-  for (const std::string& name : child_cgroup_names(top)) {
-    for (std::string& place : kubepods_places(top, name)) places.push_back(std::move(place));
-  }
-  return places;
-}
-
 bool is_qos_cgroup(std::string_view name) {
   return name == "burstable" || name == "besteffort" ||
          name.ends_with("kubepods-burstable.slice") || name.ends_with("kubepods-besteffort.slice");
 }
 
-bool has_processes(const std::string& dir) {
-  const auto members = read_tree_members(dir, "cgroup.procs");
-  return members && !members->empty();
-}
-
-void collect_pod_dirs(const std::string& parent, std::map<std::string, std::string>& dirs) {
+void collect_pod_dirs(const std::string& parent, CgroupDirs& dirs) {
   for (const std::string& name : child_cgroup_names(parent)) {
     const std::string dir = join_path(parent, name);
     if (is_qos_cgroup(name)) {
@@ -87,15 +56,40 @@ void collect_pod_dirs(const std::string& parent, std::map<std::string, std::stri
   }
 }
 
-std::map<std::string, std::string> find_pod_dirs(const std::string& top, const HostLayout& host) {
-  std::map<std::string, std::string> dirs;
-  if (top.empty()) return dirs;
+CgroupDirs find_pod_dirs(const std::string& top, const HostLayout& host) {
+  CgroupDirs dirs;
   for (const std::string& place : find_kubepods(top, host.cgroup_root))
     collect_pod_dirs(place, dirs);
   return dirs;
 }
 
 }  // namespace
+
+std::vector<std::string> child_cgroup_names(const std::string& dir) {
+  std::vector<std::string> names;
+  const std::unique_ptr<DIR, int (*)(DIR*)> folder(opendir(dir.c_str()), closedir);
+  while (const dirent* entry = folder ? readdir(folder.get()) : nullptr) {
+    const std::string_view name = entry->d_name;
+    if (name == "." || name == "..") continue;
+    if (entry->d_type == DT_DIR ||
+        (entry->d_type == DT_UNKNOWN && is_folder(join_path(dir, name)))) {
+      names.emplace_back(name);
+    }
+  }
+  std::sort(names.begin(), names.end());
+  return names;
+}
+
+// The config may not tell the truth about the driver or the root, so the tree decides.
+std::vector<std::string> find_kubepods(const std::string& top, const std::string& cgroup_root) {
+  auto places = kubepods_places(top, cgroup_root);
+  if (places.empty()) places = kubepods_places(top, "");
+  if (!places.empty()) return places;
+  for (const std::string& name : child_cgroup_names(top)) {
+    for (std::string& place : kubepods_places(top, name)) places.push_back(std::move(place));
+  }
+  return places;
+}
 
 std::optional<std::string> pod_uid_of_cgroup(std::string_view name) {
   constexpr std::string_view kSlice = ".slice";
@@ -113,18 +107,25 @@ std::optional<std::string> pod_uid_of_cgroup(std::string_view name) {
   return uid;
 }
 
-std::map<std::string, PodCgroup> find_pod_cgroups(const HostLayout& host) {
+std::map<std::string, PodCgroup> find_in_hierarchies(const HostLayout& host, CgroupSearch search) {
   const CgroupMounts mounts = find_cgroup_mounts(host.root);
-  std::map<std::string, PodCgroup> pods;
+  const auto dirs_below = [&](const std::string& top) {
+    return top.empty() ? CgroupDirs() : search(top, host);
+  };
+  std::map<std::string, PodCgroup> found;
   if (mounts.version == CgroupVersion::V2) {
-    for (const auto& [uid, dir] : find_pod_dirs(mounts.unified_dir, host)) {
-      pods[uid] = {mounts.memory_dir.empty() ? "" : dir, mounts.pids_dir.empty() ? "" : dir, dir};
+    for (const auto& [key, dir] : dirs_below(mounts.unified_dir)) {
+      found[key] = {mounts.memory_dir.empty() ? "" : dir, mounts.pids_dir.empty() ? "" : dir, dir};
     }
-    return pods;
+    return found;
   }
-  for (const auto& [uid, dir] : find_pod_dirs(mounts.memory_dir, host)) pods[uid].memory_dir = dir;
-  for (const auto& [uid, dir] : find_pod_dirs(mounts.pids_dir, host)) pods[uid].pids_dir = dir;
-  return pods;
+  for (const auto& [key, dir] : dirs_below(mounts.memory_dir)) found[key].memory_dir = dir;
+  for (const auto& [key, dir] : dirs_below(mounts.pids_dir)) found[key].pids_dir = dir;
+  return found;
+}
+
+std::map<std::string, PodCgroup> find_pod_cgroups(const HostLayout& host) {
+  return find_in_hierarchies(host, find_pod_dirs);
 }
 
 const std::string& process_dir_of(const PodCgroup& cgroup) {
@@ -167,6 +168,11 @@ Result<std::vector<int>> read_tree_members(const std::string& dir, std::string_v
   if (!any_listed)
     return Error{printable(join_path(dir, file)) + ": No such file or directory", ENOENT};
   return all;
+}
+
+bool has_processes(const std::string& dir) {
+  const auto members = read_tree_members(dir, "cgroup.procs");
+  return members && !members->empty();
 }
 
 }  // namespace barostat::probes

@@ -1,5 +1,7 @@
 #include "probes/host_processes.h"
 
+#include <fmt/core.h>
+
 #include "agent/base/files.h"
 #include "agent/base/text.h"
 
@@ -21,20 +23,39 @@ HostProcess parse_process_status(std::string_view text, std::int64_t pid) {
   return process;
 }
 
+Result<std::string> read_process_file(const std::string& root, std::int64_t pid,
+                                      std::string_view name) {
+  return read_file(join_path(root, fmt::format("proc/{}/{}", pid, name)), kLargestProcessFile);
+}
+
 }  // namespace
 
+Result<HostProcess> read_host_process(const std::string& root, std::int64_t pid) {
+  const auto status = read_process_file(root, pid, "status");
+  if (!status) return status.error();
+  return parse_process_status(*status, pid);
+}
+
+Result<std::int64_t> read_oom_score_adj(const std::string& root, std::int64_t pid) {
+  const auto text = read_process_file(root, pid, "oom_score_adj");
+  if (!text) return text.error();
+  if (const auto adjustment = parse_integer(trim(*text))) return *adjustment;
+  return Error{fmt::format("the oom_score_adj of process {} is not a number", pid)};
+}
+
 std::vector<HostProcess> list_host_processes(const std::string& root) {
-  const std::string proc = join_path(root, "proc");
-  const auto names = list_folder(proc);
+  const auto names = list_folder(join_path(root, "proc"));
   if (!names) return {};
   std::vector<HostProcess> processes;
   for (const std::string& name : *names) {
     const auto pid = parse_integer(name);
     if (!pid) continue;
-    const auto cgroup = read_file(join_path(proc, name + "/cgroup"), kLargestProcessFile);
+    auto cgroup = read_process_file(root, *pid, "cgroup");
     if (!cgroup || cgroup->find("kubepods") != std::string::npos) continue;
-    const auto status = read_file(join_path(proc, name + "/status"), kLargestProcessFile);
-    if (status) processes.push_back(parse_process_status(*status, *pid));
+    auto process = read_host_process(root, *pid);
+    if (!process) continue;
+    process->cgroup = std::move(*cgroup);
+    processes.push_back(std::move(*process));
   }
   return processes;
 }

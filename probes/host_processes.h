@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "agent/base/result.h"
 #include "agent/base/units.h"
 
 namespace barostat::probes {
@@ -12,7 +13,12 @@ struct HostProcess {
   std::int64_t pid = 0;
   Bytes memory;  // anonymous and shared
   Amount threads;
+  std::string cgroup;  // the text of /proc/PID/cgroup
 };
+
+// Each fails with ENOENT or ESRCH once the process has ended. The first leaves `cgroup` empty.
+Result<HostProcess> read_host_process(const std::string& root, std::int64_t pid);
+Result<std::int64_t> read_oom_score_adj(const std::string& root, std::int64_t pid);
 
 // The processes that are in no pod, less any that end meanwhile. Reads all of /proc, so keep it off
 // the loop.

@@ -24,7 +24,7 @@ struct PodPids {
   Amount processes;  // the kubelet's measure
 };
 
-// A pod's place in the cgroup tree.
+// The place in the cgroup tree of a pod, a container or a host service.
 struct PodCgroup {
   std::string memory_dir;  // empty where the host lacks that controller
   std::string pids_dir;
@@ -33,11 +33,19 @@ struct PodCgroup {
 
 // By the pod's UID on the host. Reads only the cgroup tree, which never waits on a disk.
 std::map<std::string, PodCgroup> find_pod_cgroups(const HostLayout& host);
+// The pod's containers that have a process, by the name of their cgroup, without the sandbox.
+std::map<std::string, PodCgroup> find_container_cgroups(const HostLayout& host,
+                                                        const PodCgroup& pod);
 Reading<PodMemory> read_pod_memory(const PodCgroup& cgroup);
 Reading<PodPids> read_pod_pids(const PodCgroup& cgroup);
 
+// For a pod whose processes sit directly in its cgroup; refuses one with a process in a child.
 // Needs no fork and no thread. Refuses under a root that is not the live host's.
 Result<Done> kill_pod_cgroup(const HostLayout& host, const PodCgroup& cgroup);
+// Refuses what kill_pod_cgroup refuses, children apart, and the sandbox. Error.system_code is
+// ENOENT if it has ended already.
+Result<Done> kill_container_cgroup(const HostLayout& host, const PodCgroup& pod,
+                                   const std::string& container);
 
 struct DiskUse {
   Bytes bytes;

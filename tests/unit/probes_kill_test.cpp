@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <csignal>
 #include <list>
 
@@ -12,6 +13,7 @@
 #include "probes/cgroup_kill.h"
 #include "probes/cgroup_tree.h"
 #include "probes/features.h"
+#include "probes/host_services.h"
 #include "tests/support/fake_host.h"
 #include "tests/support/process.h"
 #include "tests/support/wait.h"
@@ -68,15 +70,76 @@ class CgroupKill : public ::testing::TestWithParam<bool> {
   std::list<testing::Process> processes;
 };
 
-TEST_P(CgroupKill, EndsEveryContainerOfThePodAndNoOther) {
-  auto& first = start_in(pod + "/a");
-  auto& nested = start_in(pod + "/b/inner");
+TEST_P(CgroupKill, EndsOneContainerAndNoOther) {
+  auto& first = start_in(pod + "/a/one");
+  auto& second = start_in(pod + "/a/two");
+  auto& sidecar = start_in(pod + "/b");
   auto& neighbour = start_in(top + "/kubepods/pod2/a");
-  EXPECT_EQ(read_pod_pids(cgroup_at(pod))->threads.count(), 2);
-  kill_pod_cgroup({}, cgroup_at(pod)).or_throw();
+  EXPECT_EQ(read_pod_pids(find_container_cgroups({}, cgroup_at(pod)).at("a"))->threads.count(), 2);
+  kill_container_cgroup({}, cgroup_at(pod), "a").or_throw();
   EXPECT_EQ(first.wait(), 128 + SIGKILL);
-  EXPECT_EQ(nested.wait(), 128 + SIGKILL);
-  EXPECT_TRUE(neighbour.running());
+  EXPECT_EQ(second.wait(), 128 + SIGKILL);
+  EXPECT_TRUE(sidecar.running() && neighbour.running());
+
+  EXPECT_EQ(kill_container_cgroup({}, cgroup_at(pod), "a").error().system_code, ENOENT);
+  EXPECT_EQ(kill_container_cgroup({}, cgroup_at(pod), "gone").error().system_code, ENOENT);
+  EXPECT_EQ(kill_container_cgroup({}, cgroup_at(pod + "-gone"), "a").error().system_code, ENOENT);
+}
+
+TEST_P(CgroupKill, EndsAWholePodOnlyIfNoChildHasAProcess) {
+  auto& container = start_in(pod + "/a");
+  EXPECT_FALSE(kill_pod_cgroup({}, cgroup_at(pod)));
+
+  const std::string flat = top + "/kubepods/pod2";
+  make_folders(flat + "/empty").or_throw();
+  auto& direct = start_in(flat);
+  kill_pod_cgroup({}, cgroup_at(flat)).or_throw();
+  EXPECT_EQ(direct.wait(), 128 + SIGKILL);
+  EXPECT_TRUE(container.running());
+}
+
+TEST_P(CgroupKill, SparesTheSandboxAndAServiceThatTheKernelWouldSpare) {
+  const std::string service = top + "/system.slice/a.service";
+  auto& pause = start_in(pod + "/pause");
+  auto& daemon = start_in(service);
+  for (const int pid : {pause.pid(), daemon.pid()}) {
+    const Fd file(open(fmt::format("/proc/{}/oom_score_adj", pid).c_str(), O_WRONLY | O_CLOEXEC));
+    if (write(file.get(), "-998", 4) < 0) GTEST_SKIP() << "no CAP_SYS_RESOURCE";
+  }
+  EXPECT_FALSE(kill_container_cgroup({}, cgroup_at(pod), "pause"));
+  EXPECT_FALSE(kill_largest_process({}, cgroup_at(service), false));
+  EXPECT_TRUE(testing::holds_for([&] { return pause.running() && daemon.running(); }, 100ms));
+}
+
+TEST_P(CgroupKill, EndsTheLargestProcessOfAServiceAndNoOther) {
+  const std::string service = top + "/system.slice/a.service";
+  auto& small = start_in(service);
+  auto& large = start_in(service, "text=$(printf %4000000s); echo full; kill -STOP $$");
+  ASSERT_TRUE(eventually([&] { return large.out().ends_with("full\n"); }));
+  EXPECT_EQ(kill_largest_process({}, cgroup_at(service), false).or_throw().pid, large.pid());
+  EXPECT_EQ(large.wait(), 128 + SIGKILL);
+  EXPECT_TRUE(small.running());
+
+  EXPECT_EQ(kill_largest_process({}, cgroup_at(service), true).or_throw().pid, small.pid());
+  EXPECT_EQ(small.wait(), 128 + SIGKILL);
+  for (const std::string& dir : {service, top + "/gone.service"}) {
+    EXPECT_EQ(kill_largest_process({}, cgroup_at(dir), false).error().system_code, ENOENT) << dir;
+  }
+}
+
+TEST_P(CgroupKill, RefusesWhatIsNotALiveServicesCgroup) {
+  const std::string service = top + "/system.slice/a.service";
+  auto& daemon = start_in(service);
+  auto& container = start_in(pod + "/a.scope");
+  EXPECT_FALSE(kill_largest_process({}, cgroup_at(top + "/system.slice"), false));
+  EXPECT_FALSE(kill_largest_process({}, cgroup_at(pod + "/a.scope"), false));
+
+  const testing::FakeHost copy;
+  const std::string list =
+      copy.write("sys/fs/cgroup/a.service/cgroup.procs", fmt::format("{}\n", daemon.pid()));
+  EXPECT_FALSE(kill_largest_process({.root = copy.path()}, cgroup_at(service), false));
+  EXPECT_FALSE(kill_largest_process({}, cgroup_at(parent_folder(list)), false));
+  EXPECT_TRUE(testing::holds_for([&] { return daemon.running() && container.running(); }, 100ms));
 }
 
 TEST_P(CgroupKill, SignalsCatchAPodThatIsStillForking) {
@@ -95,13 +158,17 @@ TEST_P(CgroupKill, RefusesWhatIsNotALivePodsCgroup) {
   for (const std::string& dir : {top, top + "/kubepods", top + "/podman", pod + "/a", pod + "/..",
                                  top + "/kubepods/pod-gone", std::string()}) {
     EXPECT_FALSE(kill_pod_cgroup({}, cgroup_at(dir))) << dir;
+    EXPECT_FALSE(kill_container_cgroup({}, cgroup_at(dir), "a")) << dir;
+  }
+  for (const char* name : {"", ".", "..", "a/", "../pod1"}) {
+    EXPECT_FALSE(kill_container_cgroup({}, cgroup_at(pod), name)) << name;
   }
 
   const testing::FakeHost copy;
   const std::string list =
       copy.write("sys/fs/cgroup/kubepods/pod1/cgroup.procs", fmt::format("{}\n", container.pid()));
   EXPECT_FALSE(kill_pod_cgroup({.root = copy.path()}, cgroup_at(parent_folder(list))));
-  EXPECT_FALSE(kill_pod_cgroup({.root = copy.path()}, cgroup_at(pod)));
+  EXPECT_FALSE(kill_container_cgroup({.root = copy.path()}, cgroup_at(pod), "a"));
   EXPECT_FALSE(kill_pod_cgroup({}, cgroup_at(parent_folder(list))));
   EXPECT_TRUE(
       testing::holds_for([&] { return container.running() && lookalike.running(); }, 100ms));

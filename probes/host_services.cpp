@@ -1,0 +1,146 @@
+#include "probes/host_services.h"
+
+#include <fmt/core.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <optional>
+
+#include "agent/base/files.h"
+#include "agent/base/text.h"
+#include "probes/cgroup_kill.h"
+#include "probes/cgroup_tree.h"
+
+namespace barostat::probes {
+namespace {
+
+// How the names of the node's own processes begin, as in k3s-agent, containerd-shim and k8s-dqlite.
+// The k8s snap and k0s run kube-apiserver, its kin and etcd on the host.
+constexpr auto kNodeProgramPrefixes = std::to_array<std::string_view>(
+    {"kubelet", "kubelite", "kube-", "etcd", "k3s", "rke2", "k0s", "k8s", "containerd", "crio",
+     "conmon", "dockerd", "cri-dockerd"});
+
+bool is_unit_name(std::string_view name) {
+  return name.ends_with(".service") || name.ends_with(".scope");
+}
+
+bool names_pods_tree(std::string_view path) {
+  return path.find("kubepods") != std::string_view::npos;
+}
+
+void collect_unit_dirs(const std::string& top, const std::string& slice, CgroupDirs& dirs) {
+  for (const std::string& name : child_cgroup_names(join_path(top, slice))) {
+    if (names_pods_tree(name)) continue;
+    const std::string path = join_path(slice, name);
+    if (name.ends_with(".slice")) collect_unit_dirs(top, path, dirs);
+    if (is_unit_name(name)) dirs[path] = join_path(top, path);
+  }
+}
+
+CgroupDirs find_unit_dirs(const std::string& top, const HostLayout& host) {
+  CgroupDirs dirs;
+  collect_unit_dirs(top, "", dirs);
+  for (const std::string& pods : find_kubepods(top, host.cgroup_root)) {
+    std::erase_if(dirs, [&](const auto& unit) { return pods.starts_with(unit.second + '/'); });
+  }
+  return dirs;
+}
+
+// systemd marks a unit in the hierarchy that it tracks processes with, which on v1 is not that of a
+// controller.
+std::vector<std::string> dirs_marked_by_systemd(const HostLayout& host, const PodCgroup& service) {
+  if (!service.unified_dir.empty()) return {service.unified_dir};
+  const std::string mounts = join_path(host.root, "sys/fs/cgroup/");
+  const std::string& dir = process_dir_of(service);
+  const std::string path = dir.substr(std::min(dir.find('/', mounts.size()), dir.size()));
+  return {mounts + "unified" + path, mounts + "systemd" + path};
+}
+
+// Reading a user.* attribute takes no capability.
+bool has_oom_preference(const HostLayout& host, const PodCgroup& service) {
+  for (const std::string& dir : dirs_marked_by_systemd(host, service)) {
+    for (const char* mark : {"user.oomd_avoid", "user.oomd_omit"}) {
+      if (getxattr(dir.c_str(), mark, nullptr, 0) >= 0) return true;
+    }
+  }
+  return false;
+}
+
+// A process that has ended stands in nobody's way.
+std::string why_unreadable(const Error& error) {
+  const bool ended = error.system_code == ENOENT || error.system_code == ESRCH;
+  return ended ? "" : "one of its processes cannot be read";
+}
+
+std::string why_process_is_untouchable(const std::string& root, int pid) {
+  if (pid == 0) return "its processes are in another PID namespace";
+  if (pid == 1) return "it holds PID 1";
+  if (pid == getpid()) return "it holds barostat itself";
+  const auto process = read_host_process(root, pid);
+  if (!process) return why_unreadable(process.error());
+  for (const std::string_view prefix : kNodeProgramPrefixes) {
+    if (process->name.starts_with(prefix)) return "it runs " + printable(process->name);
+  }
+  const auto adjustment = read_oom_score_adj(root, pid);
+  if (!adjustment) return why_unreadable(adjustment.error());
+  if (*adjustment >= 0) return "";
+  return fmt::format("its process {} has an oom_score_adj of {}", printable(process->name),
+                     *adjustment);
+}
+
+std::optional<HostProcess> find_largest_process(const std::string& root,
+                                                const std::vector<int>& pids, bool by_threads) {
+  const auto size = [&](const HostProcess& process) {
+    return std::pair(by_threads ? process.threads : Amount(), process.memory);
+  };
+  std::optional<HostProcess> largest;
+  for (const int pid : pids) {
+    auto process = read_host_process(root, pid);
+    if (process && (!largest || size(*process) > size(*largest))) largest = std::move(*process);
+  }
+  return largest;
+}
+
+}  // namespace
+
+std::map<std::string, PodCgroup> find_service_cgroups(const HostLayout& host) {
+  return find_in_hierarchies(host, find_unit_dirs);
+}
+
+std::string why_untouchable(const HostLayout& host, const PodCgroup& service) {
+  const std::string& dir = process_dir_of(service);
+  if (dir.empty()) return "no cgroup lists its processes";
+  const auto members = read_tree_members(dir, "cgroup.procs");
+  if (!members) return "its processes cannot be listed";
+  if (has_oom_preference(host, service)) return "it has ManagedOOMPreference set";
+  for (const int pid : *members) {
+    if (std::string why = why_process_is_untouchable(host.root, pid); !why.empty()) return why;
+  }
+  return "";
+}
+
+Result<HostProcess> kill_largest_process(const HostLayout& host, const PodCgroup& service,
+                                         bool by_threads) {
+  const std::string& dir = process_dir_of(service);
+  if (!is_unit_name(dir) || names_pods_tree(dir))
+    return Error{in_quotes(dir) + " is not a host service's cgroup"};
+  if (const auto live = check_live_cgroup(host, dir); !live) return live.error();
+  const auto members = read_tree_members(dir, "cgroup.procs");
+  if (!members) return members.error();
+  // Chosen first, so that the check covers it.
+  const auto largest = find_largest_process(host.root, *members, by_threads);
+  if (const std::string why = why_untouchable(host, service); !why.empty()) {
+    return Error{fmt::format("{} is untouchable: {}", printable(dir), why)};
+  }
+  if (!largest) return Error{printable(dir) + ": no process is left", ENOENT};
+  const auto killed = kill_members(dir, std::array{static_cast<int>(largest->pid)});
+  if (!killed) return killed.error();
+  // What it held is coming back, so the next largest is spared.
+  if (*killed == 0) return Error{printable(dir) + ": its largest process has just ended", ESRCH};
+  return *largest;
+}
+
+}  // namespace barostat::probes

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -19,7 +20,7 @@ struct Given {
 // A list that the last source to name it fills alone.
 struct GivenList {
   std::vector<Given> items;
-  std::string source;
+  std::optional<std::string> source;  // the file, empty for flags; none until one names it
 };
 
 // What flags and config files say, before discovery fills in the rest.
@@ -28,6 +29,9 @@ struct Choices {
   ThresholdLayer flag_thresholds{.origin = Origin::Flag};
   ThresholdLayer file_thresholds{.origin = Origin::ConfigFile};
   PerCondition<GivenList> further_taints;
+  GivenList protect_namespaces;
+  GivenList evict_first_namespaces;
+  GivenList protect_annotation_namespaces;
   Given client;
   Given local_dir;
   Given kubeconfig;

@@ -5,6 +5,7 @@
 #include "agent/base/files.h"
 #include "agent/base/text.h"
 #include "agent/config/choices.h"
+#include "agent/config/namespace_pattern.h"
 #include "agent/config/values.h"
 
 namespace barostat::config {
@@ -62,11 +63,14 @@ void add_cni_bin_dirs(Choices& choices, const Assignment& given) {
 }
 
 void set_transition_period(Choices& choices, const Assignment& given) {
-  layer_for(choices, given).transition_period = parse_duration(given.value).or_throw();
+  choices.settings.pressure.transition_period = parse_duration(given.value).or_throw();
+  choices.settings.pressure.transition_period_given = true;
 }
 
 void set_max_pod_grace(Choices& choices, const Assignment& given) {
-  layer_for(choices, given).max_pod_grace = parse_grace_limit(given.value).or_throw();
+  auto& grace = choices.settings.eviction.max_pod_grace;
+  grace.reset();
+  if (!given.value.empty()) grace = parse_grace_limit(given.value).or_throw();
 }
 
 void set_stall_threshold(Choices& choices, const Assignment& given) {
@@ -84,6 +88,26 @@ void set_mode(Choices& choices, const Assignment& given) {
 void set_eviction_order(Choices& choices, const Assignment& given) {
   choices.settings.eviction.order =
       static_cast<policy::EvictionOrder>(choose_word(given, {"qos", "kubelet"}));
+}
+
+void set_kill_scope(Choices& choices, const Assignment& given) {
+  choices.settings.eviction.kill_scope =
+      static_cast<policy::KillScope>(choose_word(given, {"pods", "critical", "host"}));
+}
+
+template <GivenList Choices::*Member>
+void add_namespaces(Choices& choices, const Assignment& given) {
+  auto& patterns = list_to_extend(choices.*Member, given);
+  for (const auto pattern : list_items(given.value)) {
+    check_namespace_pattern(pattern).or_throw();
+    patterns.push_back({std::string(pattern), given.place()});
+  }
+}
+
+void set_protect_priority(Choices& choices, const Assignment& given) {
+  auto& priority = choices.settings.eviction.protect_priority;
+  priority.reset();
+  if (!given.value.empty()) priority = parse_priority(given.value).or_throw();
 }
 
 void set_taint_keys(Choices& choices, const Assignment& given) {
@@ -140,10 +164,13 @@ constexpr Key kKeyTable[] = {
      "How far above its threshold a signal must climb to clear",
      set_signal_map<SignalMap::MinimumReclaim>},
     {"eviction-pressure-transition-period", "DURATION",
-     "How long a condition outlasts its pressure. Default: the kubelet's, else 60s",
+     "How long a condition outlasts its pressure. Default: the kubelet's, else 60s, ended early "
+     "once the cause has left and twice the threshold is free",
      set_transition_period},
     {"eviction-max-pod-grace-period", "SECONDS",
-     "The most grace for a pod evicted under a soft threshold", set_max_pod_grace},
+     "The most grace for any evicted pod. Default: none; a pod gets its own, cut to the time "
+     "that is left, and at least 1s",
+     set_max_pod_grace},
     {"memory-stall-threshold", "PERCENT",
      "Memory stall that counts as thrashing; 0% switches it off. Default: 20%",
      set_stall_threshold},
@@ -155,6 +182,19 @@ constexpr Key kKeyTable[] = {
     {"emergency-kill", "BOOL",
      "Kill the victim locally when the API would be too slow. Default: true",
      set_eviction_switch<&policy::EvictionSettings::emergency_kill>},
+    {"emergency-kill-scope", "pods|critical|host",
+     "What it may kill: ordinary pods, also critical pods, or also host services. Default: host",
+     set_kill_scope},
+    {"protect-namespaces", "GLOB,...", "Namespaces whose pods are never evicted or killed",
+     add_namespaces<&Choices::protect_namespaces>},
+    {"evict-first-namespaces", "GLOB,...", "Namespaces whose pods count as of the lowest priority",
+     add_namespaces<&Choices::evict_first_namespaces>},
+    {"protect-annotation-namespaces", "GLOB,...",
+     "Where the annotation barostat/protect is honoured; empty for nowhere. Default: *",
+     add_namespaces<&Choices::protect_annotation_namespaces>},
+    {"protect-priority", "N",
+     "Pods of this priority or more count as system-critical. Default: none",
+     set_protect_priority},
     {"taint-keys", "auto|standard|own",
      "node.kubernetes.io/ keys, barostat/ keys, or the first that works. Default: auto",
      set_taint_keys},

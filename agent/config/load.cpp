@@ -126,10 +126,21 @@ void settle_client(const Choices& choices, Settings& settings) {
 void settle_thresholds(const std::vector<ThresholdLayer>& layers, Settings& settings) {
   settings.pressure.thresholds = merge_thresholds(layers).or_throw();
   for (const ThresholdLayer& layer : layers) {
-    if (layer.transition_period) settings.pressure.transition_period = *layer.transition_period;
-    if (layer.max_pod_grace) settings.eviction.max_pod_grace = *layer.max_pod_grace;
     settings.notes.insert(settings.notes.end(), layer.notes.begin(), layer.notes.end());
   }
+}
+
+void settle_kubelet_periods(const ThresholdLayer& kubelet, Settings& settings) {
+  if (kubelet.transition_period && !settings.pressure.transition_period_given) {
+    settings.pressure.transition_period = *kubelet.transition_period;
+  }
+  settings.eviction.max_soft_grace = kubelet.max_pod_grace;
+}
+
+void settle_namespaces(const GivenList& list, policy::NamespacePatterns& patterns) {
+  if (!list.source) return;
+  patterns.clear();
+  for (const Given& pattern : list.items) patterns.push_back(pattern.value);
 }
 
 }  // namespace
@@ -148,6 +159,11 @@ Settings load_settings(const FlagValues& flags) {
   settle_client(choices, settings);
   settle_thresholds({kubelet_thresholds, choices.file_thresholds, choices.flag_thresholds},
                     settings);
+  settle_kubelet_periods(kubelet_thresholds, settings);
+  policy::EvictionSettings& eviction = settings.eviction;
+  settle_namespaces(choices.protect_namespaces, eviction.protect_namespaces);
+  settle_namespaces(choices.evict_first_namespaces, eviction.evict_first_namespaces);
+  settle_namespaces(choices.protect_annotation_namespaces, eviction.protect_annotation_namespaces);
   return settings;
 }
 

@@ -29,6 +29,7 @@ struct NamedSignal {
 struct ThresholdLayer {
   Origin origin = Origin::Default;
   PerSignal<NamedSignal> signals;
+  // Only the kubelet's layer has these, and neither is zero.
   std::optional<Duration> transition_period;
   std::optional<Duration> max_pod_grace;
   std::vector<std::string> notes;

@@ -101,6 +101,13 @@ Result<Duration> parse_grace_limit(std::string_view text) {
   return Error{in_quotes(text) + " is not a grace period: write whole seconds, such as 30"};
 }
 
+Result<std::int32_t> parse_priority(std::string_view text) {
+  if (const auto priority = parse_decimal<std::int32_t>(text)) return *priority;
+  return Error{
+      fmt::format("{} is not a priority: write a whole number from {} to {}, or nothing for none",
+                  in_quotes(text), INT32_MIN, INT32_MAX)};
+}
+
 Result<float> parse_percentage(std::string_view text) {
   std::string_view digits = text.substr(0, text.find_last_not_of('%') + 1);
   if (digits.starts_with('+')) digits.remove_prefix(1);

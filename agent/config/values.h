@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -16,6 +17,8 @@ Result<bool> parse_boolean(std::string_view text);
 Result<Duration> parse_duration(std::string_view text);
 // Whole seconds or a duration. A negative number counts as 0, as it does in the kubelet.
 Result<Duration> parse_grace_limit(std::string_view text);
+// A pod's priority, which has 32 bits.
+Result<std::int32_t> parse_priority(std::string_view text);
 // "12.5%" gives 12.5. Never negative.
 Result<float> parse_percentage(std::string_view text);
 // HOST:PORT, [IPV6]:PORT or :PORT.

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "agent/model/threshold.h"
 
@@ -10,16 +13,28 @@ struct PressureSettings {
   Thresholds thresholds = default_thresholds();
   std::optional<double> stall_threshold_share = 0.2;
   Duration transition_period = 60s;
+  bool transition_period_given = false;  // to barostat itself, and so always kept whole
   Duration network_grace = 3s;
 };
 
 enum class EvictionOrder { Qos, Kubelet };
+// What the last resort may kill. Each includes the one before.
+enum class KillScope { Pods, Critical, Host };
+
+// Names, or globs as fnmatch(3) takes them.
+using NamespacePatterns = std::vector<std::string>;
 
 struct EvictionSettings {
   EvictionOrder order = EvictionOrder::Qos;
   bool evict_within_request = false;
   bool emergency_kill = true;
-  Duration max_pod_grace{};
+  KillScope kill_scope = KillScope::Host;
+  std::optional<Duration> max_pod_grace;   // given to barostat itself
+  std::optional<Duration> max_soft_grace;  // the kubelet's, which concerns soft thresholds only
+  NamespacePatterns protect_namespaces;
+  NamespacePatterns evict_first_namespaces;
+  NamespacePatterns protect_annotation_namespaces{"*"};
+  std::optional<std::int32_t> protect_priority;
 };
 
 }  // namespace barostat::policy

@@ -62,7 +62,7 @@ TEST_F(DiscoveryTest, KubeadmByItsRunningKubelet) {
             "kubeadm /srv/k.conf /data/k /var/lib/containerd? /etc/cni/net.d? /usr/lib/cni");
   const Settings settings = load();
   EXPECT_EQ(hard(settings, Signal::MemoryAvailable), "7 kubelet");
-  EXPECT_EQ(settings.eviction.max_pod_grace, 0s);
+  EXPECT_FALSE(settings.eviction.max_soft_grace);
   EXPECT_EQ(settings.fallback_node_name, "edge-7");
   EXPECT_EQ(settings.host.cgroup_root, "/kubelet");
   EXPECT_EQ(settings.host.pod_logs_dir, host.path("data/logs"));

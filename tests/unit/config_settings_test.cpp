@@ -78,6 +78,72 @@ TEST_F(SettingsTest, CarriesEverySettingThrough) {
   EXPECT_EQ(settings.kubeconfig_candidates, std::vector<std::string>{"/not/yet"});
 }
 
+TEST_F(SettingsTest, NamespaceListsGrowWithinASourceAndAreReplacedByTheNext) {
+  using Patterns = policy::NamespacePatterns;
+  EXPECT_EQ(load().eviction.protect_annotation_namespaces, Patterns{"*"});
+  EXPECT_EQ(load({{"protect-annotation-namespaces", {"a"}}}).eviction.protect_annotation_namespaces,
+            Patterns{"a"});
+  host.write(kOwnConfig,
+             "protect-namespaces = a, b-*\nprotect-namespaces = c\n"
+             "evict-first-namespaces = d\nprotect-annotation-namespaces =\n");
+  host.write("etc/barostat/conf.d/10.conf", "evict-first-namespaces = e\n");
+  const policy::EvictionSettings eviction = load().eviction;
+  EXPECT_EQ(eviction.protect_namespaces, (Patterns{"a", "b-*", "c"}));
+  EXPECT_EQ(eviction.evict_first_namespaces, Patterns{"e"});
+  EXPECT_EQ(eviction.protect_annotation_namespaces, Patterns{});
+  EXPECT_EQ(load({{"protect-namespaces", {"x", "", "y", "z"}}}).eviction.protect_namespaces,
+            (Patterns{"y", "z"}));
+}
+
+TEST_F(SettingsTest, RefusesOnlyTheGlobsThatNoNamespaceMatches) {
+  const std::string longest(63, 'a');
+  for (const std::string& glob : std::vector<std::string>{"*", "*-*", "a?", "a[-_]b", "[!a]",
+                                                          "a[[:digit:]]", "a\\-b", longest + "*"}) {
+    EXPECT_NO_THROW(static_cast<void>(load({{"protect-namespaces", {glob}}}))) << glob;
+  }
+  for (const std::string& glob :
+       std::vector<std::string>{"-a", "a-", "*-", "a_b", "a/b", "^a$", "a[", "a[[:", "a[]", "a[_.]",
+                                "a\\", "a\\*", longest + "?"}) {
+    EXPECT_TRUE(refuses({{"protect-namespaces", {glob}}}, {"can match no namespace"})) << glob;
+  }
+}
+
+TEST_F(SettingsTest, AFlagOverridesOrClearsTheScopeThePriorityAndTheGrace) {
+  host.write(kOwnConfig,
+             "emergency-kill-scope = pods\nprotect-priority = "
+             "-2147483648\neviction-max-pod-grace-period = 0\n");
+  policy::EvictionSettings eviction = load().eviction;
+  EXPECT_EQ(eviction.kill_scope, policy::KillScope::Pods);
+  EXPECT_EQ(eviction.protect_priority, INT32_MIN);
+  EXPECT_EQ(eviction.max_pod_grace, 0s);
+  eviction = load({{"emergency-kill-scope", {"critical"}},
+                   {"protect-priority", {""}},
+                   {"eviction-max-pod-grace-period", {""}}})
+                 .eviction;
+  EXPECT_EQ(eviction.kill_scope, policy::KillScope::Critical);
+  EXPECT_FALSE(eviction.protect_priority);
+  EXPECT_FALSE(eviction.max_pod_grace);
+}
+
+TEST_F(SettingsTest, TheKubeletsPeriodsDoNotCountAsGiven) {
+  host.write(kKubeletYaml, "{evictionPressureTransitionPeriod: 5m, evictionMaxPodGracePeriod: 9}");
+  Settings settings = load();
+  EXPECT_EQ(settings.pressure.transition_period, 5min);
+  EXPECT_FALSE(settings.pressure.transition_period_given);
+  EXPECT_FALSE(settings.eviction.max_pod_grace);
+  EXPECT_EQ(settings.eviction.max_soft_grace, 9s);
+
+  host.write(kOwnConfig, "eviction-pressure-transition-period = 60s\n");
+  settings = load();
+  EXPECT_EQ(settings.pressure.transition_period, 60s);
+  EXPECT_TRUE(settings.pressure.transition_period_given);
+
+  for (const std::string unset : {"0", "-1"}) {
+    host.write(kKubeletYaml, "evictionMaxPodGracePeriod: " + unset);
+    EXPECT_FALSE(load().eviction.max_soft_grace);
+  }
+}
+
 TEST_F(SettingsTest, ABadValueNamesItsPlaceAndRemedy) {
   const std::vector<std::vector<std::string>> cases{
       {"eviction-hard", "memory.available<100MB", "\"100MB\"", "write 100M or 100Mi"},
@@ -89,6 +155,12 @@ TEST_F(SettingsTest, ABadValueNamesItsPlaceAndRemedy) {
       {"memory-stall-threshold", "20", "such as 10%"},
       {"mode", "kill", "observe, taint, evict"},
       {"emergency-kill", "maybe", "true or false"},
+      {"emergency-kill-scope", "all", "pods, critical, host"},
+      {"protect-namespaces", "a,Prod-*", "\"Prod-*\" can match no namespace", "write prod-*"},
+      {"evict-first-namespaces", "a b", "commas"},
+      {"protect-annotation-namespaces", "team.*", "team-*"},
+      {"protect-priority", "2147483648", "2147483647"},
+      {"protect-priority", "1e9", "whole number"},
       {"metrics-address", "9746", ":9746"},
       {"node-name", "Edge-01", "write edge-01"},
       {"client", "local", "--local-dir"},

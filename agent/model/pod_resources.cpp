@@ -101,14 +101,17 @@ Result<std::vector<Demand>> read_container_demands(const Json& pod) {
   return demands;
 }
 
+Exact granted_request(const Demand& demand, const std::string& resource) {
+  return amount_in(demand.allocated.contains(resource) ? demand.allocated : demand.requests,
+                   resource);
+}
+
 // The most that the containers ask for at any one time.
 Exact peak_request(const std::vector<Demand>& containers, const std::string& resource) {
   Exact lasting;
   Exact peak;
   for (const Demand& container : containers) {
-    const bool resized = container.allocated.contains(resource);
-    const Exact now =
-        lasting + amount_in(resized ? container.allocated : container.requests, resource);
+    const Exact now = lasting + granted_request(container, resource);
     if (!container.runs_first) lasting = now;
     peak = std::max(peak, now);
   }
@@ -160,12 +163,14 @@ Result<PodResources> pod_resources(const Json& pod) {
   auto own = read_demand(own_json, "spec.resources");
   if (!own) return own.error();
   fill_pod_requests(*own, *containers);
+  if (auto list = read_resource_list(pod["status"]["allocatedResources"], ""))
+    own->allocated = *list;
   const auto overhead = read_resource_list(pod["spec"]["overhead"], "spec.overhead");
   if (!overhead) return overhead.error();
 
   const auto request = [&](const std::string& resource) {
-    const Exact asked = own->requests.empty() ? peak_request(*containers, resource)
-                                              : amount_in(own->requests, resource);
+    const Exact asked = own->requests.contains(resource) ? granted_request(*own, resource)
+                                                         : peak_request(*containers, resource);
     return asked == Exact{} ? Bytes() : (asked + amount_in(*overhead, resource)).bytes();
   };
   const Qos computed = own_json.is_null() ? class_of(*containers) : class_of({*own});

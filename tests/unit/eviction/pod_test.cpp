@@ -51,7 +51,9 @@ TEST(PodModel, ComputesClassAndRequestAsKubernetesDoes) {
       {"containers: [{}], resources: {limits: {cpu: 1, memory: 200}}", Qos::Guaranteed, 200},
       {"containers: [" + asking("10") + "], resources: {limits: {cpu: 1, memory: 200}}",
        Qos::Burstable, 10},
-      {"containers: [" + limited + "], resources: {requests: {cpu: 2}}", Qos::Burstable, 0},
+      {"containers: [" + limited + "], resources: {requests: {cpu: 2}}", Qos::Burstable, 100},
+      {"containers: [" + asking("10") + "], resources: {requests: {memory: 50}}", Qos::Burstable,
+       50},
       {"containers: [" + limited + "], resources: {}", Qos::BestEffort, 100},
   };
   for (const auto& [spec, qos, request] : cases) {
@@ -69,6 +71,16 @@ TEST(PodModel, TheStatusOutranksTheSpec) {
   EXPECT_EQ(pod.qos, Qos::Guaranteed);
   EXPECT_EQ(pod.memory_request, Bytes(100));
   EXPECT_TRUE(pod.finished);
+
+  const auto request_in_resize = [](const std::string& requests) {
+    const std::string spec =
+        "containers: [" + asking("10") + "], resources: {requests: " + requests + "}";
+    return pod_of_yaml(spec, "", "allocatedResources: {cpu: 1, memory: 100}")
+        .or_throw()
+        .memory_request;
+  };
+  EXPECT_EQ(request_in_resize("{memory: 900}"), Bytes(100));
+  EXPECT_EQ(request_in_resize("{cpu: 2}"), Bytes(10));
 }
 
 TEST(PodModel, KnowsWhatIsProtectedAndSurvivesBeingSaved) {

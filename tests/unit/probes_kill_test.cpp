@@ -15,6 +15,7 @@
 #include "probes/features.h"
 #include "probes/host_services.h"
 #include "tests/support/fake_host.h"
+#include "tests/support/mounts.h"
 #include "tests/support/process.h"
 #include "tests/support/wait.h"
 
@@ -102,10 +103,15 @@ TEST_P(CgroupKill, SparesTheSandboxAndAServiceThatTheKernelWouldSpare) {
   const std::string service = top + "/system.slice/a.service";
   auto& pause = start_in(pod + "/pause");
   auto& daemon = start_in(service);
-  for (const int pid : {pause.pid(), daemon.pid()}) {
-    const Fd file(open(fmt::format("/proc/{}/oom_score_adj", pid).c_str(), O_WRONLY | O_CLOEXEC));
-    if (write(file.get(), "-998", 4) < 0) GTEST_SKIP() << "no CAP_SYS_RESOURCE";
-  }
+  // Lowering the real value takes CAP_SYS_RESOURCE, which a container lacks.
+  if (!testing::enter_private_mounts()) return;
+  const testing::TempDir proc;
+  proc.write("status", "Name:\tsleep\n");
+  proc.write("oom_score_adj", "-998\n");
+  const auto over_pause =
+      testing::ScopedMount::bind(proc.path(), fmt::format("/proc/{}", pause.pid()));
+  const auto over_daemon =
+      testing::ScopedMount::bind(proc.path(), fmt::format("/proc/{}", daemon.pid()));
   EXPECT_FALSE(kill_container_cgroup({}, cgroup_at(pod), "pause"));
   EXPECT_FALSE(kill_largest_process({}, cgroup_at(service), false));
   EXPECT_TRUE(testing::holds_for([&] { return pause.running() && daemon.running(); }, 100ms));

@@ -6,16 +6,26 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "agent/base/clock.h"
 #include "probes/features.h"
 #include "probes/kernel_file.h"
 #include "probes/proc_text.h"
 
 namespace barostat::probes {
+namespace {
+
+// zoneinfo grows with CPUs times zones, and the kernel holds each zone's lock while it prints it. A
+// reading serves this long for each whole portion of text, so a small host's is always fresh.
+constexpr Bytes kZoneinfoPortion = kibibytes(32);
+constexpr Duration kRestPerZoneinfoPortion = 25ms;
+
+}  // namespace
 
 struct MemoryProbe::Files {
   explicit Files(const std::string& root)
       : meminfo(join_path(root, "proc/meminfo"), kibibytes(4)),
         arcstats(join_path(root, "proc/spl/kstat/zfs/arcstats"), kibibytes(12)),
+        zoneinfo(join_path(root, "proc/zoneinfo"), kibibytes(8)),
         pressure(join_path(root, "proc/pressure/memory"), Bytes(256)),
         vmstat(join_path(root, "proc/vmstat"), kibibytes(8)),
         cgroups(find_cgroup_mounts(root)),
@@ -27,10 +37,12 @@ struct MemoryProbe::Files {
   [[nodiscard]] bool is_v2() const { return cgroups.version == CgroupVersion::V2; }
   Reading<Meminfo> read_meminfo();
   Reading<Bytes> read_zfs_reclaimable();
+  Bytes read_per_cpu_free();
   Reading<Bytes> read_root_working_set();
 
   KernelFile meminfo;
   KernelFile arcstats;
+  KernelFile zoneinfo;
   KernelFile pressure;
   KernelFile vmstat;
   CgroupMounts cgroups;
@@ -39,6 +51,8 @@ struct MemoryProbe::Files {
   bool has_zfs = false;
   bool has_had_psi = false;
   std::int64_t pages_reclaimed = 0;
+  Bytes per_cpu_free;
+  Instant zoneinfo_due;
 };
 
 Reading<Meminfo> MemoryProbe::Files::read_meminfo() {
@@ -56,6 +70,18 @@ Reading<Bytes> MemoryProbe::Files::read_zfs_reclaimable() {
   if (!text) return Reading<Bytes>::unknown(text.error().message);
   if (const auto parsed = parse_zfs_reclaimable(*text)) return *parsed;
   return Reading<Bytes>::unknown(arcstats.lacks("size and c_min"));
+}
+
+// Since Linux 6.7 these lists take in hundreds of MiB from a process that ends, and give them up
+// slowly.
+Bytes MemoryProbe::Files::read_per_cpu_free() {
+  const Instant now = monotonic_now();
+  if (now < zoneinfo_due) return per_cpu_free;
+  const auto text = zoneinfo.read();
+  if (!text) return Bytes(0);
+  per_cpu_free = Bytes(getpagesize()) * parse_per_cpu_free_pages(*text);
+  zoneinfo_due = now + kRestPerZoneinfoPortion * (std::ssize(*text) / kZoneinfoPortion.count());
+  return per_cpu_free;
 }
 
 Reading<Bytes> MemoryProbe::Files::read_root_working_set() {
@@ -91,13 +117,16 @@ MemoryProbe::MemoryProbe(const std::string& root) : files_(std::make_unique<File
 
 MemoryProbe::~MemoryProbe() = default;
 
-Reading<Level> MemoryProbe::read_available() {
+Reading<Level> MemoryProbe::read_available(Amount near) {
   const auto memory = files_->read_meminfo();
   if (!memory) return Reading<Level>::absent_like(memory);
   const auto zfs = files_->read_zfs_reclaimable();
   if (!zfs) return Reading<Level>::absent_like(zfs);
-  return Level{amount_of(std::min(memory->available + *zfs, memory->total)),
-               amount_of(memory->total)};
+  Amount available = amount_of(memory->available + *zfs);
+  if (available < near)
+    available = std::min(available + amount_of(files_->read_per_cpu_free()), near);
+  const Amount total = amount_of(memory->total);
+  return Level{std::min(available, total), total};
 }
 
 Reading<MemoryStall> MemoryProbe::read_stall() {

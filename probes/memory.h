@@ -21,8 +21,10 @@ class MemoryProbe {
   explicit MemoryProbe(const std::string& root);
   ~MemoryProbe();
 
-  // MemAvailable, plus the ZFS cache above its minimum.
-  Reading<Level> read_available();
+  // MemAvailable, plus the ZFS cache above its minimum. Under `near` the per-CPU free lists are
+  // added, up to `near` and no further, so that the figure does not leap up as memory falls past
+  // it.
+  Reading<Level> read_available(Amount near = {});
   Reading<MemoryStall> read_stall();
   // MemTotal less the root cgroup's working set, to show beside our own figure.
   Reading<Bytes> read_kubelet_available();

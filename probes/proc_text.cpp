@@ -96,11 +96,31 @@ std::optional<Bytes> parse_zfs_reclaimable(std::string_view text) {
   return Bytes(std::max<std::int64_t>(*size - *minimum, 0));
 }
 
+std::int64_t parse_per_cpu_free_pages(std::string_view text) {
+  constexpr std::string_view kKey = " count:";
+  Amount pages;
+  for (auto at = text.find(kKey); at != kNowhere; at = text.find(kKey, at)) {
+    const auto end = text.find('\n', at);
+    if (end == kNowhere) break;
+    at += kKey.size();
+    pages += Amount(parse_counter(text.substr(at, end - at)).value_or(0));
+    at = end;
+  }
+  return pages.count();
+}
+
 std::optional<PressureTotals> parse_pressure(std::string_view text) {
   const auto some = closing_number(rest_of_line(text, "some"), "total=");
   const auto full = closing_number(rest_of_line(text, "full"), "total=");
   if (!some || !full) return std::nullopt;
   return PressureTotals{Duration(*some), Duration(*full)};
+}
+
+std::optional<std::int64_t> parse_limit_hits(std::string_view text) {
+  const auto high = parse_keyed_number(text, "high");
+  const auto max = parse_keyed_number(text, "max");
+  if (!high || !max) return std::nullopt;
+  return (Amount(*high) + Amount(*max)).count();
 }
 
 std::optional<std::int64_t> parse_pages_reclaimed(std::string_view text) {

@@ -29,6 +29,10 @@ std::optional<Meminfo> parse_meminfo(std::string_view text);
 // From arcstats: what ZFS would give back, which MemAvailable leaves out.
 std::optional<Bytes> parse_zfs_reclaimable(std::string_view text);
 
+// From zoneinfo: the free pages that the CPUs keep in lists of their own, which MemAvailable leaves
+// out.
+std::int64_t parse_per_cpu_free_pages(std::string_view text);
+
 struct PressureTotals {
   Duration some{};
   Duration full{};
@@ -36,6 +40,9 @@ struct PressureTotals {
   bool operator==(const PressureTotals&) const = default;
 };
 std::optional<PressureTotals> parse_pressure(std::string_view text);
+
+// From memory.events: how often the cgroup has run into memory.high or memory.max.
+std::optional<std::int64_t> parse_limit_hits(std::string_view text);
 
 // From vmstat: by kswapd and by direct reclaim, for the node and not at a cgroup's limit.
 std::optional<std::int64_t> parse_pages_reclaimed(std::string_view text);

@@ -12,12 +12,21 @@ namespace barostat::cli {
 namespace {
 
 constexpr Duration kStallLookSpacing = 250ms;
+// Enough for the node's share, and then for the cgroups to show whether they starve.
+constexpr Duration kLongestStallWatch = 10s;
 
 // A stall is a rate, so it takes more than one look, but only where it could change the verdict.
 bool stall_is_in_doubt(const policy::Pressure& pressure) {
-  const auto& memory = pressure.signals[Signal::MemoryAvailable];
-  return memory.status == policy::SignalStatus::Ok && policy::memory_is_short(memory) &&
-         pressure.stall.status == policy::SignalStatus::Ok && !pressure.stall.share;
+  return pressure.signals[Signal::MemoryAvailable].status == policy::SignalStatus::Ok &&
+         pressure.stall.status == policy::SignalStatus::Ok &&
+         (!pressure.stall.share || pressure.stall.needs_cgroups);
+}
+
+// With memory to spare, only a stall that is over the threshold so far is worth the wait.
+bool stall_is_worth_watching(const policy::PressureSettings& settings,
+                             const policy::Pressure& pressure, Duration stalled, Duration watched) {
+  if (policy::memory_is_short(pressure.signals[Signal::MemoryAvailable])) return stalled > 0s;
+  return settings.stall_threshold_share && stalled > watched * *settings.stall_threshold_share;
 }
 
 ExitCode run_check(const Invocation& invocation) {
@@ -27,14 +36,19 @@ ExitCode run_check(const Invocation& invocation) {
 
   daemon::Sampler sampler(settings.host, nullptr);
   sampler.wait_for_first_readings(policy::kReadingLifetime);
-  daemon::HostSample sample = sampler.sample();
+  daemon::HostSample sample = sampler.sample(settings.pressure);
   auto step = policy::judge_pressure(settings.pressure, {}, sample.readings, monotonic_now());
   const auto first_stall = sample.readings.stall;
-  while (stall_is_in_doubt(step.pressure)) {
+  const Instant started = monotonic_now();
+  while (stall_is_in_doubt(step.pressure) && monotonic_now() - started < kLongestStallWatch) {
+    sampler.pace_by(step.pressure);
     std::this_thread::sleep_for(kStallLookSpacing);
-    sample = sampler.sample();
+    sample = sampler.sample(settings.pressure);
     step = policy::judge_pressure(settings.pressure, step.state, sample.readings, monotonic_now());
-    if (!sample.readings.stall || sample.readings.stall->full_total == first_stall->full_total)
+    if (!sample.readings.stall) break;
+    const Duration stalled = sample.readings.stall->full_total - first_stall->full_total;
+    if (!stall_is_worth_watching(settings.pressure, step.pressure, stalled,
+                                 monotonic_now() - started))
       break;
   }
 

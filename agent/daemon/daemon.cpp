@@ -77,7 +77,7 @@ class Daemon {
   void run_round() {
     // Set first, so that a round that throws is not the last.
     next_round_.set(monotonic_now() + 1s);
-    sample_ = &sampler_.sample();
+    sample_ = &sampler_.sample(settings_.pressure);
     const Instant now = monotonic_now();
     auto step = policy::judge_pressure(settings_.pressure, state_, sample_->readings, now);
     state_ = std::move(step.state);

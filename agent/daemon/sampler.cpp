@@ -18,6 +18,10 @@ constexpr Duration kCalmProbePeriod = 2s;
 constexpr Duration kAlertProbePeriod = 250ms;
 // Only for show, and it makes the kernel add up every cgroup.
 constexpr Duration kKubeletFigurePeriod = 10s;
+// It reads a file of every pod and service.
+constexpr Duration kCgroupStallPeriod = 1s;
+// Under this many times its largest threshold, a signal is read with more care.
+constexpr int kNearThresholdFactor = 2;
 
 struct WatchedFilesystem {
   const char* name;
@@ -36,7 +40,7 @@ constexpr int kProbeThreads = kWatchedFilesystems.size() + 1;
 Amount alert_mark(const policy::SignalVerdict& signal) {
   Amount mark;
   for (const auto& threshold : {signal.hard, signal.soft}) {
-    if (threshold) mark = std::max(mark, threshold->value * 2);
+    if (threshold) mark = std::max(mark, threshold->value * kNearThresholdFactor);
   }
   return mark;
 }
@@ -153,6 +157,7 @@ void Sampler::set_layout(const probes::HostLayout& host) {
 }
 
 void Sampler::pace_by(const policy::Pressure& pressure) {
+  needs_cgroup_stalls_ = pressure.stall.needs_cgroups;
   const std::lock_guard lock(shared_->mutex);
   for (const Signal signal : kSignals) {
     shared_->alert_marks[signal] = alert_mark(pressure.signals[signal]);
@@ -165,7 +170,32 @@ void Sampler::wait_for_first_readings(Duration limit) {
                              [&] { return shared_->probes_answered == kProbeThreads; });
 }
 
-const HostSample& Sampler::sample() {
+Reading<Level> Sampler::read_memory(const SignalThresholds& thresholds) {
+  // A threshold may be a share of the capacity, which the plain reading gives.
+  auto plain = memory_.read_available();
+  if (!plain) return plain;
+  Amount near;
+  for (const auto& threshold : {thresholds.hard, thresholds.soft}) {
+    if (threshold)
+      near = std::max(near, resolve(threshold->value, plain->capacity) * kNearThresholdFactor);
+  }
+  return plain->available < near ? memory_.read_available(near) : plain;
+}
+
+void Sampler::refresh_cgroup_stalls() {
+  if (!needs_cgroup_stalls_) cgroup_stalls_.reset();
+  const Instant now = monotonic_now();
+  if (!needs_cgroup_stalls_ || now < cgroup_stalls_due_) return;
+  cgroup_stalls_due_ = now + kCgroupStallPeriod;
+  CgroupStalls stalls{.taken_at = now};
+  // No lock: only this thread replaces the layout.
+  for (const auto& [folder, stall] : cgroup_stall_probe_.read(*shared_->host)) {
+    stalls.by_folder[folder] = {stall.full_total, stall.limit_hits};
+  }
+  cgroup_stalls_ = std::make_shared<const CgroupStalls>(std::move(stalls));
+}
+
+const HostSample& Sampler::sample(const policy::PressureSettings& settings) {
   Readings& readings = sample_.readings;
   {
     const std::lock_guard lock(shared_->mutex);
@@ -180,16 +210,18 @@ const HostSample& Sampler::sample() {
     sample_.kubelet_memory_available = memory_.read_kubelet_available();
     kubelet_figure_due_ = monotonic_now() + kKubeletFigurePeriod;
   }
+  refresh_cgroup_stalls();
 
   const Instant now = monotonic_now();
   sample_.stall = memory_.read_stall();
   readings.stall = sample_.stall
                        ? StallCounters{sample_.stall->full_total, sample_.stall->pages_reclaimed,
-                                       sample_.stall->reclaim_known}
+                                       sample_.stall->reclaim_known, cgroup_stalls_}
                        : Reading<StallCounters>::absent_like(sample_.stall);
   readings.signals[Signal::PidAvailable].level = pids_.read_available();
   readings.signals[Signal::PidAvailable].taken_at = now;
-  readings.signals[Signal::MemoryAvailable].level = memory_.read_available();
+  readings.signals[Signal::MemoryAvailable].level =
+      read_memory(settings.thresholds[Signal::MemoryAvailable]);
   readings.signals[Signal::MemoryAvailable].taken_at = now;
   return sample_;
 }

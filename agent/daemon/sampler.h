@@ -4,7 +4,9 @@
 #include <memory>
 
 #include "agent/model/readings.h"
+#include "agent/policy/settings.h"
 #include "agent/policy/verdict.h"
+#include "probes/cgroup_stalls.h"
 #include "probes/host_layout.h"
 #include "probes/memory.h"
 #include "probes/pids.h"
@@ -26,19 +28,27 @@ class Sampler {
   ~Sampler();
 
   void set_layout(const probes::HostLayout& host);
-  // Filesystems near a threshold are read more often.
+  // Filesystems near a threshold are read more often, and the cgroups' stalls only while they are
+  // needed.
   void pace_by(const policy::Pressure& pressure);
   void wait_for_first_readings(Duration limit);
-  const HostSample& sample();
+  const HostSample& sample(const policy::PressureSettings& settings);
 
   [[nodiscard]] Fd open_stall_trigger() const { return memory_.open_stall_trigger(); }
 
  private:
   struct Shared;
 
+  Reading<Level> read_memory(const SignalThresholds& thresholds);
+  void refresh_cgroup_stalls();
+
   std::shared_ptr<Shared> shared_;
   probes::MemoryProbe memory_;
   probes::PidProbe pids_;
+  probes::CgroupStallProbe cgroup_stall_probe_;
+  bool needs_cgroup_stalls_ = false;
+  std::shared_ptr<const CgroupStalls> cgroup_stalls_;
+  Instant cgroup_stalls_due_;
   HostSample sample_;
   Instant kubelet_figure_due_;
 };

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+#include <memory>
 #include <string>
 
 #include "agent/base/reading.h"
@@ -14,11 +16,23 @@ struct SignalReading {
   std::string source;      // the file or folder that was read, for people
 };
 
+struct CgroupStallCounters {
+  Duration full_total{};
+  std::int64_t limit_hits = 0;  // of a limit in it or above it; only a change has a meaning
+};
+
+// The pods and host services that have stalled lately.
+struct CgroupStalls {
+  Instant taken_at;
+  std::map<std::string, CgroupStallCounters> by_folder;
+};
+
 // Counters that only grow. The policy turns them into rates.
 struct StallCounters {
   Duration full_total{};
   std::int64_t pages_reclaimed = 0;  // by the kernel for the whole node, not at a cgroup's limit
   bool reclaim_known = true;
+  std::shared_ptr<const CgroupStalls> cgroups;  // only while the policy asks for them
 };
 
 struct NetworkReading {

@@ -11,6 +11,13 @@ constexpr Duration kShortestStallSpan = kStallWindow / 2;
 // A stall that has ended stays in the window for a while, and must not cost another pod.
 constexpr Duration kRecentReclaimWindow = 1500ms;
 constexpr int kThrashingHeadroomFactor = 4;
+// Most of the time.
+constexpr double kStarvedStallShare = 0.5;
+// One or two may only be streaming files that are larger than RAM.
+constexpr int kStarvedCgroupsInThrashing = 3;
+// memory.high puts a task to sleep for up to 2 s with no new event, so a shorter time without one
+// proves nothing.
+constexpr Duration kStarvedForAtLeast = 5s;
 
 // The newest sample that is at least `age` old, else the oldest.
 const StallSample& sample_aged(const StallState& state, Instant now, Duration age) {
@@ -22,7 +29,7 @@ const StallSample& sample_aged(const StallState& state, Instant now, Duration ag
 void remember_stall(StallState& state, const StallSample& sample) {
   if (state.history_size > 0) {
     const StallSample& last = state.history.at(state.history_size - 1);
-    if (sample.counters.full_total < last.counters.full_total) {
+    if (sample.full_total < last.full_total) {
       state.history_size = 0;
     } else if (sample.taken_at - last.taken_at < kStallSampleSpacing) {
       return;
@@ -33,6 +40,31 @@ void remember_stall(StallState& state, const StallSample& sample) {
     --state.history_size;
   }
   state.history.at(state.history_size++) = sample;
+}
+
+StarvedCgroups track_starved(StarvedCgroups known,
+                             const std::shared_ptr<const CgroupStalls>& reading) {
+  if (!reading || !known.last_reading) return {reading};
+  const CgroupStalls& last = *known.last_reading;
+  if (reading->taken_at <= last.taken_at) return known;
+  StarvedCgroups starved{reading};
+  for (const auto& [folder, counters] : reading->by_folder) {
+    const auto before = last.by_folder.find(folder);
+    if (before == last.by_folder.end() || before->second.limit_hits != counters.limit_hits)
+      continue;
+    const Duration stalled = counters.full_total - before->second.full_total;
+    if (stalled <= (reading->taken_at - last.taken_at) * kStarvedStallShare) continue;
+    starved.since[folder] = known.since.contains(folder) ? known.since.at(folder) : last.taken_at;
+  }
+  return starved;
+}
+
+bool several_starve(const StarvedCgroups& starved) {
+  const auto for_long = [&](const auto& cgroup) {
+    return starved.last_reading->taken_at - cgroup.second >= kStarvedForAtLeast;
+  };
+  return std::count_if(starved.since.begin(), starved.since.end(), for_long) >=
+         kStarvedCgroupsInThrashing;
 }
 
 }  // namespace
@@ -54,19 +86,23 @@ StallStep judge_stall(std::optional<double> threshold_share, StallState state,
   if (!memory.level) return {{}, {.why_absent = "memory.available is not known"}};
 
   const Instant now = memory.taken_at;
-  remember_stall(state, {now, *reading});
+  remember_stall(state, {now, reading->full_total, reading->pages_reclaimed});
   const StallSample& start = sample_aged(state, now, kStallWindow);
   const Duration span = now - start.taken_at;
   StallVerdict verdict{.status = SignalStatus::Ok};
   if (span >= kShortestStallSpan) {
-    const Duration stalled = reading->full_total - start.counters.full_total;
+    const Duration stalled = reading->full_total - start.full_total;
     verdict.share = std::min(1.0, seconds_of(stalled) / seconds_of(span));
   }
 
-  const bool reclaiming = reading->pages_reclaimed >
-                          sample_aged(state, now, kRecentReclaimWindow).counters.pages_reclaimed;
-  const bool suspect = threshold_share && verdict.share && *verdict.share > *threshold_share &&
-                       memory_is_short(memory);
+  const bool reclaiming =
+      reading->pages_reclaimed > sample_aged(state, now, kRecentReclaimWindow).pages_reclaimed;
+  const bool stalling = threshold_share && verdict.share && *verdict.share > *threshold_share;
+  const bool watched = memory.hard || memory.soft;
+  verdict.needs_cgroups = stalling && reclaiming && watched && !memory_is_short(memory);
+  state.starved = verdict.needs_cgroups ? track_starved(std::move(state.starved), reading->cgroups)
+                                        : StarvedCgroups{};
+  const bool suspect = stalling && (memory_is_short(memory) || several_starve(state.starved));
   if (suspect && !reading->reclaim_known) {
     state.thrashing_since.reset();
     verdict = {

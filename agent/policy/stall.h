@@ -1,7 +1,10 @@
 #pragma once
 
 #include <array>
+#include <map>
+#include <memory>
 #include <optional>
+#include <string>
 
 #include "agent/policy/verdict.h"
 
@@ -11,7 +14,14 @@ constexpr Duration kStallWindow = 5s;
 
 struct StallSample {
   Instant taken_at;
-  StallCounters counters;
+  Duration full_total{};
+  std::int64_t pages_reclaimed = 0;
+};
+
+// The cgroups that stall for most of the time through no limit of theirs.
+struct StarvedCgroups {
+  std::shared_ptr<const CgroupStalls> last_reading;
+  std::map<std::string, Instant> since;
 };
 
 struct StallState {
@@ -19,6 +29,7 @@ struct StallState {
   std::array<StallSample, 24> history{};
   std::size_t history_size = 0;
   std::optional<Instant> thrashing_since;
+  StarvedCgroups starved;
 };
 
 struct StallStep {
@@ -26,11 +37,11 @@ struct StallStep {
   StallVerdict verdict;
 };
 
-// Whether so little is available that a stall would count.
+// Whether so little is available that the node's own stall is evidence enough.
 bool memory_is_short(const SignalVerdict& memory);
 
-// Thrashing is a stall above the threshold while the kernel reclaims and memory is short. A pod
-// that stalls at its own limit on a roomy node is none.
+// Thrashing is a stall above the threshold while the kernel reclaims, and either memory is short or
+// several cgroups starve. A pod that stalls at its own limit on a roomy node is none.
 StallStep judge_stall(std::optional<double> threshold_share, StallState state,
                       const Reading<StallCounters>& reading, const SignalVerdict& memory);
 

@@ -34,6 +34,7 @@ struct StallVerdict {
   SignalStatus status = SignalStatus::Unknown;  // Low means thrashing
   std::optional<double> share;                  // of the last 5 s
   Duration thrashing_for{};
+  bool needs_cgroups = false;  // the node stalls with memory to spare: only they can tell why
   std::string why_absent;
 };
 

@@ -38,7 +38,9 @@ void check_proc_files(std::string_view input) {
   require_no_cut_number(parse_pressure, input);
   require_no_cut_number(parse_zfs_reclaimable, input);
   require_no_cut_number(parse_pid_list, input);
-  for (const auto parse : {parse_lone_number, parse_pages_reclaimed, parse_thread_count}) {
+  require(parse_per_cpu_free_pages(input) >= 0, "no count of pages is negative");
+  for (const auto parse :
+       {parse_lone_number, parse_limit_hits, parse_pages_reclaimed, parse_thread_count}) {
     require_no_cut_number(parse, input);
     require(parse(input).value_or(0) >= 0, "no count is negative");
   }

@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 #include <unistd.h>
 
+#include "agent/daemon/sampler.h"
 #include "probes/features.h"
 #include "probes/memory.h"
 #include "probes/pids.h"
@@ -63,6 +64,40 @@ TEST(MemoryProbe, ZfsCacheAboveItsMinimumIsAvailable) {
   EXPECT_EQ(probe.read_available().health(), Health::Unknown);
   host.write(arcstats, "c_min 4 1073741824\nsize 4 1073\n");
   EXPECT_EQ(probe.read_available()->available, amount_of(mebibytes(300)));
+}
+
+TEST(MemoryProbe, NearTheThresholdThePerCpuListsCountWithoutALeap) {
+  const FakeHost host;
+  MemoryProbe probe(host.path());
+  const auto mib_shown_at = [&](int plain) {
+    host.set_memory_available(mebibytes(plain));
+    return probe.read_available(amount_of(mebibytes(200)))->available.count() /
+           mebibytes(1).count();
+  };
+  EXPECT_EQ(mib_shown_at(61), 61) << "no zoneinfo";
+  const std::string cpu = fmt::format("    cpu: 0\n      count:    {}\n      high:     4550\n",
+                                      mebibytes(40).count() / getpagesize());
+  host.write("proc/zoneinfo",
+             "Node 0, zone Normal\n  pagesets\n" + cpu + cpu + "      count: 9999");
+  EXPECT_EQ(mib_shown_at(201), 201);
+  EXPECT_EQ(mib_shown_at(199), 200);
+  EXPECT_EQ(mib_shown_at(61), 141);
+  EXPECT_EQ(probe.read_available()->available, amount_of(mebibytes(61)));
+
+  // As large as on a host with thousands of CPUs.
+  host.write("proc/zoneinfo", cpu + std::string(mebibytes(8).count(), '\n'));
+  EXPECT_EQ(mib_shown_at(61), 101);
+  host.write("proc/zoneinfo", cpu + cpu);
+  EXPECT_EQ(mib_shown_at(51), 91) << "it is not read again so soon";
+}
+
+TEST(MemoryProbe, TheFirstSampleAlreadyCountsThePerCpuLists) {
+  const FakeHost host;
+  host.set_memory_available(mebibytes(61));
+  host.write("proc/zoneinfo", fmt::format("  count: {}\n", mebibytes(539).count() / getpagesize()));
+  daemon::Sampler sampler({.root = host.path()}, nullptr);
+  const Readings& readings = sampler.sample({}).readings;
+  EXPECT_EQ(readings.signals[Signal::MemoryAvailable].level->available, amount_of(mebibytes(600)));
 }
 
 TEST(MemoryProbe, AMissingOrCutFileIsUnknownUntilItIsBack) {

@@ -78,7 +78,7 @@ Finding examine_cni(const probes::HostLayout& host, const Reading<NetworkReading
 void examine_probes(const config::Settings& settings, Findings& findings) {
   daemon::Sampler sampler(settings.host, [] {});
   sampler.wait_for_first_readings(policy::kReadingLifetime);
-  const Readings& readings = sampler.sample().readings;
+  const Readings& readings = sampler.sample(settings.pressure).readings;
   for (const Signal signal : kSignals) {
     findings.push_back(examine_signal(settings, signal, readings.signals[signal]));
   }

@@ -1,10 +1,12 @@
 find_package(GTest REQUIRED)
 
-barostat_layer(test_support support PUBLIC barostat_base GTest::gtest PkgConfig::curl)
+barostat_layer(test_support support PUBLIC barostat_probes GTest::gtest PkgConfig::curl)
 target_compile_definitions(barostat_test_support PRIVATE
   BAROSTAT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 # Test code spends its time in the compiler, not in running.
 target_compile_options(barostat_test_support PUBLIC -O0)
+
+barostat_layer(simulation simulation PUBLIC barostat_policy)
 
 # unit: in-process. daemon: the real program, with no cluster. cluster: with a real control plane.
 foreach(suite unit daemon cluster)
@@ -14,6 +16,7 @@ foreach(suite unit daemon cluster)
     barostat_test_support barostat_daemon barostat_explain GTest::gtest_main)
 endforeach()
 
+target_link_libraries(unit_tests PRIVATE barostat_simulation)
 add_test(NAME unit COMMAND unit_tests)
 # These mostly wait, so each runs as two halves side by side.
 foreach(suite daemon cluster)

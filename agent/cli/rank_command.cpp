@@ -6,14 +6,12 @@
 #include "agent/base/documents.h"
 #include "agent/base/text.h"
 #include "agent/cli/command.h"
-#include "agent/cli/manifest_files.h"
+#include "agent/cli/pods_in_manifests.h"
 #include "agent/cli/rank_report.h"
 #include "agent/daemon/client_options.h"
+#include "agent/daemon/eviction/history_file.h"
 #include "agent/daemon/eviction/usage_meter.h"
 #include "agent/daemon/sampler.h"
-#include "agent/explain/workload.h"
-#include "agent/model/fields.h"
-#include "agent/model/manifests.h"
 #include "agent/policy/pressure.h"
 
 namespace barostat::cli {
@@ -26,57 +24,6 @@ Resource resource_to_rank(const Invocation& invocation) {
   }
   throw InputError(fmt::format(
       "--resource: {} is not a resource; write memory, disk, inodes or pids", in_quotes(name)));
-}
-
-// A Pod as it is, a workload as the pod that it would make, and null for anything else.
-Json pod_in(const Manifest& manifest) {
-  if (manifest.kind == "Pod") return manifest.object;
-  const Json& spec = manifest.object["spec"];
-  Json pod = (spec.has("jobTemplate") ? spec["jobTemplate"]["spec"] : spec)["template"];
-  if (!pod["spec"].has("containers")) return {};
-  for (const char* key : {"namespace", "name"}) {
-    pod.at("metadata").at(key) = manifest.object["metadata"][key];
-  }
-  return pod;
-}
-
-Result<Pod> read_pod(const Manifest& manifest, const std::vector<Pod>& earlier) {
-  const Json json = pod_in(manifest);
-  if (json.is_null()) {
-    const auto& kinds = explain::kWorkloadKinds;
-    return Error{fault_in_choice("kind", manifest.kind, {kinds.begin(), kinds.end()})
-                     .value_or("this " + manifest.kind +
-                               " describes no pod; add a template with containers")};
-  }
-  auto pod = pod_from_json(json);
-  const auto is_same = [&](const Pod& other) { return other.ref == pod->ref; };
-  if (pod && std::any_of(earlier.begin(), earlier.end(), is_same)) {
-    return Error{"pod " + printable(full_name(pod->ref)) + " is given twice"};
-  }
-  return pod;
-}
-
-bool is_meant_to_hold_a_pod(const Manifest& manifest) {
-  const auto& kinds = explain::kWorkloadKinds;
-  return !pod_in(manifest).is_null() ||
-         std::any_of(kinds.begin(), kinds.end(), [&](const char* kind) {
-           return lower_case(kind) == lower_case(manifest.kind);
-         });
-}
-
-void add_pods_in_file(const ManifestFile& file, const std::string& node, const OnBadItem& skip,
-                      std::vector<Pod>& pods) {
-  const auto& [source, documents] = file;
-  for (const Manifest& manifest : flatten_manifests(documents, source, "Pod", skip).or_throw()) {
-    if (!is_meant_to_hold_a_pod(manifest)) continue;
-    auto pod = read_pod(manifest, pods);
-    if (!pod) {
-      skip({fmt::format("{}:{}: {}", printable(source), manifest.object.line(),
-                        pod.error().message)});
-    } else if (node.empty() || pod->node_name.empty() || pod->node_name == node) {
-      pods.push_back(std::move(*pod));
-    }
-  }
 }
 
 client::ApiResult<std::vector<Pod>> list_node_pods(const config::Settings& settings,
@@ -107,17 +54,21 @@ RankReport rank_now(const config::Settings& settings, const std::vector<Pod>& po
   const bool on_disk = resource == Resource::Disk || resource == Resource::Inodes;
   daemon::Sampler sampler(settings.host, nullptr);
   if (on_disk) sampler.wait_for_first_readings(policy::kReadingLifetime);
-  const Readings readings = sampler.sample().readings;
+  const Readings readings = sampler.sample(settings.pressure).readings;
   const auto pressure =
       policy::judge_pressure(settings.pressure, {}, readings, monotonic_now()).pressure;
 
   const Signal signal = signal_to_rank(resource, pressure);
+  const policy::SignalVerdict& verdict = pressure.signals[signal];
   probes::WritableLayers layers;
   const policy::Usage usage =
       on_disk ? daemon::disk_usage_for(probes::measure_pod_disks(settings.host, layers), signal)
-              : daemon::measure_cgroup_usage(probes::find_pod_cgroups(settings.host), resource);
-  return make_rank_report(policy::rank_pods(pods, usage, resource, settings.eviction), signal,
-                          pressure.signals[signal]);
+              : daemon::CgroupMeter(resource).measure(
+                    settings.host, daemon::find_consumer_cgroups(settings.host), {});
+  auto histories = daemon::read_histories(settings.runtime_dir, settings.host.root);
+  return make_rank_report(
+      pods, usage, signal, verdict, settings,
+      histories ? Result<policy::History>(std::move((*histories)[signal])) : histories.error());
 }
 
 ExitCode run_rank(const Invocation& invocation) {
@@ -132,9 +83,7 @@ ExitCode run_rank(const Invocation& invocation) {
 
   std::vector<Pod> pods;
   if (const auto file = invocation.value("pods")) {
-    for (const ManifestFile& each : read_manifest_files("--pods", *file)) {
-      add_pods_in_file(each, settings.node_name, skip, pods);
-    }
+    pods = pods_in_manifests(read_manifest_files("--pods", *file), settings.node_name, skip);
     if (pods.empty() && !malformed.empty()) {
       throw InputError(printable(*file) + ": no pod in it is well formed");
     }

@@ -4,57 +4,63 @@
 
 #include <algorithm>
 
+#include "agent/base/clock.h"
 #include "agent/base/table.h"
 #include "agent/base/text.h"
 
 namespace barostat::cli {
 namespace {
 
-struct Glance {
-  std::vector<const policy::RankedPod*> victims;
-  std::string verdict;
-};
-
-Glance glance_at(const policy::Ranking& ranking, Signal signal,
-                 const policy::SignalVerdict& verdict) {
-  if (!verdict.level) {
-    return {.verdict = fmt::format("{} is not known ({}), so no pod would go", name_of(signal),
-                                   verdict.why_absent)};
+std::string describe_outcome(const policy::Choice& choice, const policy::Situation& situation) {
+  const std::string why = policy::describe_choice(choice, situation.ranking, situation.shortage);
+  if (choice.hold != policy::Hold::None) return "No pod would go, because " + why;
+  if (choice.victims.empty()) {
+    return fmt::format("The largest process of {} would be killed, because {}",
+                       policy::unit_of(choice.cause->consumer), why);
   }
-  Glance glance{
-      .verdict = fmt::format("{} is {} and under no threshold, so no pod would go", name_of(signal),
-                             format_amount(resource_of(signal), verdict.level->available))};
-  for (const bool hard : {true, false}) {
-    const auto& threshold = hard ? verdict.hard : verdict.soft;
-    if (!threshold || !threshold->met) continue;
-    const policy::Shortage shortage = policy::shortage_of(signal, verdict, hard);
-    const policy::Choice choice = verdict.read_only ? policy::Choice{.hold = policy::Hold::ReadOnly}
-                                                    : policy::choose_at_a_glance(ranking, shortage);
-    const std::string trouble = policy::describe_shortage(shortage);
-    if (!choice.victims.empty()) {
-      return {choice.victims,
-              trouble + ". The victims would go, unless the daemon sees another pod growing"};
-    }
-    glance.verdict = choice.hold == policy::Hold::Steady
-                         ? trouble +
-                               ". That threshold was not given to barostat itself, so a pod "
-                               "goes only if the daemon sees growth or thrashing"
-                         : trouble + ". No pod would go, because " +
-                               policy::describe_choice(choice, ranking, shortage);
-  }
-  return glance;
+  return fmt::format("{} would go first, because {}", full_name(choice.victims.front()->pod->ref),
+                     why);
 }
 
 }  // namespace
 
-RankReport make_rank_report(const policy::Ranking& ranking, Signal signal,
-                            const policy::SignalVerdict& verdict) {
-  const Glance glance = glance_at(ranking, signal, verdict);
-  RankReport report{.signal = signal, .verdict = glance.verdict};
+RankReport make_rank_report(const std::vector<Pod>& pods, const policy::Usage& usage, Signal signal,
+                            const policy::SignalVerdict& verdict, const config::Settings& settings,
+                            Result<policy::History> history) {
+  const Resource resource = resource_of(signal);
+  const policy::EvictionSettings& eviction = settings.eviction;
+  const policy::Ranking ranking = policy::rank_pods(pods, usage, resource, eviction);
+  RankReport report{.signal = signal, .has_history = history && history->looked_at};
+  policy::Choice choice;
+  if (!verdict.level) {
+    report.verdict = fmt::format("{} is not known ({}), so no pod would go", name_of(signal),
+                                 verdict.why_absent);
+  } else if (policy::met_threshold(verdict) == nullptr) {
+    report.verdict =
+        fmt::format("{} is {} and under no threshold, so no pod would go", name_of(signal),
+                    format_amount(resource, verdict.level->available));
+  } else {
+    policy::History past = history ? std::move(*history) : policy::History();
+    policy::record_look(past, usage, *verdict.level, policy::guard_threshold(verdict),
+                        monotonic_now());
+    const auto shortage = policy::shortage_of(signal, verdict, verdict.hard && verdict.hard->met);
+    const bool kills = eviction.emergency_kill && settings.local_dir.empty();
+    const policy::Situation situation{
+        past,     usage,          ranking,
+        shortage, eviction.order, kills ? eviction.kill_scope : policy::KillScope::Pods};
+    choice = verdict.read_only ? policy::Choice{.hold = policy::Hold::ReadOnly}
+                               : policy::choose_at_a_glance(situation);
+    report.verdict =
+        policy::describe_shortage(shortage) + ". " + describe_outcome(choice, situation);
+    if (!report.has_history) {
+      report.verdict +=
+          fmt::format(". Growth is not known without the daemon's history ({})",
+                      history ? "it has none of this signal" : history.error().message);
+    }
+  }
   for (const policy::RankedPod& ranked : ranking) {
-    const auto& victims = glance.victims;
     report.rows.push_back(
-        {ranked, std::find(victims.begin(), victims.end(), &ranked) != victims.end()});
+        {ranked, std::count(choice.victims.begin(), choice.victims.end(), &ranked) > 0});
   }
   return report;
 }
@@ -79,6 +85,7 @@ Json rank_json(const RankReport& report, const std::vector<std::string>& malform
   return Json::object({{"resource", name_of(resource)},
                        {"signal", name_of(report.signal)},
                        {"verdict", report.verdict},
+                       {"history", report.has_history},
                        {"pods", pods},
                        {"skipped", skipped}});
 }

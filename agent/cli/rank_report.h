@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "agent/config/settings.h"
 #include "agent/policy/eviction/decision.h"
 
 namespace barostat::cli {
@@ -16,10 +17,13 @@ struct RankReport {
   Signal signal = Signal::MemoryAvailable;
   std::vector<RankedRow> rows;
   std::string verdict;  // whether anything would go, and why
+  bool has_history = false;
 };
 
-RankReport make_rank_report(const policy::Ranking& ranking, Signal signal,
-                            const policy::SignalVerdict& verdict);
+// `history` is the daemon's. Points into `pods`.
+RankReport make_rank_report(const std::vector<Pod>& pods, const policy::Usage& usage, Signal signal,
+                            const policy::SignalVerdict& verdict, const config::Settings& settings,
+                            Result<policy::History> history);
 Json rank_json(const RankReport& report, const std::vector<std::string>& malformed);
 std::string format_rank_table(const RankReport& report);
 

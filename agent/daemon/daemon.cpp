@@ -67,6 +67,7 @@ class Daemon {
                                     version(), client_->node_name(), name_of(mode()),
                                     bound_address(settings_.metrics_address, metrics_port_)));
     loop_.run();
+    eviction_.stop();
   }
 
  private:
@@ -79,6 +80,9 @@ class Daemon {
     next_round_.set(monotonic_now() + 1s);
     sample_ = &sampler_.sample(settings_.pressure);
     const Instant now = monotonic_now();
+    for (const Condition condition : kConditions) {
+      state_.conditions[condition].cause_has_left = eviction_.cause_has_left(condition);
+    }
     auto step = policy::judge_pressure(settings_.pressure, state_, sample_->readings, now);
     state_ = std::move(step.state);
     pressure_ = std::move(step.pressure);

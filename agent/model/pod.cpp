@@ -32,13 +32,9 @@ Result<std::int32_t> pod_priority(const Json& spec) {
   return static_cast<std::int32_t>(*value);
 }
 
-Protection pod_protection(const Json& annotations, std::int32_t priority) {
-  const bool from_file =
-      annotations.has(kSourceAnnotation) && annotations[kSourceAnnotation].text() != "api";
-  if (from_file || annotations.has(kMirrorAnnotation)) return Protection::Static;
-  if (priority >= kCriticalPriority) return Protection::Critical;
-  const bool asked = lower_case(annotations[kProtectAnnotation].text()) == "true";
-  return asked ? Protection::Annotated : Protection::None;
+bool is_static_pod(const Json& annotations) {
+  return annotations.has(kMirrorAnnotation) ||
+         (annotations.has(kSourceAnnotation) && annotations[kSourceAnnotation].text() != "api");
 }
 
 std::string pod_owner(const Json& metadata) {
@@ -90,7 +86,8 @@ Result<Pod> pod_from_json(const Json& json) {
   pod.owner = pod_owner(metadata);
   pod.node_name = spec["nodeName"].text();
   pod.qos = resources->qos;
-  pod.protection = pod_protection(metadata["annotations"], *priority);
+  pod.is_static = is_static_pod(metadata["annotations"]);
+  pod.annotated = lower_case(metadata["annotations"][kProtectAnnotation].text()) == "true";
   pod.priority = *priority;
   pod.memory_request = resources->memory_request;
   pod.storage_request = resources->storage_request;
@@ -103,11 +100,8 @@ Result<Pod> pod_from_json(const Json& json) {
 Json to_json(const Pod& pod) {
   Json metadata = Json::object(
       {{"namespace", pod.ref.namespace_name}, {"name", pod.ref.name}, {"uid", pod.ref.uid}});
-  if (pod.protection == Protection::Static) {
-    metadata.at("annotations").at(kMirrorAnnotation) = pod.host_uid;
-  } else if (pod.protection == Protection::Annotated) {
-    metadata.at("annotations").at(kProtectAnnotation) = "true";
-  }
+  if (pod.is_static) metadata.at("annotations").at(kMirrorAnnotation) = pod.host_uid;
+  if (pod.annotated) metadata.at("annotations").at(kProtectAnnotation) = "true";
   if (const auto slash = pod.owner.find('/'); slash != std::string::npos) {
     metadata.at("ownerReferences") =
         Json::array({Json::object({{"kind", pod.owner.substr(0, slash)},

@@ -16,9 +16,6 @@ namespace barostat {
 enum class Qos { BestEffort, Burstable, Guaranteed };
 inline constexpr std::array kQosClasses{Qos::BestEffort, Qos::Burstable, Qos::Guaranteed};
 
-// Why a pod is never evicted.
-enum class Protection { None, Static, Critical, Annotated };
-
 constexpr std::string_view kProtectAnnotation = "barostat/protect";
 constexpr std::int32_t kCriticalPriority = 2'000'000'000;
 
@@ -37,7 +34,8 @@ struct Pod {
   std::string owner;     // KIND/NAME of its controller; empty for none
   std::string node_name;
   Qos qos = Qos::BestEffort;
-  Protection protection = Protection::None;
+  bool is_static = false;
+  bool annotated = false;  // with kProtectAnnotation
   std::int32_t priority = 0;
   Bytes memory_request;
   Bytes storage_request;

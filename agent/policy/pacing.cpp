@@ -6,7 +6,9 @@ namespace barostat::policy {
 namespace {
 
 constexpr Duration kSlowestSampling = 1s;
-constexpr Duration kFastestSampling = 50ms;
+constexpr Duration kFastestSampling = 10ms;
+// The next sample comes this much before a threshold can be reached, since a taint takes a while.
+constexpr Duration kSamplingLead = 15ms;
 // Where the last resort may be due, a leak of 2 GiB/s takes 50 MiB between two of these.
 constexpr Duration kSamplingUnderThreshold = 25ms;
 
@@ -22,10 +24,11 @@ Duration delay_for(const SignalVerdict& signal, Amount use_per_second) {
     // Under a threshold, the next mark is exhaustion.
     const Amount available = signal.level->available;
     const Amount headroom =
-        std::min(threshold->met ? available : available - threshold->value, use_per_second);
+        std::min(threshold->met ? available : available - threshold->value, use_per_second * 4);
     const Duration until_reached = Duration(1s) * headroom.count() / use_per_second.count();
-    delay = std::min(delay, threshold->met ? std::max(until_reached / 4, kSamplingUnderThreshold)
-                                           : std::max(until_reached, kFastestSampling));
+    delay =
+        std::min(delay, threshold->met ? std::max(until_reached / 4, kSamplingUnderThreshold)
+                                       : std::max(until_reached - kSamplingLead, kFastestSampling));
   }
   return delay;
 }

@@ -20,10 +20,15 @@ constexpr PerCondition<const char*> kCalmMessages{
 constexpr std::string_view kPastGrace = "; the soft grace period is over";
 constexpr const char* kNoAnswer = "the probe has not answered for 5s";
 
+// Once its cause has left, a condition is held this long; twice as long for each relapse.
+constexpr Duration kFirstBriefHold = 1s;
+constexpr Duration kRelapseWindow = 1min;
+
 // What the signals of one condition say at this moment.
 struct Findings {
   std::optional<ConditionVerdict> trouble;
   bool measured = false;
+  bool roomy = true;                // every signal is at twice its thresholds
   bool trouble_unmeasured = false;  // a signal that was low has turned unknown
   std::string why_unknown;
   std::string why_unsupported;
@@ -120,6 +125,11 @@ ConditionVerdict settle(Condition condition, ConditionState& state, const Findin
   if (findings.why_unknown.empty()) state.adopted = false;
   if (findings.trouble) {
     state.last_met = now;
+    if (!raised) {
+      const bool relapse = state.cleared_at > now - kRelapseWindow;
+      state.brief_hold = relapse ? std::min(2 * state.brief_hold, transition_period) : Duration();
+      state.brief_hold = std::max(state.brief_hold, kFirstBriefHold);
+    }
     const bool grace_has_ended = findings.trouble->message.ends_with(kPastGrace) &&
                                  !state.verdict.message.ends_with(kPastGrace);
     if (!raised || state.verdict.reason != findings.trouble->reason || grace_has_ended) {
@@ -137,7 +147,17 @@ ConditionVerdict settle(Condition condition, ConditionState& state, const Findin
   } else {
     state.verdict = {ConditionStatus::False, "BarostatNotWatched", findings.why_unsupported};
   }
+  if (raised && state.verdict.status != ConditionStatus::True) state.cleared_at = now;
   return state.verdict;
+}
+
+Duration hold_period(const PressureSettings& settings, Condition condition,
+                     const ConditionState& state, const Findings& findings) {
+  // The network condition costs traffic, so it goes as soon as the CNI is mended.
+  if (condition == Condition::Network) return 0s;
+  const bool cured = state.cause_has_left && findings.roomy && !findings.trouble;
+  if (!cured || settings.transition_period_given) return settings.transition_period;
+  return std::min(state.brief_hold, settings.transition_period);
 }
 
 void weigh_network(const PressureSettings& settings, const Readings& readings, Instant now,
@@ -207,6 +227,9 @@ PressureStep judge_pressure(const PressureSettings& settings, PressureState stat
     }
     if (verdict.level) {
       found.measured = true;
+      for (const auto& threshold : {verdict.hard, verdict.soft}) {
+        if (threshold && verdict.level->available < threshold->value * 2) found.roomy = false;
+      }
     } else if (!settings.thresholds[signal].hard && !settings.thresholds[signal].soft) {
       if (found.why_unsupported.empty())
         found.why_unsupported = fmt::format("{} is switched off", name_of(signal));
@@ -219,9 +242,8 @@ PressureStep judge_pressure(const PressureSettings& settings, PressureState stat
   weigh_network(settings, readings, now, state, pressure, findings[Condition::Network]);
 
   for (const Condition condition : kConditions) {
-    // The network condition costs traffic, so it goes as soon as the CNI is mended.
-    const Duration period = condition == Condition::Network ? 0s : settings.transition_period;
     ConditionState& held = state.conditions[condition];
+    const Duration period = hold_period(settings, condition, held, findings[condition]);
     pressure.conditions[condition] = settle(condition, held, findings[condition], period, now);
     if (held.verdict.status == ConditionStatus::True && held.last_met < now &&
         findings[condition].measured) {

@@ -26,7 +26,10 @@ struct SignalState {
 struct ConditionState {
   ConditionVerdict verdict;
   Instant last_met;
-  bool adopted = false;  // for no one signal, and they have not all been measured since
+  bool adopted = false;         // for no one signal, and they have not all been measured since
+  bool cause_has_left = false;  // as the eviction policy has it; the caller keeps it current
+  std::optional<Instant> cleared_at;  // the last time
+  Duration brief_hold{};              // in place of the transition period, once the cause has left
 };
 
 struct PressureState {

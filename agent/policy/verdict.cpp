@@ -13,6 +13,10 @@ const ThresholdVerdict* met_threshold(const SignalVerdict& signal) {
   return nullptr;
 }
 
+Amount guard_threshold(const SignalVerdict& signal) {
+  return signal.hard.value_or(signal.soft.value_or(ThresholdVerdict())).value;
+}
+
 Amount missing_to_clear(const SignalVerdict& signal) {
   Amount missing;
   for (const auto& threshold : {signal.hard, signal.soft}) {

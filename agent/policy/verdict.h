@@ -59,6 +59,8 @@ struct Pressure {
 std::string_view name_of(SignalStatus status);
 // The hard threshold if it is met, else the soft one if it is, else null.
 const ThresholdVerdict* met_threshold(const SignalVerdict& signal);
+// The hard threshold, else the soft one; zero with neither.
+Amount guard_threshold(const SignalVerdict& signal);
 // How much must be freed until no threshold is met.
 Amount missing_to_clear(const SignalVerdict& signal);
 

@@ -72,7 +72,8 @@ TEST_F(ClusterEviction, GoesThroughTheClassesOneAtATimeAndSparesProtectedPods) {
 
   for (std::size_t at = 0; at < order.size(); ++at) {
     ASSERT_TRUE(eventually([&] { return terminating(order[at]); })) << order[at].name;
-    EXPECT_EQ(cluster().get(path_of(order[at]))["metadata"]["deletionGracePeriodSeconds"], Json(1));
+    EXPECT_EQ(cluster().get(path_of(order[at]))["metadata"]["deletionGracePeriodSeconds"],
+              Json(30));
     if (at + 1 < order.size()) {
       EXPECT_TRUE(holds_for([&] { return !terminating(order[at + 1]); }, 1500ms));
     }
@@ -103,6 +104,35 @@ TEST_F(ClusterEviction, ABudgetsRefusalCostsNoBetterPodItsLife) {
   EXPECT_FALSE(terminating(shielded));
   EXPECT_FALSE(terminating(better));
   cluster().must("DELETE", budgets + "/keep-shielded");
+}
+
+TEST_F(ClusterEviction, APolicyThatRefusesOnePodConcernsThatPodOnly) {
+  const FakePod guarded = add({"guarded"}, 500);
+  const FakePod peer = add({"its-peer"}, 200);
+  const std::string admission = "/apis/admissionregistration.k8s.io/v1/validatingadmissionpolic";
+  cluster().must("POST", admission + "ies", R"(
+metadata: {name: keep-guarded}
+spec:
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods/eviction]}
+  validations: [{expression: "request.name != 'guarded'"}]
+)");
+  cluster().must("POST", admission + "ybindings", R"(
+metadata: {name: keep-guarded}
+spec: {policyName: keep-guarded, validationActions: [Deny]}
+)");
+  ASSERT_TRUE(eventually([&] {
+    return !cluster()
+                .request("POST", path_of(guarded) + "/eviction?dryRun=All",
+                         "{apiVersion: policy/v1, kind: Eviction, metadata: {name: guarded}}")
+                .ok();
+  }));
+  start();
+  EXPECT_TRUE(eventually([&] { return terminating(peer); }));
+  EXPECT_TRUE(daemon_->logged("could not evict pod default/guarded"));
+  EXPECT_FALSE(terminating(guarded));
+  cluster().must("DELETE", admission + "ybindings/keep-guarded");
 }
 
 // The daemon may evict but not list, so it goes by a copy in which the old pod still stands.

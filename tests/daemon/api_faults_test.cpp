@@ -92,6 +92,7 @@ TEST(ApiFaults, AnEvictionThatFailsIsSentAgain) {
       peer.reply(status, R"({"message": "the object has been modified"})");
       return true;
     });
+    node.pod.set_memory(node.host, mebibytes(6000));
     node.host.set_memory_available(mebibytes(400));
     EXPECT_TRUE(eventually([&] { return node.api.evictions() == 1; })) << status;
     EXPECT_EQ(asked, 2);

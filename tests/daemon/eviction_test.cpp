@@ -66,8 +66,8 @@ TEST_F(LocalEviction, EvictsTheLeakAndExplainsIt) {
       R"(barostat_evictions_total{method="evict",qos="Burstable",resource="memory"})";
   EXPECT_EQ(daemon_->metric(series), 0);
   leak(leak_);
-  ASSERT_TRUE(logs("evicted pod default/leak with 1s of grace: memory.available is 300Mi"));
-  EXPECT_TRUE(daemon_->logged("it grew by 500Mi while the signal fell by 500Mi"));
+  ASSERT_TRUE(logs("evicted pod default/leak with 30s of grace: memory.available is 300Mi"));
+  EXPECT_TRUE(daemon_->logged("it grew by 500Mi beyond its usual 100Mi"));
   EXPECT_TRUE(daemon_->logged("Top of the ranking: default/idle (BestEffort"));
   EXPECT_EQ(daemon_->metric(series), 1);
   EXPECT_EQ(daemon_->scrape().find("leak"), std::string::npos);
@@ -180,7 +180,7 @@ TEST_F(LocalEviction, EvictsThePodThatSpawnsThreads) {
   }));
   leak_.set_threads(host_, 3010);
   host_.set_threads(30000);
-  EXPECT_TRUE(logs("evicted pod default/leak with 1s of grace: pid.available"));
+  EXPECT_TRUE(logs("evicted pod default/leak with 30s of grace: pid.available"));
 }
 
 TEST_F(LocalEviction, SaysThatTheDiskIsHeldOutsidePods) {
@@ -198,6 +198,68 @@ TEST_F(LocalEviction, KeepsOddNamesPlain) {
   EXPECT_EQ(daemon_->log().find('\x1b'), std::string::npos);
   EXPECT_EQ(daemon_->log().find("\n\"b"), std::string::npos);
   EXPECT_EQ(daemon_->status()["decisions"].items().at(0)["pod"].text(), "default/" + odd.name);
+}
+
+TEST_F(LocalEviction, NamesAHostServiceAndNoProcessThatItsCgroupDoesNotHold) {
+  const auto set_service = [&](int mib) {
+    const std::string bytes = std::to_string(mebibytes(mib).count());
+    host_.write("sys/fs/cgroup/system.slice/backup.service/memory.current", bytes + "\n");
+    host_.write("sys/fs/cgroup/system.slice/backup.service/memory.stat", "anon " + bytes + "\n");
+  };
+  set_service(10);
+  host_.set_memory_available(mebibytes(800));
+  start();
+  set_service(510);
+  set_available(300);
+  EXPECT_TRUE(logs("the growth is outside pods, in backup.service, which grew by 500Mi"));
+  EXPECT_EQ(local_.read("evicted.yaml"), "");
+}
+
+TEST_F(LocalEviction, BlamesNoSmallProcessForWhatNoCgroupAccountsFor) {
+  host_.write("proc/77/cgroup", "0::/system.slice/cron.service\n");
+  host_.write("proc/77/status", "Name:\tcron\nRssAnon:\t  51200 kB\nThreads:\t3\n");
+  start();
+  set_available(300);
+  ASSERT_TRUE(logs("no cgroup accounts for its 5.7Gi"));
+  EXPECT_TRUE(holds_for([&] { return !daemon_->logged("cron"); }, 1s));
+}
+
+// The leak has stopped, and only the history knows that it ever grew.
+TEST_F(LocalEviction, KeepsItsVerdictAcrossARestartAndRankAgrees) {
+  host_.set_memory_available(mebibytes(950));
+  const Arguments threshold{"--eviction-hard", "memory.available<410Mi"};
+  start(threshold + Arguments{"--mode", "observe"});
+  leak_.set_memory(host_, mebibytes(600));
+  set_available(450);
+  ASSERT_TRUE(holds_for([&] { return !daemon_->logged("would evict"); }, 1500ms));
+  daemon_->restart(SIGTERM);
+  set_available(400);
+  ASSERT_TRUE(logs("would evict pod default/leak"));
+
+  const auto victim_by_rank = [&](const std::string& runtime_dir) -> std::string {
+    const Outcome rank =
+        run_barostat(Arguments{"rank", "-o", "json", "--host-root", host_.path(), "--client",
+                               "local", "--local-dir", local_.path(), "--node-name", "edge",
+                               "--runtime-dir", runtime_dir} +
+                     threshold);
+    const Json report = parse_json(rank.out, rank.err).or_throw();
+    for (const Json& pod : report["pods"].items()) {
+      if (pod["victim"] == Json(true)) return pod["name"].text();
+    }
+    return report["verdict"].text();
+  };
+  EXPECT_EQ(victim_by_rank(daemon_->runtime_dir()), "leak");
+  EXPECT_EQ(victim_by_rank(local_.path()), "idle");
+}
+
+TEST_F(LocalEviction, StartsAfreshOnAHistoryThatItCannotUse) {
+  for (const char* text : {"{\"format\":", R"({"format": 1, "boot": "earlier", "root": "/"})"}) {
+    const TempDir runtime;
+    runtime.write("history.jsonl", text);
+    start({"--runtime-dir", runtime.path()});
+    EXPECT_TRUE(daemon_->logged("ignoring the last run's history"));
+    daemon_.reset();
+  }
 }
 
 TEST_F(LocalEviction, KnowsItsPodsAfterARestartWithNoCluster) {

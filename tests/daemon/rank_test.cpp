@@ -70,6 +70,19 @@ TEST_F(Rank, MarksOnlyThePodThatIsNeeded) {
   }
 }
 
+TEST_F(Rank, TakesPrioritiesFromTheClassesInItsInput) {
+  add({"storage"}, mebibytes(250)).at("spec").at("priorityClassName") = "longhorn-critical";
+  add({"app", Qos::Burstable, mebibytes(100)}, mebibytes(3000));
+  host_.set_memory_available(mebibytes(300));
+  const Arguments given{"--eviction-hard", "memory.available<500Mi"};
+  EXPECT_EQ(order(given), "storage* app");
+  manifests_.push_back(Json::object({{"kind", "PriorityClass"},
+                                     {"metadata", Json::object({{"name", "longhorn-critical"}})},
+                                     {"value", 1'000'000'000}}));
+  EXPECT_EQ(order(given), "storage app*");
+  EXPECT_EQ(order(given + Arguments{"--protect-namespaces", "def*"}), "storage app");
+}
+
 TEST_F(Rank, CountsSharedMemoryAndNotThePageCache) {
   add({"cached"}, mebibytes(30), mebibytes(600));
   add({"tmpfs"}, mebibytes(20), {}, mebibytes(1536));

@@ -25,9 +25,9 @@ std::string* value_word(Arguments& command, const std::string& flag) {
 }  // namespace
 
 RunningDaemon::RunningDaemon(const FakeHost& host, const Arguments& flags,
-                             const Arguments& environment)
+                             const Arguments& environment, const Arguments& wrapper)
     : port_(free_ports()),
-      command_(Arguments{built_path("barostat"), "run"} + flags),
+      command_(wrapper + Arguments{built_path("barostat"), "run"} + flags),
       environment_(environment) {
   const auto by_default = [this](const std::string& flag, const std::string& value) {
     if (value_word(command_, flag) == nullptr) command_ = command_ + Arguments{flag, value};

@@ -16,7 +16,8 @@ namespace barostat::testing {
 class RunningDaemon {
  public:
   // Returns once the daemon answers.
-  RunningDaemon(const FakeHost& host, const Arguments& flags, const Arguments& environment = {});
+  RunningDaemon(const FakeHost& host, const Arguments& flags, const Arguments& environment = {},
+                const Arguments& wrapper = {});
   ~RunningDaemon();
 
   Process& process() { return *process_; }

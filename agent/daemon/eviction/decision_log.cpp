@@ -14,46 +14,65 @@ constexpr std::size_t kTopicsKept = 256;
 
 bool is_kill(const policy::Action& action) { return action.method == policy::Method::Kill; }
 
+// An Event with none is about the Node.
+std::optional<PodRef> pod_of(const policy::Action& action) {
+  return policy::is_service(action.consumer) ? std::nullopt : std::optional(action.pod.ref);
+}
+
 }  // namespace
 
-std::string describe_action(std::string_view verb, const policy::Action& action) {
-  const std::string subject = fmt::format("{} pod {}", verb, full_name(action.pod.ref));
+std::string describe_action(std::string_view verb, const std::string& target,
+                            const policy::Action& action) {
+  std::string subject = fmt::format("{} {}", verb, target);
   std::string trouble = policy::describe_shortage(action.shortage);
   if (action.follows_kill) {
     return fmt::format("{}, so that it does not restart here. At the kill: {}", subject, trouble);
   }
-  if (is_kill(action)) trouble += ", and " + policy::describe_emergency(action.emergency);
+  if (is_kill(action)) {
+    trouble += ", and " + policy::describe_emergency(action.shortage.emergency);
+    if (!action.container.empty())
+      subject += fmt::format(" (only its container {})", action.container);
+  }
   const std::string grace =
       is_kill(action) ? "" : fmt::format(" with {} of grace", format_duration(action.grace));
   return fmt::format("{}{}: {}. Chosen because {}", subject, grace, trouble, action.why_this_pod);
 }
 
-void DecisionLog::done(const policy::Action& action) {
+void DecisionLog::done(const policy::Action& action, const std::string& target) {
   const std::string verb = is_kill(action) ? "killed" : "evicted";
-  const std::string message = printable(describe_action(verb, action));
+  const std::string message = printable(describe_action(verb, target, action));
   tell(Severity::Warning, verb, message, action.shortage, &action);
-  record_event_({.pod = action.pod.ref,
+  record_event_({.pod = pod_of(action),
                  .warning = true,
                  .reason = is_kill(action) ? "EmergencyKill" : "Evicted",
                  .message = message});
 }
 
+void DecisionLog::called_off(const policy::Action& action, const std::string& why) {
+  if (!is_news(action.shortage, "called off" + action.consumer)) return;
+  tell(
+      Severity::Warning, "called-off",
+      printable(fmt::format("called off the kill of {}: {}", policy::describe_target(action), why)),
+      action.shortage, &action);
+}
+
 void DecisionLog::withheld(const policy::Action& action, Mode mode) {
   const std::string verb = fmt::format("would {}", name_of(action.method));
-  if (!is_news(action.shortage, verb + action.pod.ref.uid)) return;
+  if (!is_news(action.shortage, verb + action.consumer + action.pod.ref.uid)) return;
   tell(Severity::Warning, "withheld",
-       fmt::format("{}. Nothing is done in {} mode", describe_action(verb, action), name_of(mode)),
+       fmt::format("{}. Nothing is done in {} mode",
+                   describe_action(verb, policy::describe_target(action), action), name_of(mode)),
        action.shortage, &action);
 }
 
 void DecisionLog::failed(const policy::Action& action, std::string_view kind,
                          const std::string& cause) {
-  if (!is_news(action.shortage, std::string(kind) + action.pod.ref.uid)) return;
-  const std::string message = printable(fmt::format(
-      "could not {} pod {}: {}", name_of(action.method), full_name(action.pod.ref), cause));
+  if (!is_news(action.shortage, std::string(kind) + action.consumer + action.pod.ref.uid)) return;
+  const std::string message = printable(fmt::format("could not {} {}: {}", name_of(action.method),
+                                                    policy::describe_target(action), cause));
   tell(Severity::Warning, kind, message, action.shortage, &action);
   record_event_(
-      {.pod = action.pod.ref, .warning = true, .reason = "EvictionFailed", .message = message});
+      {.pod = pod_of(action), .warning = true, .reason = "EvictionFailed", .message = message});
 }
 
 bool DecisionLog::nothing_done(const policy::Inaction& inaction) {
@@ -91,9 +110,13 @@ void DecisionLog::tell(Severity severity, std::string_view outcome, const std::s
                     {"shortfall", policy::shortfall_of(shortage)}});
   std::string line = message;
   if (action != nullptr) {
-    entry.append("pod", full_name(action->pod.ref));
-    entry.append("uid", action->pod.ref.uid);
-    entry.append("qos", name_of(action->pod.qos));
+    if (const auto pod = pod_of(*action)) {
+      entry.append("pod", full_name(*pod));
+      entry.append("uid", pod->uid);
+      entry.append("qos", name_of(action->pod.qos));
+    } else {
+      entry.append("unit", policy::unit_of(action->consumer));
+    }
     entry.append("method", name_of(action->method));
     entry.append("usage", action->use.held);
     entry.append("ranking", action->top_of_ranking);

@@ -11,8 +11,9 @@
 
 namespace barostat::daemon {
 
-// "evicted pod NAMESPACE/NAME: WHY", given the verb.
-std::string describe_action(std::string_view verb, const policy::Action& action);
+// "VERB TARGET: WHY".
+std::string describe_action(std::string_view verb, const std::string& target,
+                            const policy::Action& action);
 
 // Tells each decision to the journal, to `status` and as an Event. What the policy repeats at every
 // look is told once while its condition stays raised.
@@ -21,7 +22,8 @@ class DecisionLog {
   explicit DecisionLog(std::function<void(client::Event)> record_event)
       : record_event_(std::move(record_event)) {}
 
-  void done(const policy::Action& action);
+  void done(const policy::Action& action, const std::string& target);
+  void called_off(const policy::Action& action, const std::string& why);
   void withheld(const policy::Action& action, Mode mode);
   void failed(const policy::Action& action, std::string_view kind, const std::string& cause);
   // Whether this is news.

@@ -1,9 +1,12 @@
 #include "agent/daemon/eviction/eviction_manager.h"
 
+#include <algorithm>
+
 #include "agent/base/clock.h"
 #include "agent/daemon/eviction/decision_log.h"
 #include "agent/daemon/eviction/disk_walker.h"
 #include "agent/daemon/eviction/eviction_metrics.h"
+#include "agent/daemon/eviction/history_keeper.h"
 #include "agent/daemon/eviction/killer.h"
 #include "agent/daemon/eviction/pod_cache.h"
 #include "agent/policy/eviction/evictor.h"
@@ -13,6 +16,10 @@ namespace {
 
 // After a kill fails, the Eviction API gets its turn.
 constexpr Duration kKillRetry = 2s;
+
+// Looks take a sixteenth of the loop's time at most, outside an emergency.
+constexpr int kRestPerLook = 15;
+constexpr Duration kLongestRest = 1s;
 
 constexpr std::array kDiskSignals{Signal::NodefsAvailable, Signal::ImagefsAvailable,
                                   Signal::NodefsInodesFree, Signal::ImagefsInodesFree};
@@ -32,6 +39,21 @@ EvictionFailure eviction_failure_of(client::Failure failure) {
   }
 }
 
+// Whether the server has turned down this very eviction, as opposed to being in trouble. A webhook
+// that denies it, or cannot be called, may give any status.
+bool is_refusal_of_pod(const client::ApiError& error) {
+  using client::Failure;
+  return error.failure == Failure::DisruptionBudget || error.failure == Failure::Forbidden ||
+         error.failure == Failure::Invalid || error.message.find("webhook") != std::string::npos;
+}
+
+// A signal that is measured from cgroups.
+struct CgroupSignal {
+  Signal signal;
+  CgroupMeter meter{resource_of(signal)};
+  Duration rest{};
+};
+
 }  // namespace
 
 class EvictionManager::Impl {
@@ -39,14 +61,15 @@ class EvictionManager::Impl {
   Impl(const Services& services, const config::Settings& settings)
       : services_(services),
         host_(settings.host),
-        evictor_(settings.eviction),
+        keeper_(services.loop, settings.runtime_dir, host_.root),
+        evictor_(settings.eviction, keeper_.load()),
         killer_(std::in_place, settings),
         metrics_(services.registry),
         decisions_(services.record_event),
         walker_(services),
-        cache_(services, settings.runtime_dir, worker_, [this] { count_pods(); }) {
+        cache_(services, settings.runtime_dir, chores_, [this] { count_pods(); }) {
     count_pods();
-    describe_action("killed", killer_->rehearse());
+    describe_action("killed", "", killer_->rehearse());
   }
 
   void configure(const config::Settings& settings) {
@@ -68,24 +91,40 @@ class EvictionManager::Impl {
         decisions_.end_episode(condition);
       }
     }
-    look_at_cgroups(Signal::MemoryAvailable, now);
-    look_at_cgroups(Signal::PidAvailable, now);
+    look_at_cgroups(pressure, now);
     if (mode == Mode::Evict) {
       if (const auto action = evictor_.follow_up(cache_.pods(), now)) evict(*action);
     }
     look_at_disks(now);
+    const auto& signals = pressure.signals.values;
+    const bool in_shortage = std::any_of(signals.begin(), signals.end(), [](const auto& signal) {
+      return policy::met_threshold(signal) != nullptr;
+    });
+    keeper_.save_if_due(evictor_.histories(), in_shortage, chores_, now);
   }
+
+  [[nodiscard]] bool cause_has_left(Condition condition) const {
+    return evictor_.cause_has_left(condition);
+  }
+  void stop() { keeper_.save_at_stop(evictor_.histories()); }
 
   [[nodiscard]] Json recent_decisions() const { return decisions_.recent(); }
 
  private:
   void count_pods() { metrics_.set_pods(cache_.pods().size()); }
 
-  void look_at_cgroups(Signal signal, Instant now) {
-    if (!evictor_.wants_usage(signal, now)) return;
-    const PodCgroups cgroups = probes::find_pod_cgroups(host_);
-    const policy::Usage usage = measure_cgroup_usage(cgroups, resource_of(signal));
-    carry_out(evictor_.decide(signal, cache_.pods(), usage, now), cgroups, now);
+  void look_at_cgroups(const policy::Pressure& pressure, Instant now) {
+    std::optional<Cgroups> cgroups;
+    for (auto& [signal, meter, rest] : cgroup_signals_) {
+      if (!evictor_.wants_usage(signal, now, rest)) continue;
+      const Instant began = monotonic_now();
+      if (!cgroups) cgroups = find_consumer_cgroups(host_);
+      const Amount step =
+          policy::guard_threshold(pressure.signals[signal]) / policy::kStepsPerThreshold;
+      const policy::Usage usage = meter.measure(host_, *cgroups, step);
+      carry_out(evictor_.decide(signal, cache_.pods(), usage, now), *cgroups, now);
+      rest = std::min(kRestPerLook * (monotonic_now() - began), kLongestRest);
+    }
   }
 
   void look_at_disks(Instant now) {
@@ -100,10 +139,10 @@ class EvictionManager::Impl {
     }
   }
 
-  void carry_out(const policy::Decision& decision, const PodCgroups& cgroups, Instant now) {
+  void carry_out(const policy::Decision& decision, const Cgroups& cgroups, Instant now) {
     if (const auto& inaction = decision.inaction) {
       if (decisions_.nothing_done(*inaction) && inaction->blames_host) {
-        name_host_process(inaction->shortage);
+        name_host_process(inaction->shortage, cgroups);
       }
     }
     if (!decision.action) return;
@@ -116,36 +155,45 @@ class EvictionManager::Impl {
     }
   }
 
-  void kill(const policy::Action& action, const PodCgroups& cgroups, Instant now) {
+  void kill(const policy::Action& action, const Cgroups& cgroups, Instant now) {
     const auto outcome = killer_->kill(action, cgroups);
     if (!outcome) {
       kill_retry_at_ = now + kKillRetry;
       metrics_.count(EvictionFailure::Kill);
       decisions_.failed(action, "failed", outcome.error().message);
-    } else if (*outcome == KillOutcome::Killed) {
+    } else if (outcome->why_called_off.empty()) {
       evictor_.killed(action, now);
       metrics_.count(action);
-      decisions_.done(action);
+      decisions_.done(action, outcome->target);
+    } else {
+      decisions_.called_off(action, outcome->why_called_off);
     }
+    for (CgroupSignal& one : cgroup_signals_) one.meter.forget(action.consumer);
   }
 
   void evict(const policy::Action& action) {
-    evictor_.eviction_sent();
-    worker_.submit(
-        services_.loop,
-        [&client = services_.client, pod = action.pod.ref, grace = action.grace] {
-          return client.evict(pod, grace);
-        },
-        [this, action](const client::ApiResult<Done>& reply) {
-          evictor_.eviction_answered(action, report(action, reply), monotonic_now());
-          services_.wake();
-        });
+    evictor_.eviction_sent(action);
+    sender_for(condition_of(action.shortage.signal))
+        .submit(
+            services_.loop,
+            [&client = services_.client, pod = action.pod.ref, grace = action.grace] {
+              return client.evict(pod, grace);
+            },
+            [this, action](const client::ApiResult<Done>& reply) {
+              evictor_.eviction_answered(action, report(action, reply), monotonic_now());
+              services_.wake();
+            });
+  }
+
+  Worker& sender_for(Condition condition) {
+    if (condition == Condition::Memory) return memory_sender_;
+    return condition == Condition::Pid ? pid_sender_ : disk_sender_;
   }
 
   policy::Answer report(const policy::Action& action, const client::ApiResult<Done>& reply) {
     if (reply) {
       metrics_.count(action);
-      decisions_.done(action);
+      decisions_.done(action, policy::describe_target(action));
       return policy::Answer::Accepted;
     }
     const EvictionFailure failure = eviction_failure_of(reply.error().failure);
@@ -156,17 +204,19 @@ class EvictionManager::Impl {
           "it is gone, or another pod has taken its name (" + reply.error().message + ")");
       return policy::Answer::Gone;
     }
-    const bool refused = failure == EvictionFailure::DisruptionBudget;
+    const bool refused = is_refusal_of_pod(reply.error());
     decisions_.failed(action, refused ? "refused" : "failed", reply.error().message);
     return refused ? policy::Answer::Refused : policy::Answer::Failed;
   }
 
-  void name_host_process(const policy::Shortage& shortage) {
+  void name_host_process(const policy::Shortage& shortage, const Cgroups& measured) {
     const Resource resource = resource_of(shortage.signal);
     if (condition_of(shortage.signal) == Condition::Disk) return;
-    worker_.submit(
+    chores_.submit(
         services_.loop,
-        [root = host_.root, resource] { return describe_largest_host_process(root, resource); },
+        [root = host_.root, measured, resource, least = shortage.threshold] {
+          return describe_unaccounted_process(root, measured, resource, least);
+        },
         [this, shortage](const std::string& process) {
           if (process.empty()) return;
           decisions_.note(shortage, "the largest process outside pods is " + process);
@@ -176,14 +226,20 @@ class EvictionManager::Impl {
   Services services_;
   probes::HostLayout host_;
   Mode mode_ = Mode::Observe;
+  HistoryKeeper keeper_;
   policy::Evictor evictor_;
+  std::array<CgroupSignal, 2> cgroup_signals_{{{Signal::MemoryAvailable}, {Signal::PidAvailable}}};
   std::optional<Killer> killer_;
   Instant kill_retry_at_;
   EvictionMetrics metrics_;
   DecisionLog decisions_;
   DiskWalker walker_;
-  Worker worker_{"evict"};
-  PodCache cache_;  // last: its end stops the client, which frees the worker
+  Worker chores_{"evict-chores"};
+  // A request that hangs in a webhook must not hold up another resource's.
+  Worker memory_sender_{"evict-memory"};
+  Worker pid_sender_{"evict-pids"};
+  Worker disk_sender_{"evict-disk"};
+  PodCache cache_;  // last: its end stops the client, which frees the senders
 };
 
 EvictionManager::EvictionManager(const Services& services, const config::Settings& settings)
@@ -197,6 +253,12 @@ void EvictionManager::step(const policy::Pressure& pressure, Mode mode, bool tai
                            Instant now) {
   impl_->step(pressure, mode, taints_permitted, now);
 }
+
+bool EvictionManager::cause_has_left(Condition condition) const {
+  return impl_->cause_has_left(condition);
+}
+
+void EvictionManager::stop() { impl_->stop(); }
 
 Json EvictionManager::recent_decisions() const { return impl_->recent_decisions(); }
 

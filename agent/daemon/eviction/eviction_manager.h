@@ -18,8 +18,12 @@ class EvictionManager {
   ~EvictionManager();
 
   void configure(const config::Settings& settings);
-  // Called after every sample; costs next to nothing while no signal is near its threshold.
+  // Called after every sample.
   void step(const policy::Pressure& pressure, Mode mode, bool taints_permitted, Instant now);
+
+  [[nodiscard]] bool cause_has_left(Condition condition) const;
+  // Saves the history for the next run.
+  void stop();
 
   // For `status`, oldest first: [{"time": "RFC 3339", "message": "", ...}].
   [[nodiscard]] Json recent_decisions() const;

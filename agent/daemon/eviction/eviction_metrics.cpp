@@ -11,6 +11,10 @@ namespace {
 constexpr std::array kEvictionFailureNames{"disruption_budget", "pod_gone",  "unreachable",
                                            "forbidden",         "api_error", "kill_failed"};
 
+prometheus::Labels resource_label(Resource resource) {
+  return {{"resource", std::string(name_of(resource))}};
+}
+
 prometheus::Labels eviction_labels(Resource resource, Qos qos, policy::Method method) {
   return {{"resource", std::string(name_of(resource))},
           {"qos", std::string(name_of(qos))},
@@ -21,6 +25,7 @@ prometheus::Labels eviction_labels(Resource resource, Qos qos, policy::Method me
 
 struct EvictionMetrics::Families {
   prometheus::Family<prometheus::Counter>& evictions;
+  prometheus::Family<prometheus::Counter>& host_kills;
   prometheus::Family<prometheus::Counter>& failures;
   prometheus::Gauge& pods;
 };
@@ -32,6 +37,10 @@ EvictionMetrics::EvictionMetrics(prometheus::Registry& registry)
               .Help("Pods evicted through the API, and pods killed as the last resort.")
               .Register(registry),
           prometheus::BuildCounter()
+              .Name("barostat_host_kills_total")
+              .Help("Processes of host services killed as the last resort.")
+              .Register(registry),
+          prometheus::BuildCounter()
               .Name("barostat_eviction_failures_total")
               .Help("Evictions and kills that were refused or failed.")
               .Register(registry),
@@ -41,6 +50,7 @@ EvictionMetrics::EvictionMetrics(prometheus::Registry& registry)
               .Register(registry)
               .Add({})}) {
   for (const Resource resource : kResources) {
+    if (policy::has_last_resort(resource)) families_->host_kills.Add(resource_label(resource));
     for (const Qos qos : kQosClasses) {
       families_->evictions.Add(eviction_labels(resource, qos, policy::Method::Evict));
       if (policy::has_last_resort(resource)) {
@@ -55,6 +65,8 @@ EvictionMetrics::~EvictionMetrics() = default;
 
 void EvictionMetrics::count(const policy::Action& action) {
   const Resource resource = resource_of(action.shortage.signal);
+  if (policy::is_service(action.consumer))
+    return families_->host_kills.Add(resource_label(resource)).Increment();
   families_->evictions.Add(eviction_labels(resource, action.pod.qos, action.method)).Increment();
 }
 

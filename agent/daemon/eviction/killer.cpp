@@ -1,7 +1,11 @@
 #include "agent/daemon/eviction/killer.h"
 
+#include <fmt/core.h>
+
+#include "agent/base/text.h"
 #include "agent/policy/eviction/evictor.h"
 #include "probes/features.h"
+#include "probes/host_services.h"
 
 namespace barostat::daemon {
 namespace {
@@ -23,8 +27,8 @@ policy::Action imagined_kill() {
               .hard = policy::ThresholdVerdict{.value = kThreshold, .met = low, .firing = low},
               .taken_at = now};
     evictor.update(pressure, {}, now);
-    const policy::Usage usage{{"a", policy::PodUse{.held = kThreshold * 2 - available}},
-                              {"b", policy::PodUse()}};
+    const policy::Usage usage{{"a", policy::Use{.held = kThreshold * 2 - available}},
+                              {"b", policy::Use()}};
     decision = evictor.decide(Signal::MemoryAvailable, pods, usage, now);
   }
   evictor.killed(decision.action.value(), now);
@@ -39,29 +43,51 @@ Killer::Killer(const config::Settings& settings)
       memory_(host_.root),
       pids_(host_.root) {}
 
-Result<KillOutcome> Killer::kill(const policy::Action& action, const PodCgroups& cgroups) {
-  const auto cgroup = cgroups.find(action.pod.host_uid);
-  if (!able_ || cgroup == cgroups.end()) return Error{"it has no cgroup on the live host"};
-  const bool for_pids = action.shortage.signal == Signal::PidAvailable;
-  const auto level = for_pids ? pids_.read_available() : memory_.read_available();
-  if (!level || level->available >= policy::kill_called_off_at(action.shortage)) {
-    return KillOutcome::CalledOff;
+std::string Killer::why_call_off(const policy::Shortage& shortage) {
+  const Amount enough = policy::kill_called_off_at(shortage);
+  const auto level = shortage.signal == Signal::PidAvailable ? pids_.read_available()
+                                                             : memory_.read_available(enough);
+  if (!level) return "the signal cannot be read: " + level.why();
+  if (level->available < enough) return "";
+  return fmt::format("{} is back at {}", name_of(shortage.signal),
+                     format_amount(resource_of(shortage.signal), level->available));
+}
+
+Result<KillOutcome> Killer::kill(const policy::Action& action, const Cgroups& cgroups) {
+  const auto found = cgroups.find(action.consumer);
+  if (!able_ || found == cgroups.end()) return Error{"it has no cgroup on the live host"};
+  const probes::PodCgroup& cgroup = found->second;
+  KillOutcome outcome{policy::describe_target(action), why_call_off(action.shortage)};
+  if (!outcome.why_called_off.empty()) return outcome;
+
+  Result<Done> killed = Done{};
+  if (policy::is_service(action.consumer)) {
+    const bool by_threads = action.shortage.signal == Signal::PidAvailable;
+    if (const auto process = probes::kill_largest_process(host_, cgroup, by_threads)) {
+      outcome.target = fmt::format("process {} (PID {}) of {}", in_quotes(process->name),
+                                   process->pid, policy::unit_of(action.consumer));
+    } else {
+      killed = process.error();
+    }
+  } else if (!action.container.empty()) {
+    killed = probes::kill_container_cgroup(host_, cgroup, action.container);
+  } else if (probes::find_container_cgroups(host_, cgroup).empty()) {
+    killed = probes::kill_pod_cgroup(host_, cgroup);
+  } else {
+    outcome.why_called_off = "its containers have changed since they were measured";
   }
-  const auto killed = probes::kill_pod_cgroup(host_, cgroup->second);
-  if (!killed) return killed.error();
-  return KillOutcome::Killed;
+  if (killed) return outcome;
+  const int code = killed.error().system_code;
+  if (code != ENOENT && code != ESRCH) return killed.error();
+  outcome.why_called_off = "it has ended by itself";
+  return outcome;
 }
 
 policy::Action Killer::rehearse() {
-  PodCgroups one = probes::find_pod_cgroups(host_);
-  if (!one.empty()) one.erase(std::next(one.begin()), one.end());
-  measure_cgroup_usage(one, Resource::Memory);
-  measure_cgroup_usage(one, Resource::Pids);
-
   policy::Action action = imagined_kill();
   policy::Action never_called_off = action;
   never_called_off.shortage.threshold = Amount(INT64_MAX);
-  std::ignore = kill(never_called_off, {{action.pod.host_uid, probes::PodCgroup{}}});
+  std::ignore = kill(never_called_off, {{action.consumer, probes::PodCgroup{}}});
   return action;
 }
 

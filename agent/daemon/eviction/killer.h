@@ -8,7 +8,10 @@
 
 namespace barostat::daemon {
 
-enum class KillOutcome { Killed, CalledOff };
+struct KillOutcome {
+  std::string target;  // as a decision names it
+  std::string why_called_off;
+};
 
 // The last resort. It runs on the loop, and needs no API server, no fork and no thread.
 class Killer {
@@ -18,13 +21,15 @@ class Killer {
   // False with the local client, and under a root that is not the live host's.
   [[nodiscard]] bool able() const { return able_; }
   // Reads the signal once more, and calls the kill off if it has recovered or cannot be read.
-  Result<KillOutcome> kill(const policy::Action& action, const PodCgroups& cgroups);
+  Result<KillOutcome> kill(const policy::Action& action, const Cgroups& cgroups);
 
   // Goes through an imagined emergency, up to a kill that has no cgroup to hit. Memory is locked
   // as it is first touched, and in a real one there is none to page this code in.
   policy::Action rehearse();
 
  private:
+  std::string why_call_off(const policy::Shortage& shortage);
+
   probes::HostLayout host_;
   bool able_;
   probes::MemoryProbe memory_;

@@ -5,25 +5,25 @@
 #include <algorithm>
 
 #include "agent/base/text.h"
-#include "probes/host_processes.h"
+#include "probes/host_services.h"
 
 namespace barostat::daemon {
 namespace {
 
-using UseReading = Reading<policy::PodUse>;
+using UseReading = Reading<policy::Use>;
 
 UseReading memory_use_of(const probes::PodCgroup& cgroup) {
   const auto memory = probes::read_pod_memory(cgroup);
   if (!memory) return UseReading::absent_like(memory);
-  return policy::PodUse{.held = amount_of(memory->anonymous + memory->shared + memory->kernel),
-                        .by_kubelet = amount_of(memory->working_set),
-                        .outlives_kill = amount_of(memory->shared)};
+  return policy::Use{.held = amount_of(memory->anonymous + memory->shared + memory->kernel),
+                     .by_kubelet = amount_of(memory->working_set),
+                     .outlives_kill = amount_of(memory->shared)};
 }
 
 UseReading pid_use_of(const probes::PodCgroup& cgroup) {
   const auto pids = probes::read_pod_pids(cgroup);
   if (!pids) return UseReading::absent_like(pids);
-  return policy::PodUse{.held = pids->threads, .by_kubelet = pids->processes};
+  return policy::Use{.held = pids->threads, .by_kubelet = pids->processes};
 }
 
 UseReading disk_use_of(const Reading<probes::PodDisk>& disk, Signal signal) {
@@ -31,16 +31,44 @@ UseReading disk_use_of(const Reading<probes::PodDisk>& disk, Signal signal) {
   const bool nodefs = signal == Signal::NodefsAvailable || signal == Signal::NodefsInodesFree;
   const probes::DiskUse& use = nodefs ? disk->nodefs : disk->imagefs;
   const Amount held = resource_of(signal) == Resource::Disk ? amount_of(use.bytes) : use.inodes;
-  return policy::PodUse{
+  return policy::Use{
       .held = held, .by_kubelet = held, .outlives_kill = held, .partial = disk->partial};
 }
 
 }  // namespace
 
-policy::Usage measure_cgroup_usage(const PodCgroups& cgroups, Resource resource) {
+Cgroups find_consumer_cgroups(const probes::HostLayout& host) {
+  Cgroups cgroups = probes::find_pod_cgroups(host);
+  for (auto& [path, cgroup] : probes::find_service_cgroups(host)) {
+    cgroups["/" + path] = std::move(cgroup);
+  }
+  return cgroups;
+}
+
+policy::Usage CgroupMeter::measure(const probes::HostLayout& host, const Cgroups& cgroups,
+                                   Amount least_move) {
+  const auto use_of = resource_ == Resource::Pids ? pid_use_of : memory_use_of;
+  std::erase_if(parts_, [&](const auto& entry) { return !cgroups.contains(entry.first); });
   policy::Usage usage;
-  for (const auto& [uid, cgroup] : cgroups) {
-    usage[uid] = resource == Resource::Pids ? pid_use_of(cgroup) : memory_use_of(cgroup);
+  for (const auto& [consumer, cgroup] : cgroups) {
+    const UseReading whole = usage[consumer] = use_of(cgroup);
+    if (!whole) continue;
+    const auto [place, is_new] = parts_.try_emplace(consumer);
+    policy::Use& parts = place->second;
+    if (is_new || std::max(whole->held - parts.held, parts.held - whole->held) > least_move) {
+      parts = {.held = whole->held};
+      if (policy::is_service(consumer)) {
+        parts.why_untouchable = probes::why_untouchable(host, cgroup);
+      } else {
+        for (const auto& [name, container] : probes::find_container_cgroups(host, cgroup)) {
+          if (const auto use = use_of(container)) parts.containers[name] = use->held;
+        }
+      }
+    }
+    policy::Use use = *whole;
+    use.containers = parts.containers;
+    use.why_untouchable = parts.why_untouchable;
+    usage[consumer] = std::move(use);
   }
   return usage;
 }
@@ -51,11 +79,18 @@ policy::Usage disk_usage_for(const PodDisks& disks, Signal signal) {
   return usage;
 }
 
-std::string describe_largest_host_process(const std::string& root, Resource resource) {
+std::string describe_unaccounted_process(const std::string& root, const Cgroups& measured,
+                                         Resource resource, Amount least) {
   const auto size = [&](const probes::HostProcess& process) {
     return resource == Resource::Pids ? process.threads : amount_of(process.memory);
   };
-  const auto processes = probes::list_host_processes(root);
+  auto processes = probes::list_host_processes(root);
+  std::erase_if(processes, [&](const probes::HostProcess& process) {
+    return size(process) < least ||
+           std::any_of(measured.begin(), measured.end(), [&](const auto& entry) {
+             return process.cgroup.find(entry.first) != std::string::npos;
+           });
+  });
   const auto largest =
       std::max_element(processes.begin(), processes.end(),
                        [&](const auto& a, const auto& b) { return size(a) < size(b); });

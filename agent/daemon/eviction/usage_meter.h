@@ -3,22 +3,40 @@
 #include <map>
 #include <string>
 
-#include "agent/policy/eviction/ranking.h"
+#include "agent/model/signal.h"
+#include "agent/policy/eviction/usage.h"
 #include "probes/pod_usage.h"
 
-// Turns what the probes say of pods into the policy's terms.
+// Turns what the probes say of pods and host services into the policy's terms.
 namespace barostat::daemon {
 
-using PodCgroups = std::map<std::string, probes::PodCgroup>;
+using Cgroups = std::map<std::string, probes::PodCgroup>;  // by consumer
 using PodDisks = std::map<std::string, Reading<probes::PodDisk>>;
 
-// For memory or PIDs. Never waits on a disk.
-policy::Usage measure_cgroup_usage(const PodCgroups& cgroups, Resource resource);
+// Never waits on a disk.
+Cgroups find_consumer_cgroups(const probes::HostLayout& host);
+
+// For memory or PIDs. A pod's containers and a service's processes cost several times as much to
+// read as the whole, so they are read again only once the whole has moved.
+class CgroupMeter {
+ public:
+  explicit CgroupMeter(Resource resource) : resource_(resource) {}
+
+  policy::Usage measure(const probes::HostLayout& host, const Cgroups& cgroups, Amount least_move);
+  // Its parts have turned out to be stale.
+  void forget(const std::string& consumer) { parts_.erase(consumer); }
+
+ private:
+  Resource resource_;
+  std::map<std::string, policy::Use> parts_;
+};
 
 // What lies on the filesystem of one of the four disk signals.
 policy::Usage disk_usage_for(const PodDisks& disks, Signal signal);
 
-// "NAME (PID N) with AMOUNT", for memory or PIDs; empty if there is none. Reads all of /proc.
-std::string describe_largest_host_process(const std::string& root, Resource resource);
+// "NAME (PID N) with AMOUNT", for memory or PIDs: the largest process that is in none of
+// `measured`. Empty if it holds less than `least`. Reads all of /proc.
+std::string describe_unaccounted_process(const std::string& root, const Cgroups& measured,
+                                         Resource resource, Amount least);
 
 }  // namespace barostat::daemon

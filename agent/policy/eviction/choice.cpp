@@ -5,91 +5,15 @@
 namespace barostat::policy {
 namespace {
 
-// Time for a leak that was under way before the first look to show itself.
-constexpr Duration kFirstWatch = 2s;
-constexpr Duration kFirstWatchWhenPressing = 300ms;
 constexpr Duration kImageCleanUp = 1min;
+// Any nearer the floor, waiting out a dip would cost a leak much of its grace.
+constexpr Duration kNoTimeToSpare = 4 * kLongestDip;
 
-Choice held_by(Hold hold, const std::optional<Grower>& grower = std::nullopt) {
-  return {.grower = grower, .hold = hold};
-}
+using Pods = std::vector<const RankedPod*>;
 
-// Nobody else pays for a pod that caused the shortage, whatever stands in the way of evicting it.
-Choice choose_grower(const Grower& grower, const Departures& departures) {
-  const std::string& uid = grower.ranked->pod->ref.uid;
-  if (departures.leaving.contains(uid)) return held_by(Hold::ReliefDue, grower);
-  if (departures.stuck.contains(uid)) return held_by(Hold::Stuck, grower);
-  if (departures.refused.contains(uid)) return held_by(Hold::Budget, grower);
-  return {.victims = {grower.ranked}, .grower = grower};
-}
-
-std::vector<const RankedPod*> plan_within(const std::vector<const RankedPod*>& order,
-                                          const Shortage& shortage, Amount relief) {
-  auto victims = cover_shortfall(order, shortfall_of(shortage) - relief);
-  if (!victims.empty() || shortage.thrashing) return victims;
-  return cover_shortfall(order, shortage.threshold - shortage.available - relief);
-}
-
-Choice choose_by_order(const Ranking& ranking, const Shortage& shortage,
-                       const Departures& departures) {
-  Amount relief;
-  Amount overdue;
-  std::vector<const RankedPod*> order;
-  for (const RankedPod& ranked : ranking) {
-    const std::string& uid = ranked.pod->ref.uid;
-    if (departures.leaving.contains(uid)) {
-      relief += ranked.use.held;
-    } else if (departures.stuck.contains(uid)) {
-      overdue += ranked.use.held;
-    } else if (ranked.standing == Standing::Candidate) {
-      order.push_back(&ranked);
-    }
-  }
-  if (relief >= shortfall_of(shortage)) return held_by(Hold::ReliefDue);
-  // A kubelet that has not ended those would not end the next one either.
-  relief += overdue;
-  if (relief >= shortfall_of(shortage)) return held_by(Hold::Stuck);
-
-  const auto is_refused = [&](const RankedPod* one) {
-    return departures.refused.contains(one->pod->ref.uid);
-  };
-  for (Hold hold = Hold::TooLittleHeld;; hold = Hold::Budget) {
-    auto victims = plan_within(order, shortage, relief);
-    if (victims.empty()) return held_by(hold);
-    const auto refused = std::find_if(victims.begin(), victims.end(), is_refused);
-    if (refused == victims.end()) return {.victims = std::move(victims)};
-    // A refusal never costs a pod of a better class its life.
-    const Qos ceiling = (*refused)->pod->qos;
-    std::erase_if(order,
-                  [&](const RankedPod* one) { return is_refused(one) || one->pod->qos > ceiling; });
-  }
-}
-
-bool pods_are_falling(const Shortage& shortage, FallSource source) {
-  return source == FallSource::PodGrowth || (source == FallSource::PodSwing && shortage.pressing);
-}
-
-}  // namespace
-
-Shortage shortage_of(Signal signal, const SignalVerdict& verdict, bool hard) {
-  const ThresholdVerdict& threshold = (hard ? verdict.hard : verdict.soft).value();
-  return {.signal = signal,
-          .available = verdict.level.value().available,
-          .unusable = verdict.level.value().unusable,
-          .threshold = threshold.value,
-          .minimum_reclaim = verdict.minimum_reclaim,
-          .hard = hard,
-          .given = threshold.origin == Origin::Flag || threshold.origin == Origin::ConfigFile};
-}
-
-Amount shortfall_of(const Shortage& shortage) {
-  if (shortage.thrashing) return shortage.threshold;
-  return shortage.threshold + shortage.minimum_reclaim - shortage.available;
-}
-
-std::vector<const RankedPod*> cover_shortfall(const std::vector<const RankedPod*>& order,
-                                              Amount shortfall) {
-  std::vector<const RankedPod*> victims;
+// The shortest head of `order` that covers `shortfall`, less each pod that the rest can do without.
+Pods shortest_cover(const Pods& order, Amount shortfall) {
+  Pods victims;
   Amount freed;
   for (auto next = order.begin(); next != order.end() && freed < shortfall; ++next) {
     victims.push_back(*next);
@@ -105,43 +29,192 @@ std::vector<const RankedPod*> cover_shortfall(const std::vector<const RankedPod*
   return victims;
 }
 
-Choice choose_victims(const Ranking& ranking, const Shortage& shortage, const Evidence& evidence,
-                      const Departures& departures) {
-  if (!evidence.causes.empty()) {
-    // A swing turns and a leak does not, so time tells them apart while there is some to spare.
-    const bool has_time = !shortage.pressing && evidence.source != FallSource::None;
-    if (evidence.causes.front().contested && has_time) return held_by(Hold::Watching);
-    return choose_grower(evidence.causes.front(), departures);
+// No pod goes while pods of lower priority that are over their requests would do.
+Pods cover(const Pods& order, Amount shortfall, EvictionOrder by) {
+  std::map<std::int64_t, Amount> held_by_priority;
+  for (const RankedPod* one : order) {
+    if (one->usage > one->request) held_by_priority[one->priority] += one->use.held;
   }
-  if (evidence.source == FallSource::Outside) {
-    return held_by(Hold::GrowthOutside, evidence.protected_grower);
+  Amount held;
+  for (const auto& tier : held_by_priority) {
+    held += tier.second;
+    if (by == EvictionOrder::Kubelet || held < shortfall) continue;
+    Pods lower = order;
+    std::erase_if(lower, [&](const RankedPod* one) { return one->priority > tier.first; });
+    return shortest_cover(lower, shortfall);
   }
-
-  const bool called_for =
-      shortage.given || shortage.thrashing || pods_are_falling(shortage, evidence.source);
-  if (const auto& suspect = evidence.suspect; suspect && called_for) {
-    if (shortage.pressing && std::min(suspect->growth, suspect->fall) >= shortage.threshold / 16) {
-      return choose_grower(*suspect, departures);
-    }
-    // It may yet prove to be the cause. Waiting is cheap, so the least sign of that will do.
-    if (!shortage.pressing && suspect->fall > shortage.threshold / 256) {
-      return held_by(Hold::Watching);
-    }
-  }
-  if (evidence.watched_for < (shortage.pressing ? kFirstWatchWhenPressing : kFirstWatch)) {
-    return held_by(Hold::Watching);
-  }
-
-  Choice choice = choose_by_order(ranking, shortage, departures);
-  if (choice.hold == Hold::TooLittleHeld) return choice;
-  if (!called_for) return held_by(Hold::Steady);
-  const bool on_disk = condition_of(shortage.signal) == Condition::Disk;
-  return on_disk && shortage.lasted < kImageCleanUp ? held_by(Hold::ImageCleanUp) : choice;
+  return shortest_cover(order, shortfall);
 }
 
-Choice choose_at_a_glance(const Ranking& ranking, Shortage shortage) {
+// Meets the first of `goals` that the candidates of a priority under `ceiling` can.
+Choice by_order(const Situation& situation, const std::vector<Amount>& goals,
+                std::int64_t ceiling = INT64_MAX) {
+  const Departures& departures = situation.departures;
+  Amount relief;
+  Amount overdue;
+  Pods order;
+  for (const RankedPod& ranked : situation.ranking) {
+    const std::string& uid = ranked.pod->ref.uid;
+    if (departures.leaving.contains(uid)) {
+      relief += ranked.use.held;
+    } else if (departures.stuck.contains(uid)) {
+      overdue += ranked.use.held;
+    } else if (ranked.standing == Standing::Candidate && ranked.priority < ceiling) {
+      order.push_back(&ranked);
+    }
+  }
+  const Amount shortfall = shortfall_of(situation.shortage);
+  if (relief >= shortfall) return {.hold = Hold::ReliefDue};
+  // A kubelet that has not ended those would not end the next one either.
+  if (relief + overdue >= shortfall) return {.hold = Hold::Stuck};
+
+  const auto is_refused = [&](const RankedPod* one) {
+    return departures.refused.contains(one->pod->ref.uid);
+  };
+  for (Hold hold = Hold::TooLittleHeld;; hold = Hold::Refused) {
+    Pods victims;
+    for (const Amount goal : goals) {
+      if (victims.empty()) victims = cover(order, goal - relief - overdue, situation.order);
+    }
+    if (victims.empty()) return {.hold = hold};
+    const auto refused = std::find_if(victims.begin(), victims.end(), is_refused);
+    if (refused == victims.end()) return {.victims = std::move(victims)};
+    // A refusal never costs a pod of a better class its life.
+    const Qos qos = (*refused)->pod->qos;
+    std::erase_if(order,
+                  [&](const RankedPod* one) { return is_refused(one) || one->pod->qos > qos; });
+  }
+}
+
+// The minimum reclaim if it can be had, else the threshold.
+std::vector<Amount> goals_of(const Shortage& shortage) {
+  if (shortage.thrashing) return {shortfall_of(shortage)};
+  return {shortfall_of(shortage), shortage.threshold - shortage.available};
+}
+
+// At the floor, anything that gets the node off it is worth having.
+Choice to_save_the_node(const Situation& situation) {
+  const Shortage& shortage = situation.shortage;
+  std::vector<Amount> goals = goals_of(shortage);
+  if (shortage.at_floor()) goals.push_back(shortage.floor - shortage.available);
+  return by_order(situation, goals);
+}
+
+Choice the_cause_itself(const Situation& situation, const Cause& cause) {
+  if (cause.ranked == nullptr) return {.cause_pays = true};
+  const std::string& uid = cause.ranked->pod->ref.uid;
+  const Departures& departures = situation.departures;
+  if (departures.leaving.contains(uid)) return {.hold = Hold::ReliefDue, .cause_pays = true};
+  if (departures.stuck.contains(uid)) return {.hold = Hold::Stuck, .cause_pays = true};
+  if (departures.refused.contains(uid)) return {.hold = Hold::Refused, .cause_pays = true};
+  return {.victims = {cause.ranked}, .cause_pays = true};
+}
+
+// Lower pods have paid for it, and it has grown on, or has brought the node under T again.
+bool has_used_its_reprieve(const Situation& situation, const Cause& cause) {
+  const auto found = situation.history.reprieves.find(cause.owner);
+  if (found == situation.history.reprieves.end()) return false;
+  const Shortage& shortage = situation.shortage;
+  const bool again = shortage.began_at > found->second.at || situation.others_were_killed;
+  const Amount allowed = shortage.threshold / (again ? kStepsPerThreshold : 2);
+  return cause.owner_use - found->second.use > allowed;
+}
+
+std::optional<Choice> lower_pods_once(const Situation& situation, const Cause& cause,
+                                      std::int64_t ceiling) {
+  if (has_used_its_reprieve(situation, cause)) return std::nullopt;
+  std::vector<Amount> goals = goals_of(situation.shortage);
+  // One that is still growing needs room in which to stop.
+  if (cause.growing) goals.insert(goals.begin(), goals.front() + situation.shortage.threshold / 2);
+  Choice choice = by_order(situation, goals, ceiling);
+  if (choice.hold == Hold::TooLittleHeld) return std::nullopt;
+  choice.grants_reprieve = true;
+  return choice;
+}
+
+Choice for_a_pod_within_its_request(const Situation& situation, const Cause& cause) {
+  Choice others = by_order(situation, goals_of(situation.shortage));
+  const bool none_is_left = others.hold == Hold::TooLittleHeld || situation.others_were_killed;
+  const bool must_go = none_is_left && cause.growing && situation.shortage.at_floor();
+  return must_go ? the_cause_itself(situation, cause) : others;
+}
+
+Choice for_cause(const Situation& situation, const Cause& cause) {
+  const RankedPod* pod = cause.ranked;
+  if (pod != nullptr && pod->standing == Standing::Candidate) {
+    return lower_pods_once(situation, cause, pod->priority)
+        .value_or(the_cause_itself(situation, cause));
+  }
+  if (pod != nullptr && pod->standing == Standing::WithinRequest) {
+    return for_a_pod_within_its_request(situation, cause);
+  }
+  if (!situation.shortage.at_floor()) return {.hold = Hold::CauseOutOfReach};
+
+  const bool critical = pod != nullptr && is_critical(pod->protection);
+  const bool service = is_service(cause.consumer) && cause.why_untouchable.empty();
+  const bool in_reach = (critical && situation.reach >= KillScope::Critical) ||
+                        (service && situation.reach == KillScope::Host);
+  if (!in_reach) return to_save_the_node(situation);
+  if (const auto lower = critical ? lower_pods_once(situation, cause, INT64_MAX) : std::nullopt) {
+    return *lower;
+  }
+  if (cause.growing) return the_cause_itself(situation, cause);
+  return situation.shortage.thrashing ? to_save_the_node(situation)
+                                      : Choice{.hold = Hold::CauseOutOfReach};
+}
+
+Choice for_no_cause(const Situation& situation, const Blame& blame) {
+  const Shortage& shortage = situation.shortage;
+  Choice choice = to_save_the_node(situation);
+  if (choice.hold == Hold::TooLittleHeld) return choice;
+  if (!shortage.given && !shortage.thrashing && !blame.pods_are_growing) {
+    return {.hold = Hold::Steady};
+  }
+  const bool on_disk = condition_of(shortage.signal) == Condition::Disk;
+  return on_disk && shortage.lasted < kImageCleanUp ? Choice{.hold = Hold::ImageCleanUp} : choice;
+}
+
+Choice choose_with(const Situation& situation, const Blame& blame) {
+  if (!blame.cause) return for_no_cause(situation, blame);
+  if (situation.order == EvictionOrder::Kubelet) {
+    Choice choice = by_order(situation, goals_of(situation.shortage));
+    const bool in_vain = choice.hold == Hold::TooLittleHeld || situation.others_were_killed;
+    if (!in_vain || !situation.shortage.at_floor()) return choice;
+  }
+  return for_cause(situation, *blame.cause);
+}
+
+bool may_be_a_dip(const Shortage& shortage, const Choice& choice) {
+  if (shortage.lasted >= kLongestDip || shortage.at_floor()) return false;
+  return !(choice.cause && choice.cause->sustained && shortage.until_floor < kNoTimeToSpare);
+}
+
+}  // namespace
+
+Choice choose_victims(const Situation& situation) {
+  const Shortage& shortage = situation.shortage;
+  const Blame blame = assign_blame(situation.history, situation.usage, situation.ranking, shortage);
+  if (blame.too_early) return {.hold = Hold::Watching};
+  Choice choice = choose_with(situation, blame);
+  choice.cause = blame.cause;
+  // There may be time for only one.
+  if (shortage.at_floor()) {
+    std::stable_sort(
+        choice.victims.begin(), choice.victims.end(),
+        [](const RankedPod* a, const RankedPod* b) { return a->use.held > b->use.held; });
+  }
+  if (blame.cause && !choice.victims.empty() && choice.victims.front() == blame.cause->ranked) {
+    choice.cause_pays = true;
+  }
+  return may_be_a_dip(shortage, choice) ? Choice{.hold = Hold::Watching} : choice;
+}
+
+Choice choose_at_a_glance(const Situation& situation) {
+  Shortage shortage = situation.shortage;
+  shortage.began_at = situation.history.looked_at.value();
   shortage.lasted = kImageCleanUp;
-  return choose_victims(ranking, shortage, {.watched_for = kFirstWatch}, {});
+  return choose_victims({situation.history, situation.usage, situation.ranking, shortage,
+                         situation.order, situation.reach});
 }
 
 }  // namespace barostat::policy

@@ -1,3 +1,5 @@
+// The workload that has grown beyond its own usual use pays, unless the operator has ranked it
+// above others.
 #pragma once
 
 #include <optional>
@@ -5,33 +7,15 @@
 #include <string>
 #include <vector>
 
-#include "agent/policy/eviction/growth.h"
-#include "agent/policy/verdict.h"
+#include "agent/policy/eviction/blame.h"
 
 namespace barostat::policy {
-
-// A threshold that calls for relief.
-struct Shortage {
-  Signal signal = Signal::MemoryAvailable;
-  Amount available;
-  Amount unusable;  // the resource runs out with this much still available
-  Amount threshold;
-  Amount minimum_reclaim;
-  bool hard = true;
-  bool given = false;      // to barostat itself, by a flag or its config file
-  bool thrashing = false;  // then `available` may be above the threshold
-  bool pressing = false;   // too little is left to wait for better evidence
-  Duration lasted{};
-};
-
-Shortage shortage_of(Signal signal, const SignalVerdict& verdict, bool hard);
-Amount shortfall_of(const Shortage& shortage);
 
 // What is already known of single pods, by UID.
 struct Departures {
   std::set<std::string> leaving;  // terminating, and due soon enough to count as relief
   std::set<std::string> stuck;    // long overdue: another eviction would change nothing
-  std::set<std::string> refused;  // by a disruption budget
+  std::set<std::string> refused;  // by a disruption budget, a webhook or a policy
 };
 
 // Why nothing is evicted although a threshold is crossed.
@@ -40,10 +24,10 @@ enum class Hold {
   Watching,  // too early to tell; not worth a word
   ReliefDue,
   Steady,
-  GrowthOutside,
+  CauseOutOfReach,
   TooLittleHeld,
   ImageCleanUp,
-  Budget,
+  Refused,
   Stuck,
   BackOff,
   Brake,
@@ -51,21 +35,28 @@ enum class Hold {
   ReadOnly,
 };
 
+// With no victim and no hold, the cause is a host service whose process is to be killed.
 struct Choice {
   std::vector<const RankedPod*> victims;  // in order; only the first goes before the next look
-  std::optional<Grower> grower;           // the pod that is chosen, or waited for, for its growth
+  std::optional<Cause> cause;
   Hold hold = Hold::None;
+  bool cause_pays = false;
+  bool grants_reprieve = false;  // lower pods pay for the cause, this once
 };
 
-// The shortest head of `order` that covers `shortfall`, less each pod that the rest can do without.
-// Empty if all of them do not cover it.
-std::vector<const RankedPod*> cover_shortfall(const std::vector<const RankedPod*>& order,
-                                              Amount shortfall);
+struct Situation {
+  const History& history;  // its latest look is now
+  const Usage& usage;
+  const Ranking& ranking;
+  const Shortage& shortage;
+  EvictionOrder order = EvictionOrder::Qos;
+  KillScope reach = KillScope::Pods;
+  Departures departures;
+  bool others_were_killed = false;  // and that has not ended the shortage
+};
 
-Choice choose_victims(const Ranking& ranking, const Shortage& shortage, const Evidence& evidence,
-                      const Departures& departures);
-
-// For one look with no past: what goes if nothing turns out to be growing.
-Choice choose_at_a_glance(const Ranking& ranking, Shortage shortage);
+Choice choose_victims(const Situation& situation);
+// What goes if the shortage lasts.
+Choice choose_at_a_glance(const Situation& situation);
 
 }  // namespace barostat::policy

@@ -12,10 +12,10 @@ namespace {
 
 constexpr std::size_t kPodsShown = 5;
 
-std::string describe_growth(const Grower& grower, Resource resource) {
-  std::string text = "grew by " + format_amount(resource, grower.growth);
-  if (grower.fall <= Amount()) return text;
-  return text + " while the signal fell by " + format_amount(resource, grower.fall);
+std::string describe_growth(const Cause& cause, Resource resource) {
+  const std::string text = "grew by " + format_amount(resource, cause.growth);
+  if (cause.starting || cause.usual <= Amount()) return text + " since it started";
+  return text + " beyond its usual " + format_amount(resource, cause.usual);
 }
 
 std::string describe_holdings(const Ranking& ranking, const Shortage& shortage) {
@@ -41,17 +41,36 @@ std::string describe_holdings(const Ranking& ranking, const Shortage& shortage) 
       format_amount(resource, by_candidates));
 }
 
-std::string describe_outside(const Ranking& ranking) {
+// Where the growth is.
+std::string describe_cause(const Cause& cause, const Ranking& ranking, Resource resource) {
+  const std::string growth = describe_growth(cause, resource);
+  if (cause.ranked != nullptr) {
+    return fmt::format("the growth is in the {}pod {}, which {}",
+                       cause.ranked->standing == Standing::Protected ? "protected " : "",
+                       full_name(cause.ranked->pod->ref), growth);
+  }
+  if (is_service(cause.consumer)) {
+    return fmt::format(
+        "the growth is outside pods, in {}, which {}{}", unit_of(cause.consumer), growth,
+        cause.why_untouchable.empty() ? "" : " and is never killed: " + cause.why_untouchable);
+  }
+  if (cause.consumer != kRemainder) {
+    return "the growth is in a pod that the API has not listed, with the UID " + cause.consumer;
+  }
   const auto unbounded = std::find_if(ranking.begin(), ranking.end(),
                                       [](const RankedPod& ranked) { return ranked.use.partial; });
-  if (unbounded == ranking.end()) return "the growth is outside pods";
-  return fmt::format("the growth is outside pods, or in {}, which has too many files to measure",
-                     full_name(unbounded->pod->ref));
+  if (unbounded != ranking.end()) {
+    return fmt::format("the growth is outside pods, or in {}, which has too many files to measure",
+                       full_name(unbounded->pod->ref));
+  }
+  if (!has_last_resort(resource)) return "the growth is outside pods";
+  return fmt::format("the growth is outside pods, and no cgroup accounts for its {}",
+                     format_amount(resource, cause.growth));
 }
 
 std::string describe_hold(const Choice& choice, const Ranking& ranking, const Shortage& shortage) {
   const RankedPod* subject = choice.victims.empty() ? nullptr : choice.victims.front();
-  if (choice.grower) subject = choice.grower->ranked;
+  if (choice.cause_pays) subject = choice.cause->ranked;
   const std::string pod = subject != nullptr ? full_name(subject->pod->ref) : "the pods to go";
   switch (choice.hold) {
     case Hold::None:
@@ -59,15 +78,14 @@ std::string describe_hold(const Choice& choice, const Ranking& ranking, const Sh
     case Hold::ReliefDue: return "pods that are terminating will free enough";
     case Hold::Steady:
       return "no pod is growing, and the threshold was not given to barostat itself";
-    case Hold::GrowthOutside:
-      if (!choice.grower) return describe_outside(ranking);
-      return fmt::format("the growth is in the protected pod {}, which {}", pod,
-                         describe_growth(*choice.grower, resource_of(shortage.signal)));
+    case Hold::CauseOutOfReach:
+      return describe_cause(choice.cause.value(), ranking, resource_of(shortage.signal));
     case Hold::TooLittleHeld: return describe_holdings(ranking, shortage);
     case Hold::ImageCleanUp: return "the kubelet's image clean-up gets a minute first";
-    case Hold::Budget: return "a disruption budget shields " + pod;
+    case Hold::Refused:
+      return "a disruption budget shields " + pod + ", or a webhook or policy does";
     case Hold::Stuck:
-      if (!choice.grower)
+      if (!choice.cause_pays)
         return "pods that would free enough are long overdue to terminate; look at the kubelet";
       return pod + " is the cause, and is long overdue to terminate; look at the kubelet";
     case Hold::BackOff: return "the owner of " + pod + " lost a pod a short while ago";
@@ -85,6 +103,13 @@ std::string describe_hold(const Choice& choice, const Ranking& ranking, const Sh
 }  // namespace
 
 std::string_view name_of(Method method) { return method == Method::Kill ? "kill" : "evict"; }
+
+std::string unit_of(const std::string& service) { return service.substr(service.rfind('/') + 1); }
+
+std::string describe_target(const Action& action) {
+  if (is_service(action.consumer)) return "the largest process of " + unit_of(action.consumer);
+  return "pod " + full_name(action.pod.ref);
+}
 
 std::string describe_shortage(const Shortage& shortage) {
   const Resource resource = resource_of(shortage.signal);
@@ -106,11 +131,16 @@ std::string describe_choice(const Choice& choice, const Ranking& ranking,
                             const Shortage& shortage) {
   if (choice.hold != Hold::None) return describe_hold(choice, ranking, shortage);
   const Resource resource = resource_of(shortage.signal);
+  const auto& cause = choice.cause;
+  if (choice.victims.empty()) return "its unit " + describe_growth(cause.value(), resource);
   const std::string standing = explain_standing(*choice.victims.front(), resource);
-  if (choice.grower) {
-    return fmt::format("it {} ({})", describe_growth(*choice.grower, resource), standing);
-  }
-  return fmt::format("it is the first in the eviction order that is needed ({})", standing);
+  if (choice.cause_pays)
+    return fmt::format("it {} ({})", describe_growth(*cause, resource), standing);
+  const std::string text =
+      fmt::format("it is the first in the eviction order that is needed ({})", standing);
+  if (!cause) return text;
+  return fmt::format("{}; {}{}", text, describe_cause(*cause, ranking, resource),
+                     choice.grants_reprieve ? ", but ranks higher" : "");
 }
 
 std::string describe_top(const Ranking& ranking, Resource resource) {

@@ -1,26 +1,30 @@
+// What the policy has decided, and the words for it.
 #pragma once
 
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "agent/policy/eviction/last_resort.h"
+#include "agent/policy/eviction/choice.h"
 
 namespace barostat::policy {
 
 enum class Method { Evict, Kill };
 std::string_view name_of(Method method);
 
-// A pod to end, and why. Holds copies, so it outlives the pod list.
+// What to end, and why. Holds copies, so it outlives the pod list.
 struct Action {
   Method method = Method::Evict;
-  Pod pod;
-  PodUse use;
+  std::string consumer;
+  Pod pod;                // empty for a host service
+  std::string container;  // to kill; empty if the pod has none of its own
+  Use use;
   Shortage shortage;
-  Emergency emergency = Emergency::None;
   std::chrono::seconds grace = 1s;
   bool follows_kill = false;  // keeps the kubelet from restarting what was killed
   bool hastens = false;       // the pod is terminating already, but too slowly
+  bool ends_cause = false;
+  std::optional<std::pair<std::string, Reprieve>> reprieve;  // an owner's, from this action on
   std::string why_this_pod;
   std::string top_of_ranking;
 };
@@ -30,7 +34,7 @@ struct Inaction {
   Shortage shortage;
   Hold hold = Hold::None;
   std::string why;
-  bool blames_host = false;  // no pod accounts for the fall
+  bool blames_host = false;  // no cgroup accounts for the fall
 };
 
 struct Decision {
@@ -38,7 +42,10 @@ struct Decision {
   std::optional<Inaction> inaction;
 };
 
+std::string unit_of(const std::string& service);  // backup.service
+
 // Each of these is a clause with no full stop.
+std::string describe_target(const Action& action);
 std::string describe_shortage(const Shortage& shortage);
 std::string describe_emergency(Emergency emergency);
 std::string describe_choice(const Choice& choice, const Ranking& ranking, const Shortage& shortage);

@@ -5,251 +5,296 @@
 namespace barostat::policy {
 namespace {
 
-// A terminating pod counts as relief if it is due this soon.
-constexpr Duration kDueSoon = 5s;
+// What the kubelet needs to end a pod, beyond its grace.
+constexpr Duration kKubeletLag = 5s;
 // From a victim's use being gone to the signal showing it. The runtime removes a writable layer
 // some time after its container has ended.
 constexpr Duration kCgroupSettling = 1s;
 constexpr Duration kDiskSettling = 15s;
 // Time for a deletion to show in the list of pods.
 constexpr Duration kListLag = 2s;
-// A pod that has grown this lately is taken to be growing still.
-constexpr Duration kStillGrowing = 10s;
+// A pod that has run this long since its kill is no longer evicted for it.
+constexpr Duration kFollowUpLifetime = 10min;
+// A victim is gone when an eighth of it is left: the sandbox stays, and logs.
+constexpr int kLeftOverOneIn = 8;
 
 const RankedPod* find_ranked(const Ranking& ranking, const PodRef& pod) {
   const auto found = std::find_if(ranking.begin(), ranking.end(),
                                   [&](const RankedPod& one) { return one.pod->ref == pod; });
-  return found != ranking.end() && found->standing == Standing::Candidate ? &*found : nullptr;
+  return found != ranking.end() && found->standing != Standing::Protected ? &*found : nullptr;
 }
 
-// Zero would delete the pod without waiting for its containers.
-std::chrono::seconds grace_for(const Pod& pod, const Shortage& shortage, Duration longest) {
-  if (shortage.hard) return 1s;
-  const auto cap = std::chrono::floor<std::chrono::seconds>(longest);
-  return std::max<std::chrono::seconds>(std::min(pod.grace, cap), 1s);
+// Never zero, which would delete the pod without waiting for its containers.
+std::chrono::seconds grace_for(const Pod& pod, const Shortage& shortage,
+                               const EvictionSettings& settings) {
+  const auto cap =
+      settings.max_pod_grace || shortage.hard ? settings.max_pod_grace : settings.max_soft_grace;
+  const Duration time = std::min(shortage.until_floor, cap.value_or(kPlentyOfTime));
+  const auto grace = std::min(pod.grace, std::chrono::floor<std::chrono::seconds>(time));
+  return shortage.emergency == Emergency::None ? std::max<std::chrono::seconds>(grace, 1s) : 1s;
+}
+
+Action action_for(Method method, const Choice& choice, const Situation& situation) {
+  const RankedPod* victim = choice.victims.empty() ? nullptr : choice.victims.front();
+  const std::string& consumer = victim ? victim->pod->host_uid : choice.cause.value().consumer;
+  Action action{
+      .method = method,
+      .consumer = consumer,
+      .pod = victim ? *victim->pod : Pod(),
+      .use = victim ? victim->use : *situation.usage.at(consumer),
+      .shortage = situation.shortage,
+      .ends_cause = choice.cause_pays,
+      .why_this_pod = describe_choice(choice, situation.ranking, situation.shortage),
+      .top_of_ranking = describe_top(situation.ranking, resource_of(situation.shortage.signal))};
+  const History& history = situation.history;
+  if (const auto track = history.tracks.find(consumer); track != history.tracks.end()) {
+    action.container = container_that_grew(choice.cause_pays ? track->second : Track(), action.use);
+  }
+  // An owner that has paid after others did is known to leak: any use of it is too much.
+  const bool reprieved = choice.cause && history.reprieves.contains(choice.cause->owner);
+  if (reprieved ? choice.cause_pays : choice.grants_reprieve) {
+    action.reprieve = {choice.cause->owner,
+                       {*history.looked_at, reprieved ? Amount() : choice.cause->owner_use}};
+  }
+  return action;
+}
+
+Decision inaction_for(const Choice& choice, const Situation& situation) {
+  if (choice.hold == Hold::Watching) return {};
+  const bool unaccounted =
+      choice.hold == Hold::CauseOutOfReach && choice.cause->consumer == kRemainder;
+  return {.inaction = Inaction{situation.shortage, choice.hold,
+                               describe_choice(choice, situation.ranking, situation.shortage),
+                               unaccounted}};
+}
+
+// How much less the victim must hold for its relief to have come.
+Amount due_from(const Action& action) {
+  Amount due = action.use.held;
+  if (action.method == Method::Kill) {
+    // Of a service only one process goes, of a size that is not known here.
+    due = is_service(action.consumer) ? Amount() : due - action.use.outlives_kill;
+    if (!action.container.empty()) due = std::min(due, action.use.containers.at(action.container));
+  }
+  return due - due / kLeftOverOneIn;
 }
 
 }  // namespace
 
-// One threshold's shortage, with pods just measured.
-struct Evictor::Round {
-  const Watch& watch;
-  const Shortage& shortage;
-  const std::vector<Pod>& pods;
-  const Ranking& ranking;
-  Instant now;
-
-  [[nodiscard]] Action action(Method method, const Choice& choice) const {
-    return {.method = method,
-            .pod = *choice.victims.front()->pod,
-            .use = choice.victims.front()->use,
-            .shortage = shortage,
-            .emergency = watch.emergency(),
-            .why_this_pod = describe_choice(choice, ranking, shortage),
-            .top_of_ranking = describe_top(ranking, resource_of(shortage.signal))};
-  }
-  [[nodiscard]] Decision inaction(const Choice& choice) const {
-    if (choice.hold == Hold::Watching) return {};
-    return {.inaction = Inaction{shortage, choice.hold, describe_choice(choice, ranking, shortage),
-                                 choice.hold == Hold::GrowthOutside && !choice.grower}};
-  }
-};
-
-Evictor::Evictor(const EvictionSettings& settings) : settings_(settings) {
-  for (const Signal signal : kSignals) {
-    watches_.emplace_back(signal, true);
-    watches_.emplace_back(signal, false);
-  }
+Evictor::Evictor(EvictionSettings settings, Histories histories)
+    : settings_(std::move(settings)), histories_(std::move(histories)) {
+  for (const Signal signal : kSignals) watches_.emplace_back(signal);
 }
 
 void Evictor::update(const Pressure& pressure, Powers powers, Instant now) {
   powers_ = {.evict = powers.evict, .kill = powers.kill && settings_.emergency_kill};
-  for (Watch& watch : watches_) {
-    const Signal signal = watch.signal();
-    read_only_[signal] = pressure.signals[signal].read_only;
-    auto& relief = reliefs_[condition_of(signal)];
-    watch.update(pressure, relief ? relief->came_at.value_or(relief->acted_at) : Instant(), now);
-
-    // Pods are not measured from here on, so the victim's drop in use would go unseen.
-    const Shortage* cured = relief && !relief->came_at ? &relief->action.shortage : nullptr;
-    if (cured != nullptr && watch.clear() && watch.is_for(*cured)) {
-      relief->came_at = now;
-      for (Watch& any : watches_) any.forget(relief->action.pod.host_uid);
+  for (const Signal signal : kSignals) {
+    Lane& lane = lane_of(signal);
+    const auto& relief = lane.relief;
+    watch_of(signal).update(pressure,
+                            relief ? relief->came_at.value_or(relief->acted_at) : Instant(), now);
+    if (pressure.conditions[condition_of(signal)].status == ConditionStatus::False) {
+      lane.blamed.reset();
     }
   }
-  std::erase_if(killed_, [&](const Action& kill) {
-    return pressure.conditions[condition_of(kill.shortage.signal)].status == ConditionStatus::False;
-  });
 }
 
-bool Evictor::wants_usage(Signal signal, Instant now) const {
-  return std::any_of(watches_.begin(), watches_.end(), [&](const Watch& watch) {
-    return watch.signal() == signal && watch.wants_usage(now);
-  });
+bool Evictor::wants_usage(Signal signal, Instant now, Duration rest) const {
+  const Lane& lane = lane_of(signal);
+  const bool expectant =
+      (lane.relief && lane.relief->action.shortage.signal == signal && !lane.relief->came_at) ||
+      (lane.blamed && lane.blamed->signal == signal && !lane.blamed->has_left);
+  return watch_of(signal).wants_look(histories_[signal], expectant, rest, now);
 }
 
 Decision Evictor::decide(Signal signal, const std::vector<Pod>& pods, const Usage& usage,
                          Instant now) {
-  settle_doubt(signal, pods, now);
-  note_relief(signal, usage, now);
-  Decision decision;
-  std::optional<Ranking> ranking;
-  for (Watch& watch : watches_) {
-    if (watch.signal() != signal) continue;
-    watch.record(usage, now);
-    if (!watch.shortage() || decision.action) continue;
-    if (!ranking) ranking = rank_pods(pods, usage, resource_of(signal), settings_);
-    Decision next = decide_for({watch, *watch.shortage(), pods, *ranking, now});
-    if (next.action || !decision.inaction) decision = std::move(next);
+  Watch& watch = watch_of(signal);
+  if (!watch.record(histories_[signal], usage, now)) return {};
+  follow_relief(signal, pods, usage, now);
+  if (!watch.shortage()) return {};
+
+  const Ranking ranking = rank_pods(pods, usage, resource_of(signal), settings_);
+  const Situation situation{.history = histories_[signal],
+                            .usage = usage,
+                            .ranking = ranking,
+                            .shortage = *watch.shortage(),
+                            .order = settings_.order,
+                            .reach = powers_.kill ? settings_.kill_scope : KillScope::Pods};
+  if (watch.read_only()) return inaction_for({.hold = Hold::ReadOnly}, situation);
+  if (auto kill = last_resort(situation)) return {.action = std::move(kill)};
+  return evict(situation, pods);
+}
+
+std::optional<Action> Evictor::last_resort(Situation situation) const {
+  const Shortage& shortage = situation.shortage;
+  if (!powers_.kill || shortage.emergency == Emergency::None) return std::nullopt;
+  situation.others_were_killed = lane_of(shortage.signal).killed_at >= shortage.began_at;
+  Choice choice = choose_victims(situation);
+
+  // Until relief shows, a kill is only for a victim that is too slow, or for growth that has
+  // since taken a quarter of what was left.
+  if (const Relief* relief = awaited_relief(shortage.signal)) {
+    const RankedPod* slow = relief->action.method == Method::Evict && !relief->came_at
+                                ? find_ranked(situation.ranking, relief->action.pod.ref)
+                                : nullptr;
+    if (slow != nullptr) {
+      choice = {.victims = {slow},
+                .cause = choice.cause,
+                .cause_pays = choice.cause && choice.cause->ranked == slow};
+    } else if (!choice.cause || choice.cause->rose_at <= relief->acted_at || !shortage.at_floor() ||
+               shortage.available >= relief->action.shortage.available * 3 / 4) {
+      return std::nullopt;
+    }
   }
-  return decision;
-}
-
-Decision Evictor::decide_for(const Round& round) {
-  if (read_only_[round.shortage.signal]) return round.inaction({.hold = Hold::ReadOnly});
-  if (auto kill = last_resort(round)) return {.action = std::move(kill)};
-  return evict(round);
-}
-
-std::optional<Action> Evictor::last_resort(const Round& round) const {
-  if (!powers_.kill || round.watch.emergency() == Emergency::None) return std::nullopt;
-  const Choice choice =
-      awaits_relief(round.watch)
-          ? choose_while_waiting(round)
-          : choose_victims(round.ranking, round.shortage, round.watch.weigh(round.ranking), {});
-  if (choice.victims.empty()) return std::nullopt;
+  if (choice.hold != Hold::None || !(shortage.at_floor() || choice.cause_pays)) return std::nullopt;
 
   // Shared memory stays, so there a kill is worth it only to stop the writer.
-  const RankedPod& victim = *choice.victims.front();
-  const auto& relief = reliefs_[condition_of(round.shortage.signal)];
-  const Instant lately = std::max(round.now - kStillGrowing, relief ? relief->acted_at : Instant());
-  const bool frees_most = victim.use.outlives_kill * 2 <= victim.use.held;
-  const bool writing = choice.grower && round.watch.log().rose_after(victim.pod->host_uid, lately);
-  if (!frees_most && !writing) return std::nullopt;
-  return round.action(Method::Kill, choice);
+  Action kill = action_for(Method::Kill, choice, situation);
+  const bool frees_most = kill.use.outlives_kill * 2 <= kill.use.held;
+  if (!frees_most && !(choice.cause_pays && choice.cause->growing)) return std::nullopt;
+  return kill;
 }
 
-// Until relief shows, only what has happened since the last victim can justify a kill: a pod has
-// grown anew, or the victim itself is too slow to go.
-Choice Evictor::choose_while_waiting(const Round& round) const {
-  const Relief& relief = reliefs_[condition_of(round.shortage.signal)].value();
-  const Evidence since = round.watch.weigh(round.ranking, relief.acted_at);
-  if (!since.causes.empty()) return choose_victims(round.ranking, round.shortage, since, {});
-  const RankedPod* victim = find_ranked(round.ranking, relief.action.pod.ref);
-  if (victim == nullptr || relief.came_at || relief.action.method == Method::Kill) return {};
-  Choice choice{.victims = {victim}};
-  for (const Grower& cause : round.watch.weigh(round.ranking).causes) {
-    if (cause.ranked == victim) choice.grower = cause;
+Decision Evictor::evict(Situation situation, const std::vector<Pod>& pods) {
+  const Shortage& shortage = situation.shortage;
+  const Instant now = situation.history.looked_at.value();
+  Lane& lane = lane_of(shortage.signal);
+  // Twice the time, so that a rate that wavers does not cut a grace short.
+  const Duration patience = 2 * shortage.until_floor + kKubeletLag;
+  situation.departures = lane.restraint.departures(pods, patience, now);
+  Choice choice = choose_victims(situation);
+  if (choice.hold != Hold::Watching && choice.cause) {
+    lane.blamed = Blamed{shortage.signal, choice.cause->consumer};
   }
-  return choice;
-}
-
-Decision Evictor::evict(const Round& round) {
-  const Shortage& shortage = round.shortage;
-  const Duration patience = shortage.hard ? kDueSoon : std::max(kDueSoon, settings_.max_pod_grace);
-  const Departures departures = restraint_.departures(round.pods, patience, round.now);
-  Choice choice =
-      choose_victims(round.ranking, shortage, round.watch.weigh(round.ranking), departures);
-  if (awaits_relief(round.watch)) {
-    // All that may be done is to cut short the grace that a soft threshold gave.
-    const Action& last = reliefs_[condition_of(shortage.signal)].value().action;
-    const RankedPod* victim = find_ranked(round.ranking, last.pod.ref);
-    const bool slow = last.grace > patience && !departures.leaving.contains(last.pod.ref.uid);
-    if (victim == nullptr || !slow) return {};
+  if (const Relief* relief = awaited_relief(shortage.signal)) {
+    // All that may be done is to cut short a grace for which there is no longer time.
+    const Action& last = relief->action;
+    const RankedPod* victim = find_ranked(situation.ranking, last.pod.ref);
+    if (victim == nullptr || relief->acted_at + last.grace <= now + patience) return {};
     if (choice.victims != std::vector{victim}) choice = {.victims = {victim}};
   }
-  if (choice.victims.empty()) return round.inaction(choice);
+  if (choice.hold != Hold::None) return inaction_for(choice, situation);
+  // The rest is the last resort's.
+  if (choice.victims.empty() || choice.victims.front()->standing == Standing::Protected) return {};
 
-  const Pod& pod = *choice.victims.front()->pod;
-  choice.hold = delay_for(pod, round.now);
-  if (choice.hold != Hold::None) return round.inaction(choice);
-  Action action = round.action(Method::Evict, choice);
-  action.grace = grace_for(pod, shortage, settings_.max_pod_grace);
-  action.hastens = restraint_.is_going(pod);
+  choice.hold = delay_for(choice, shortage, now);
+  if (choice.hold != Hold::None) return inaction_for(choice, situation);
+  Action action = action_for(Method::Evict, choice, situation);
+  action.grace = grace_for(action.pod, shortage, settings_);
+  action.hastens = lane.restraint.is_going(action.pod);
   return {.action = std::move(action)};
 }
 
-Hold Evictor::delay_for(const Pod& pod, Instant now) const {
+Hold Evictor::delay_for(const Choice& choice, const Shortage& shortage, Instant now) const {
+  const Restraint& restraint = lane_of(shortage.signal).restraint;
+  const Pod& pod = *choice.victims.front()->pod;
   if (!powers_.evict) return Hold::TaintsNotPermitted;
-  if (!restraint_.may_send(now)) return Hold::Watching;
-  if (restraint_.is_going(pod)) return Hold::None;
-  if (restraint_.backs_off(pod, now)) return Hold::BackOff;
-  return restraint_.brakes(now) ? Hold::Brake : Hold::None;
+  if (!restraint.may_send(pod, now)) return Hold::Watching;
+  // To wait with a leak would end in a kill. A pod that only came back, and has stopped, can wait.
+  const bool leaks = choice.cause_pays && (!choice.cause->starting ||
+                                           choice.cause->rose_at > shortage.began_at + kLongestDip);
+  if (leaks || restraint.is_going(pod)) return Hold::None;
+  if (restraint.backs_off(pod, now)) return Hold::BackOff;
+  return restraint.brakes(now) ? Hold::Brake : Hold::None;
 }
 
 std::optional<Action> Evictor::follow_up(const std::vector<Pod>& pods, Instant now) {
-  if (killed_.empty() || !powers_.evict || !restraint_.may_send(now)) return std::nullopt;
-  std::erase_if(killed_, [&](const Action& kill) {
-    return std::none_of(pods.begin(), pods.end(), [&](const Pod& pod) {
-      return pod.ref == kill.pod.ref && pod.protection == Protection::None &&
-             !restraint_.is_going(pod);
+  for (Lane& lane : lanes_.values) {
+    std::erase_if(lane.to_evict, [&](const Relief& kill) {
+      return now - kill.acted_at > kFollowUpLifetime ||
+             std::none_of(pods.begin(), pods.end(), [&](const Pod& pod) {
+               return pod.ref == kill.action.pod.ref && !lane.restraint.is_going(pod) &&
+                      protection_of(pod, settings_) == Protection::None;
+             });
     });
-  });
-  for (const Action& kill : killed_) {
-    if (restraint_.is_refused(kill.pod, now) || restraint_.backs_off(kill.pod, now)) continue;
-    Action action = kill;
-    action.method = Method::Evict;
-    action.follows_kill = true;
-    return action;
+    for (const Relief& kill : lane.to_evict) {
+      if (!powers_.evict || !lane.restraint.may_send(kill.action.pod, now)) continue;
+      Action action = kill.action;
+      action.method = Method::Evict;
+      action.follows_kill = true;
+      return action;
+    }
   }
   return std::nullopt;
 }
 
 void Evictor::killed(const Action& action, Instant now) {
+  Lane& lane = lane_of(action.shortage.signal);
   expect_relief(action, now);
-  std::erase_if(killed_, [&](const Action& kill) { return kill.pod.ref == action.pod.ref; });
-  killed_.push_back(action);
+  record_kill(histories_[action.shortage.signal], action.consumer, now);
+  lane.killed_at = now;
+  std::erase_if(lane.to_evict,
+                [&](const Relief& kill) { return kill.action.consumer == action.consumer; });
+  if (!is_service(action.consumer)) lane.to_evict.push_back({action, now});
 }
 
 void Evictor::eviction_answered(const Action& action, Answer answer, Instant now) {
-  if (answer == Answer::Failed) return restraint_.failed(now);
-  if (answer == Answer::Refused) return restraint_.refused(action.pod, now);
+  Lane& lane = lane_of(action.shortage.signal);
+  if (answer == Answer::Failed) return lane.restraint.failed(action.pod, now);
+  if (answer == Answer::Refused) return lane.restraint.refused(action.pod, now);
   // A kill may have overtaken the request. Its relief has come, or is nearer.
-  const auto is_this = [&](const Action& kill) { return kill.pod.ref == action.pod.ref; };
-  if (std::none_of(killed_.begin(), killed_.end(), is_this)) {
+  const auto is_this = [&](const Relief& kill) { return kill.action.pod.ref == action.pod.ref; };
+  if (!action.follows_kill && std::none_of(lane.to_evict.begin(), lane.to_evict.end(), is_this)) {
     expect_relief(action, now);
-    reliefs_[condition_of(action.shortage.signal)]->in_doubt = answer == Answer::Gone;
+    lane.relief->in_doubt = answer == Answer::Gone;
   }
-  if (answer == Answer::Gone) return restraint_.failed(now);
-  restraint_.accepted(action.pod, action.grace, !action.hastens, now);
-  std::erase_if(killed_, is_this);
+  if (answer == Answer::Gone) return lane.restraint.failed(action.pod, now);
+  lane.restraint.accepted(action.pod, action.grace, !action.hastens, now);
 }
 
-// The server also answers 409 when other writers outlast its retries. The pod list tells which.
-void Evictor::settle_doubt(Signal signal, const std::vector<Pod>& pods, Instant now) {
-  auto& relief = reliefs_[condition_of(signal)];
-  if (!relief || !relief->in_doubt || now < relief->acted_at + kListLag) return;
-  relief->in_doubt = false;
-  const auto stays = [&](const Pod& pod) {
-    return pod.ref == relief->action.pod.ref && !pod.terminating;
-  };
-  if (std::any_of(pods.begin(), pods.end(), stays)) relief.reset();
+bool Evictor::cause_has_left(Condition condition) const {
+  return lanes_[condition].blamed && lanes_[condition].blamed->has_left;
 }
 
 void Evictor::expect_relief(const Action& action, Instant now) {
-  reliefs_[condition_of(action.shortage.signal)] = Relief{.action = action, .acted_at = now};
+  const Signal signal = action.shortage.signal;
+  Lane& lane = lane_of(signal);
+  lane.relief = Relief{.action = action, .acted_at = now};
+  if (action.ends_cause) lane.blamed = Blamed{signal, action.consumer};
+  if (const auto& reprieve = action.reprieve) {
+    histories_[signal].reprieves[reprieve->first] = reprieve->second;
+  }
+  watch_of(signal).acted(now);
 }
 
-void Evictor::note_relief(Signal signal, const Usage& usage, Instant now) {
-  auto& relief = reliefs_[condition_of(signal)];
-  if (!relief || relief->came_at) return;
-  const Action& action = relief->action;
-  if (now > relief->acted_at + action.grace + kOverdue) relief->came_at = now;
-  if (action.shortage.signal != signal) return;
-  const Amount stays = action.method == Method::Kill ? action.use.outlives_kill : Amount();
-  const auto left = usage.find(action.pod.host_uid);
-  if (left == usage.end() ||
-      (left->second && left->second->held - stays <= (action.use.held - stays) / 8)) {
-    relief->came_at = now;
+void Evictor::follow_relief(Signal signal, const std::vector<Pod>& pods, const Usage& usage,
+                            Instant now) {
+  Lane& lane = lane_of(signal);
+  const auto stays = [&](const std::string& consumer) {
+    return std::any_of(pods.begin(), pods.end(), [&](const Pod& pod) {
+      return pod.host_uid == consumer && !pod.terminating && !pod.finished;
+    });
+  };
+  auto& relief = lane.relief;
+  // The server also answers 409 when other writers outlast its retries. The pod list tells which.
+  if (relief && relief->in_doubt && now >= relief->acted_at + kListLag) {
+    relief->in_doubt = false;
+    if (stays(relief->action.consumer)) relief.reset();
+  }
+  bool has_let_go = false;
+  if (relief && relief->action.shortage.signal == signal) {
+    const Action& action = relief->action;
+    const auto left = usage.find(action.consumer);
+    has_let_go = left == usage.end() ||
+                 (left->second && left->second->held <= action.use.held - due_from(action));
+    const bool overdue = now > relief->acted_at + action.grace + kOverdue;
+    if (!relief->came_at && (has_let_go || overdue)) relief->came_at = now;
+  }
+  if (auto& blamed = lane.blamed; blamed && blamed->signal == signal && !blamed->has_left) {
+    const bool was_ended = has_let_go && relief->action.consumer == blamed->consumer;
+    blamed->has_left = blamed->consumer != kRemainder && !stays(blamed->consumer) &&
+                       (was_ended || !usage.contains(blamed->consumer));
   }
 }
 
-bool Evictor::awaits_relief(const Watch& watch) const {
-  const Condition condition = condition_of(watch.signal());
-  const auto& relief = reliefs_[condition];
-  if (!relief) return false;
-  const Duration settling = condition == Condition::Disk ? kDiskSettling : kCgroupSettling;
-  return !relief->came_at || watch.read_at() < *relief->came_at + settling;
+const Evictor::Relief* Evictor::awaited_relief(Signal signal) const {
+  const auto& relief = lane_of(signal).relief;
+  const Duration settling =
+      condition_of(signal) == Condition::Disk ? kDiskSettling : kCgroupSettling;
+  const bool shown =
+      relief && relief->came_at && watch_of(signal).read_at() >= *relief->came_at + settling;
+  return relief && !shown ? &*relief : nullptr;
 }
 
 }  // namespace barostat::policy

@@ -1,3 +1,4 @@
+// Turns each choice into an eviction or a kill, one at a time, as gently as the time left allows.
 #pragma once
 
 #include <optional>
@@ -12,7 +13,7 @@ namespace barostat::policy {
 enum class Answer {
   Accepted,
   Gone,     // no pod has that UID any more, or so it seems
-  Refused,  // by a disruption budget
+  Refused,  // for this pod: by a disruption budget, a webhook or a policy
   Failed,
 };
 
@@ -23,50 +24,69 @@ struct Powers {
 };
 
 // The whole eviction policy: no I/O, and no clock but the times that it is given. After each sample
-// call update(), then measure pods for each signal that wants_usage() and pass that to decide().
-// An action changes nothing here until it is reported back, so it may be left undone.
+// call update(), then measure for each signal that wants_usage() and pass that to decide(). An
+// action changes nothing here until it is reported back, so it may be left undone.
 class Evictor {
  public:
-  explicit Evictor(const EvictionSettings& settings);
+  explicit Evictor(EvictionSettings settings, Histories histories = {});
   void configure(const EvictionSettings& settings) { settings_ = settings; }
 
   void update(const Pressure& pressure, Powers powers, Instant now);
-  [[nodiscard]] bool wants_usage(Signal signal, Instant now) const;
+  // `rest` is the least time between two looks, outside an emergency.
+  [[nodiscard]] bool wants_usage(Signal signal, Instant now, Duration rest = {}) const;
   Decision decide(Signal signal, const std::vector<Pod>& pods, const Usage& usage, Instant now);
   // The eviction of a pod that was killed, when one is due.
   std::optional<Action> follow_up(const std::vector<Pod>& pods, Instant now);
 
   void killed(const Action& action, Instant now);
-  void eviction_sent() { restraint_.sent(); }
+  void eviction_sent(const Action& action) { lane_of(action.shortage.signal).restraint.sent(); }
   void eviction_answered(const Action& action, Answer answer, Instant now);
 
+  // The cause of the latest shortage is no longer on the node.
+  [[nodiscard]] bool cause_has_left(Condition condition) const;
+  [[nodiscard]] const Histories& histories() const { return histories_; }
+
  private:
-  // The last victim for a condition. Nobody follows it until what it held shows in a reading.
+  // The last victim. Nobody follows it until what it held shows in a reading.
   struct Relief {
     Action action;
     Instant acted_at;
     std::optional<Instant> came_at;
     bool in_doubt = false;  // the answer was Gone
   };
-  struct Round;
+  struct Blamed {
+    Signal signal;
+    std::string consumer;
+    bool has_left = false;
+  };
+  // Each condition has its own, so that none waits for another.
+  struct Lane {
+    Restraint restraint;
+    std::optional<Relief> relief;
+    std::optional<Instant> killed_at;
+    std::vector<Relief> to_evict;  // pods that were killed
+    std::optional<Blamed> blamed;
+  };
+
+  Lane& lane_of(Signal signal) { return lanes_[condition_of(signal)]; }
+  [[nodiscard]] const Lane& lane_of(Signal signal) const { return lanes_[condition_of(signal)]; }
+  Watch& watch_of(Signal signal) { return watches_[static_cast<std::size_t>(signal)]; }
+  [[nodiscard]] const Watch& watch_of(Signal signal) const {
+    return watches_[static_cast<std::size_t>(signal)];
+  }
 
   void expect_relief(const Action& action, Instant now);
-  void settle_doubt(Signal signal, const std::vector<Pod>& pods, Instant now);
-  void note_relief(Signal signal, const Usage& usage, Instant now);
-  [[nodiscard]] bool awaits_relief(const Watch& watch) const;
-  Decision decide_for(const Round& round);
-  [[nodiscard]] std::optional<Action> last_resort(const Round& round) const;
-  [[nodiscard]] Choice choose_while_waiting(const Round& round) const;
-  Decision evict(const Round& round);
-  [[nodiscard]] Hold delay_for(const Pod& pod, Instant now) const;
+  void follow_relief(Signal signal, const std::vector<Pod>& pods, const Usage& usage, Instant now);
+  [[nodiscard]] const Relief* awaited_relief(Signal signal) const;
+  [[nodiscard]] std::optional<Action> last_resort(Situation situation) const;
+  Decision evict(Situation situation, const std::vector<Pod>& pods);
+  [[nodiscard]] Hold delay_for(const Choice& choice, const Shortage& shortage, Instant now) const;
 
   EvictionSettings settings_;
   Powers powers_;
-  std::vector<Watch> watches_;  // of each signal, the hard one first
-  PerSignal<bool> read_only_;
-  PerCondition<std::optional<Relief>> reliefs_;
-  std::vector<Action> killed_;  // and yet to be evicted
-  Restraint restraint_;
+  Histories histories_;
+  std::vector<Watch> watches_;  // in the order of Signal
+  PerCondition<Lane> lanes_;
 };
 
 }  // namespace barostat::policy

@@ -1,6 +1,7 @@
 #include "agent/policy/eviction/ranking.h"
 
 #include <fmt/core.h>
+#include <fnmatch.h>
 
 #include <algorithm>
 #include <array>
@@ -9,13 +10,21 @@
 namespace barostat::policy {
 namespace {
 
+constexpr std::int64_t kUnderEveryPriority = std::int64_t{INT32_MIN} - 1;
+
+bool is_in(const NamespacePatterns& patterns, const Pod& pod) {
+  return std::any_of(patterns.begin(), patterns.end(), [&](const std::string& pattern) {
+    return fnmatch(pattern.c_str(), pod.ref.namespace_name.c_str(), 0) == 0;
+  });
+}
+
 Amount request_for(const Pod& pod, Resource resource) {
   if (resource == Resource::Memory) return amount_of(pod.memory_request);
   return resource == Resource::Disk ? amount_of(pod.storage_request) : Amount();
 }
 
 Standing standing_of(const RankedPod& ranked, const EvictionSettings& settings) {
-  if (ranked.pod->protection != Protection::None) return Standing::Protected;
+  if (ranked.protection != Protection::None) return Standing::Protected;
   if (!ranked.usage) return Standing::Unmeasured;
   const bool over = *ranked.usage > ranked.request;
   return over || settings.evict_within_request ? Standing::Candidate : Standing::WithinRequest;
@@ -31,23 +40,46 @@ RankKey rank_key(const RankedPod& ranked, Resource resource, EvictionOrder order
   const std::int64_t qos = exact ? 0 : static_cast<std::int64_t>(pod.qos);
   const std::int64_t measured = ranked.usage ? 1 : 0;
   const Amount usage = ranked.usage.value_or(Amount());
-  if (resource == Resource::Pids) return {shielded, qos, pod.priority, measured, -usage.count(), 0};
+  if (resource == Resource::Pids)
+    return {shielded, qos, ranked.priority, measured, -usage.count(), 0};
 
   // The kubelet takes a request for bytes from a count of inodes. Only its exact order copies that.
   const Amount allowance =
       exact && resource == Resource::Inodes ? amount_of(pod.storage_request) : ranked.request;
   const std::int64_t within = ranked.usage && usage <= ranked.request ? 1 : 0;
   const std::int64_t room = ranked.usage ? (allowance - usage).count() : 0;
-  return {shielded, qos, measured, within, pod.priority, room};
+  return {shielded, qos, measured, within, ranked.priority, room};
 }
 
 std::string explain_protection(Protection protection) {
   if (protection == Protection::Static) return "protected: static pod";
   if (protection == Protection::Critical) return "protected: critical priority";
+  if (protection == Protection::Namespace) return "protected: in protect-namespaces";
   return fmt::format("protected: annotated {}", kProtectAnnotation);
 }
 
 }  // namespace
+
+Protection protection_of(const Pod& pod, const EvictionSettings& settings) {
+  if (is_in(settings.protect_namespaces, pod)) return Protection::Namespace;
+  if (pod.annotated && is_in(settings.protect_annotation_namespaces, pod)) {
+    return Protection::Annotated;
+  }
+  if (pod.is_static) return Protection::Static;
+  const bool critical =
+      pod.priority >= std::min(kCriticalPriority, settings.protect_priority.value_or(INT32_MAX));
+  return critical ? Protection::Critical : Protection::None;
+}
+
+bool is_critical(Protection protection) {
+  return protection == Protection::Static || protection == Protection::Critical;
+}
+
+std::string workload_of(const Pod& pod) {
+  // The Node owns every static pod.
+  const bool alone = pod.owner.empty() || pod.is_static;
+  return alone ? pod.host_uid : pod.ref.namespace_name + "/" + pod.owner;
+}
 
 Ranking rank_pods(const std::vector<Pod>& pods, const Usage& usage, Resource resource,
                   const EvictionSettings& settings) {
@@ -55,7 +87,11 @@ Ranking rank_pods(const std::vector<Pod>& pods, const Usage& usage, Resource res
   keyed.reserve(pods.size());
   for (const Pod& pod : pods) {
     if (pod.finished) continue;
-    RankedPod ranked{.pod = &pod, .request = request_for(pod, resource)};
+    const bool goes_first = is_in(settings.evict_first_namespaces, pod);
+    RankedPod ranked{.pod = &pod,
+                     .protection = protection_of(pod, settings),
+                     .priority = goes_first ? kUnderEveryPriority : pod.priority,
+                     .request = request_for(pod, resource)};
     if (const auto found = usage.find(pod.host_uid); found == usage.end()) {
       ranked.why_unmeasured = "it is not on this host";
     } else if (!found->second) {
@@ -66,7 +102,8 @@ Ranking rank_pods(const std::vector<Pod>& pods, const Usage& usage, Resource res
           settings.order == EvictionOrder::Kubelet ? ranked.use.by_kubelet : ranked.use.held;
     }
     ranked.standing = standing_of(ranked, settings);
-    keyed.emplace_back(rank_key(ranked, resource, settings.order), ranked);
+    const RankKey key = rank_key(ranked, resource, settings.order);
+    keyed.emplace_back(key, std::move(ranked));
   }
   std::sort(keyed.begin(), keyed.end(), [](const auto& a, const auto& b) {
     if (a.first != b.first) return a.first < b.first;
@@ -77,12 +114,12 @@ Ranking rank_pods(const std::vector<Pod>& pods, const Usage& usage, Resource res
   });
   Ranking ranking;
   ranking.reserve(keyed.size());
-  for (const auto& entry : keyed) ranking.push_back(entry.second);
+  for (auto& entry : keyed) ranking.push_back(std::move(entry.second));
   return ranking;
 }
 
 std::string explain_standing(const RankedPod& ranked, Resource resource) {
-  if (ranked.standing == Standing::Protected) return explain_protection(ranked.pod->protection);
+  if (ranked.standing == Standing::Protected) return explain_protection(ranked.protection);
   if (!ranked.usage) return "spared: its use cannot be measured: " + ranked.why_unmeasured;
   const Amount usage = *ranked.usage;
   const std::string spared = ranked.standing == Standing::WithinRequest ? "spared: " : "";

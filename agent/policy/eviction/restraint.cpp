@@ -14,48 +14,48 @@ constexpr Duration kRefusalLifetime = 10s;
 constexpr Duration kFirstEvictionRetry = 500ms;
 constexpr Duration kLongestEvictionRetry = 8s;
 
-std::string owner_key(const Pod& pod) { return pod.ref.namespace_name + "/" + pod.owner; }
-
 }  // namespace
+
+void Restraint::back_off(BackOffs& all, const std::string& key, Duration first, Duration longest,
+                         Instant now) {
+  std::erase_if(all, [&](const auto& entry) { return now - entry.second.until > kBackOffMemory; });
+  BackOff& one = all[key];
+  one.length = std::clamp(2 * one.length, first, longest);
+  one.until = now + one.length;
+}
+
+bool Restraint::holds(const BackOffs& all, const std::string& key, Instant now) {
+  const auto found = all.find(key);
+  return found != all.end() && now < found->second.until;
+}
 
 void Restraint::accepted(const Pod& pod, std::chrono::seconds grace, bool counts, Instant now) {
   awaiting_answer_ = false;
-  retry_delay_ = {};
   std::erase_if(due_, [&](const auto& entry) { return now - entry.second > kBackOffMemory; });
   due_[pod.ref.uid] = now + grace;
   if (!counts) return;
-
   evictions_.push_back(now);
   if (evictions_.size() > kBrakeEvictions) evictions_.erase(evictions_.begin());
-  std::erase_if(owners_,
-                [&](const auto& entry) { return now - entry.second.until > kBackOffMemory; });
-  if (pod.owner.empty()) return;
-  BackOff& back_off = owners_[owner_key(pod)];
-  back_off.length = std::clamp(2 * back_off.length, kFirstBackOff, kLongestBackOff);
-  back_off.until = now + back_off.length;
+  back_off(owners_, workload_of(pod), kFirstBackOff, kLongestBackOff, now);
 }
 
 void Restraint::refused(const Pod& pod, Instant now) {
   awaiting_answer_ = false;
-  retry_delay_ = {};
-  std::erase_if(refused_until_, [&](const auto& entry) { return now >= entry.second; });
-  refused_until_[pod.ref.uid] = now + kRefusalLifetime;
+  back_off(refusals_, pod.ref.uid, kRefusalLifetime, kRefusalLifetime, now);
 }
 
-void Restraint::failed(Instant now) {
+void Restraint::failed(const Pod& pod, Instant now) {
   awaiting_answer_ = false;
-  retry_delay_ = std::clamp(2 * retry_delay_, kFirstEvictionRetry, kLongestEvictionRetry);
-  retry_at_ = now + retry_delay_;
+  back_off(failures_, pod.ref.uid, kFirstEvictionRetry, kLongestEvictionRetry, now);
 }
 
-bool Restraint::is_refused(const Pod& pod, Instant now) const {
-  const auto found = refused_until_.find(pod.ref.uid);
-  return found != refused_until_.end() && now < found->second;
+bool Restraint::may_send(const Pod& pod, Instant now) const {
+  return !awaiting_answer_ && !holds(failures_, pod.ref.uid, now) &&
+         !holds(refusals_, pod.ref.uid, now);
 }
 
 bool Restraint::backs_off(const Pod& pod, Instant now) const {
-  const auto found = owners_.find(owner_key(pod));
-  return found != owners_.end() && now < found->second.until;
+  return holds(owners_, workload_of(pod), now);
 }
 
 bool Restraint::brakes(Instant now) const {
@@ -70,7 +70,7 @@ Departures Restraint::departures(const std::vector<Pod>& pods, Duration patience
   Departures departures;
   std::map<std::string, Instant> still_due;
   for (const Pod& pod : pods) {
-    if (is_refused(pod, now)) departures.refused.insert(pod.ref.uid);
+    if (holds(refusals_, pod.ref.uid, now)) departures.refused.insert(pod.ref.uid);
     if (!is_going(pod)) continue;
     // Counted from the first sight: the deletion's timestamp is on another machine's clock.
     Instant due = now + pod.grace;

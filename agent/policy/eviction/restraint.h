@@ -1,7 +1,8 @@
+// What became of earlier requests to the Eviction API, and so when the next may be sent. It delays
+// an eviction, and never moves the choice to another pod.
 #pragma once
 
 #include <map>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -14,18 +15,15 @@ constexpr Duration kBrakeWindow = 10min;
 // How long past its due time a pod still counts as leaving. The kubelet waits as long.
 constexpr Duration kOverdue = 30s;
 
-// What became of earlier requests to the Eviction API, and so when the next may be sent. It delays
-// an eviction, and never moves the choice to another pod.
 class Restraint {
  public:
   void sent() { awaiting_answer_ = true; }
   // `counts` is false when the pod was going already.
   void accepted(const Pod& pod, std::chrono::seconds grace, bool counts, Instant now);
   void refused(const Pod& pod, Instant now);
-  void failed(Instant now);
+  void failed(const Pod& pod, Instant now);
 
-  [[nodiscard]] bool may_send(Instant now) const { return !awaiting_answer_ && now >= retry_at_; }
-  [[nodiscard]] bool is_refused(const Pod& pod, Instant now) const;
+  [[nodiscard]] bool may_send(const Pod& pod, Instant now) const;
   [[nodiscard]] bool backs_off(const Pod& pod, Instant now) const;
   [[nodiscard]] bool brakes(Instant now) const;
   [[nodiscard]] bool is_going(const Pod& pod) const;
@@ -38,13 +36,17 @@ class Restraint {
     Instant until;
     Duration length{};
   };
+  using BackOffs = std::map<std::string, BackOff>;
+
+  static void back_off(BackOffs& all, const std::string& key, Duration first, Duration longest,
+                       Instant now);
+  static bool holds(const BackOffs& all, const std::string& key, Instant now);
 
   bool awaiting_answer_ = false;
-  Instant retry_at_;
-  Duration retry_delay_{};
-  std::map<std::string, Instant> due_;            // by UID
-  std::map<std::string, Instant> refused_until_;  // by UID
-  std::map<std::string, BackOff> owners_;
+  std::map<std::string, Instant> due_;  // by UID
+  BackOffs refusals_;                   // by UID
+  BackOffs failures_;                   // by UID
+  BackOffs owners_;
   std::vector<Instant> evictions_;  // the last few
 };
 

@@ -3,118 +3,162 @@
 #include <algorithm>
 #include <utility>
 
+#include "agent/policy/stall.h"
+
 namespace barostat::policy {
 namespace {
 
 // Longer than the 5 s over which stalls are averaged, so that one burst does not count.
 constexpr Duration kThrashingToEvict = 6s;
-// Use that swings takes a signal in and out of the watched range. Its peaks are worth keeping.
-constexpr Duration kLogLifetime = 10min;
-
 // Memory and PIDs move too fast for a reading that is still good enough to hold a taint.
 constexpr Duration kOldestToActOn = 1s;
 
+// MemAvailable moves in per-CPU batches, so a shorter span gives wild rates.
+constexpr Duration kQuickRateSpan = 100ms;
+constexpr Duration kSteadyRateSpan = 1s;
+// An eviction takes more than a second; a kill, a few samples.
+constexpr Duration kTooLateToEvict = 1s;
+constexpr Duration kTooLateToWait = 100ms;
+
 // How old the last look may get while the signal stands still.
 struct LookIntervals {
+  Duration far;
   Duration near;
   Duration short_of;
+  Duration after_news;
 };
-constexpr LookIntervals kCgroupLooks{10s, 1s};
-constexpr LookIntervals kDiskLooks{5min, 10s};
-constexpr Duration kEmergencyLooks = 100ms;
+constexpr LookIntervals kCgroupLooks{30s, 10s, 1s, 100ms};
+// Disks are walked only near a threshold.
+constexpr LookIntervals kDiskLooks{Duration::max(), 5min, 10s, 1s};
+// A look is also due when the signal has moved by T/16, or by an eighth of its room above 2T.
+constexpr int kLooksPerThreshold = 16;
+constexpr int kLooksPerHeadroom = 8;
 
-// Thrashing is judged even where memory.available has no hard threshold.
-Shortage thrashing_without_threshold(const SignalVerdict& verdict) {
-  const Level& level = verdict.level.value();
-  const ThresholdValue usual = default_thresholds()[Signal::MemoryAvailable].hard.value().value;
-  return {.available = level.available,
-          .threshold = verdict.soft ? verdict.soft->value : resolve(usual, level.capacity)};
+// A crossing that has outlasted a dip goes on until the minimum reclaim is had.
+void follow_crossing(std::optional<Instant>& since,
+                     const std::optional<ThresholdVerdict>& threshold, Amount available,
+                     Instant now) {
+  const bool under = threshold && available < threshold->value;
+  if (under && !since) since = now;
+  if (!under && !(threshold && threshold->met && since && now - *since > kLongestDip))
+    since.reset();
 }
 
 }  // namespace
 
+void FallRate::add(Amount available, Instant taken_at) {
+  latest_ = {taken_at, available};
+  if (older_ && taken_at - newer_.time < span_) return;
+  older_ = older_ ? newer_ : latest_;
+  newer_ = latest_;
+}
+
+Duration FallRate::time_for(Amount fall) const {
+  if (!older_ || older_->available <= latest_.available) return kPlentyOfTime;
+  const double spans = static_cast<double>(std::max(fall, Amount()).count()) /
+                       static_cast<double>((older_->available - latest_.available).count());
+  const auto time = (latest_.time - older_->time) * spans;
+  return time < kPlentyOfTime ? std::chrono::ceil<Duration>(time) : kPlentyOfTime;
+}
+
+Watch::Watch(Signal signal)
+    : signal_(signal), quick_rate_(kQuickRateSpan), steady_rate_(kSteadyRateSpan) {}
+
 void Watch::update(const Pressure& pressure, Instant calm_since, Instant now) {
   const SignalVerdict& verdict = pressure.signals[signal_];
-  const auto& threshold = hard_ ? verdict.hard : verdict.soft;
-  const bool was_short = shortage_.has_value();
-  const Emergency was = std::exchange(emergency_, Emergency::None);
-  near_.reset();
-  shortage_.reset();
-  clear_ = false;
-  if (!verdict.level || (!on_disk() && now - verdict.taken_at > kOldestToActOn)) return;
-
-  read_at_ = verdict.taken_at;
-  rate_.add(verdict.level->available, verdict.taken_at);
-  const bool thrashing =
-      hard_ && signal_ == Signal::MemoryAvailable && pressure.stall.status == SignalStatus::Low;
-  const bool met = threshold && threshold->met;
-  if (!met && !thrashing) {
-    crossed_at_.reset();
-  } else if (!crossed_at_) {
-    crossed_at_ = now;
-  }
-
-  if (!crossed_at_ && (!threshold || verdict.level->available >= threshold->value * 2)) {
-    clear_ = true;
-    log_.pause();
-    if (log_.latest() != nullptr && now - log_.latest()->time > kLogLifetime) log_ = {};
+  threshold_ = guard_threshold(verdict);
+  const auto before = std::exchange(shortage_, std::nullopt);
+  const auto last_level = std::exchange(level_, std::nullopt);
+  if (!verdict.level || threshold_ == Amount() ||
+      (!on_disk() && now - verdict.taken_at > kOldestToActOn))
     return;
-  }
-  near_ = threshold ? shortage_of(signal_, verdict, hard_) : thrashing_without_threshold(verdict);
+
+  level_ = verdict.level;
+  highest_threshold_ = std::max(threshold_, verdict.soft ? verdict.soft->value : Amount());
+  read_at_ = verdict.taken_at;
+  read_only_ = verdict.read_only;
+  quick_rate_.add(level_->available, read_at_);
+  steady_rate_.add(level_->available, read_at_);
+  falls_under_threshold_ =
+      last_level && last_level->available < threshold_ && level_->available < last_level->available;
+  shortage_ = under_threshold(verdict, now);
+
+  const bool thrashing = signal_ == Signal::MemoryAvailable &&
+                         pressure.stall.status == SignalStatus::Low && memory_is_short(verdict);
   const Duration thrashing_for = std::min(pressure.stall.thrashing_for, now - calm_since);
-  find_shortage(pressure, thrashing ? thrashing_for : Duration(), now);
-  changed_ = changed_ || (shortage_ && !was_short) ||
-             (emergency_ != Emergency::None && was == Emergency::None);
-}
-
-void Watch::find_shortage(const Pressure& pressure, Duration thrashing_for, Instant now) {
-  const SignalVerdict& verdict = pressure.signals[signal_];
-  const auto& threshold = hard_ ? verdict.hard : verdict.soft;
-  // A soft threshold asks for a graceful end, unless it is the only guard.
-  const bool may_kill = hard_ || !verdict.hard;
-  if (threshold && threshold->firing) {
-    shortage_ = near_;
-    shortage_->lasted = now - crossed_at_.value_or(now);
-    if (may_kill) emergency_ = emergency_of(*shortage_, rate_.per_second());
-    shortage_->pressing =
-        emergency_ != Emergency::None || shortage_->available < shortage_->threshold / 2;
-  }
-  if (emergency_ == Emergency::None && thrashing_for >= kThrashingToEvict) {
-    shortage_ = near_;
+  if (thrashing && thrashing_for >= kThrashingToEvict &&
+      (!shortage_ || shortage_->emergency == Emergency::None)) {
+    shortage_ = shortage_of(signal_, verdict, verdict.hard.has_value());
     shortage_->thrashing = true;
-    shortage_->pressing = true;
+    shortage_->began_at = now - thrashing_for;
     shortage_->lasted = thrashing_for;
-    emergency_ = emergency_of(*shortage_, Amount());
+    shortage_->until_floor = kThrashingEmergency - thrashing_for;
+    if (thrashing_for >= kThrashingEmergency) shortage_->emergency = Emergency::Thrashing;
   }
+
+  const auto stage = [](const std::optional<Shortage>& one) {
+    return one ? std::optional(std::tuple(one->hard, one->emergency, one->lasted >= kLongestDip))
+               : std::nullopt;
+  };
+  if (shortage_ && stage(shortage_) != stage(before)) changed_at_ = now;
+  if (!shortage_) lowest_looked_at_.reset();
 }
 
-bool Watch::wants_usage(Instant now) const {
-  if (!near_) return false;
-  const GrowthLog::Look* last = log_.latest();
-  if (last == nullptr || log_.paused() || changed_) return true;
-  const Amount moved =
-      std::max(last->available - near_->available, near_->available - last->available);
-  if (moved > near_->threshold / 16) return true;
-  const Duration age = now - last->time;
-  if (emergency_ != Emergency::None) return age >= kEmergencyLooks;
+std::optional<Shortage> Watch::under_threshold(const SignalVerdict& verdict, Instant now) {
+  const Level& level = *verdict.level;
+  follow_crossing(under_hard_since_, verdict.hard, level.available, now);
+  follow_crossing(under_soft_since_, verdict.soft, level.available, now);
+  const bool hard = under_hard_since_ && verdict.hard->firing;
+  if (!hard && !(under_soft_since_ && verdict.soft->firing)) return std::nullopt;
+
+  Shortage shortage = shortage_of(signal_, verdict, hard);
+  shortage.began_at = hard ? *under_hard_since_ : *under_soft_since_;
+  shortage.lasted = now - shortage.began_at;
+  shortage.until_floor = steady_rate_.time_for(level.available - shortage.floor);
+  // One step down has no speed: it may have ended where it is.
+  if (on_disk() || !falls_under_threshold_ || shortage.at_floor()) return shortage;
+  const Duration until_out = quick_rate_.time_for(level.available - level.unusable);
+  if (until_out < kTooLateToEvict) shortage.emergency = Emergency::AboutToRunOut;
+  if (until_out < kTooLateToWait) shortage.emergency = Emergency::NearlyOut;
+  return shortage;
+}
+
+bool Watch::wants_look(const History& history, bool expectant, Duration rest, Instant now) const {
+  if (!level_) return false;
   const LookIntervals& intervals = on_disk() ? kDiskLooks : kCgroupLooks;
-  if (!shortage_) return age >= intervals.near;
-  // A new shortage is followed closely.
-  return age >= std::clamp(shortage_->lasted / 2, kCgroupLooks.short_of, intervals.short_of);
+  const Amount available = level_->available;
+  const Amount headroom = available - highest_threshold_ * 2;
+  if (on_disk() && headroom >= Amount() && !shortage_ && !expectant) return false;
+  if (!history.looked_at) return true;
+
+  if (shortage_ && shortage_->emergency != Emergency::None &&
+      (!lowest_looked_at_ || available < *lowest_looked_at_ - threshold_ / kStepsPerThreshold)) {
+    return true;
+  }
+  const Duration age = now - *history.looked_at;
+  if (age < rest) return false;
+  const Amount moved = std::max(history.available - available, available - history.available);
+  if (changed_at_ > *history.looked_at ||
+      moved > std::max(threshold_ / kLooksPerThreshold, headroom / kLooksPerHeadroom)) {
+    return true;
+  }
+  if (!shortage_ && !expectant)
+    return age >= (headroom < Amount() ? intervals.near : intervals.far);
+  return age >= std::clamp((now - changed_at_) / 2, intervals.after_news, intervals.short_of);
 }
 
-void Watch::record(const Usage& usage, Instant now) {
-  if (!near_) return;
-  log_.record(near_->available, near_->threshold, usage, now);
-  changed_ = false;
+bool Watch::record(History& history, const Usage& usage, Instant now) {
+  if (!level_) return false;
+  record_look(history, usage, *level_, threshold_, now);
+  if (shortage_ && shortage_->emergency != Emergency::None) {
+    lowest_looked_at_ = std::min(lowest_looked_at_.value_or(level_->available), level_->available);
+  }
+  return true;
 }
 
-Evidence Watch::weigh(const Ranking& ranking, Instant not_before) const {
-  const Shortage& shortage = shortage_.value();
-  return log_.weigh(ranking, {.threshold = shortage.threshold,
-                              .crossed_at = crossed_at_.value_or(read_at_),
-                              .not_before = not_before,
-                              .pressing = shortage.pressing});
+void Watch::acted(Instant now) {
+  changed_at_ = now;
+  lowest_looked_at_.reset();
 }
 
 }  // namespace barostat::policy

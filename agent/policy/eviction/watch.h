@@ -1,50 +1,69 @@
+// Follows one signal: whether it is short, how much time is left, and when to look at its
+// consumers.
 #pragma once
 
 #include <optional>
 
-#include "agent/policy/eviction/last_resort.h"
+#include "agent/policy/eviction/history.h"
+#include "agent/policy/eviction/shortage.h"
 
 namespace barostat::policy {
 
-// One threshold of one signal: whether pods are to be measured, what was measured, and whether it
-// calls for relief.
+// How fast a signal has fallen over the last one or two spans.
+class FallRate {
+ public:
+  explicit FallRate(Duration span) : span_(span) {}
+  void add(Amount available, Instant taken_at);
+  // Until it has fallen by that much more.
+  [[nodiscard]] Duration time_for(Amount fall) const;
+
+ private:
+  struct Point {
+    Instant time;
+    Amount available;
+  };
+
+  Duration span_;
+  std::optional<Point> older_;
+  Point newer_;
+  Point latest_;
+};
+
 class Watch {
  public:
-  Watch(Signal signal, bool hard) : signal_(signal), hard_(hard) {}
+  explicit Watch(Signal signal);
 
   // `calm_since` is when the last victim freed its memory: a stall before that is no evidence.
   void update(const Pressure& pressure, Instant calm_since, Instant now);
-  [[nodiscard]] bool wants_usage(Instant now) const;
-  void record(const Usage& usage, Instant now);
-  void forget(const std::string& host_uid) { log_.forget(host_uid); }
+  // `expectant` is set while a victim or a cause is due to go. Only an emergency cuts `rest` short.
+  [[nodiscard]] bool wants_look(const History& history, bool expectant, Duration rest,
+                                Instant now) const;
+  // False if the signal is unknown or has no threshold, and so nothing was recorded.
+  bool record(History& history, const Usage& usage, Instant now);
+  void acted(Instant now);
 
-  [[nodiscard]] Signal signal() const { return signal_; }
-  [[nodiscard]] bool is_for(const Shortage& shortage) const {
-    return shortage.signal == signal_ && shortage.hard == hard_;
-  }
-  // The reading is known, and far from the threshold.
-  [[nodiscard]] bool clear() const { return clear_; }
-  [[nodiscard]] Instant read_at() const { return read_at_; }
   [[nodiscard]] const std::optional<Shortage>& shortage() const { return shortage_; }
-  [[nodiscard]] Emergency emergency() const { return emergency_; }
-  [[nodiscard]] const GrowthLog& log() const { return log_; }
-  [[nodiscard]] Evidence weigh(const Ranking& ranking, Instant not_before = Instant::min()) const;
+  [[nodiscard]] Instant read_at() const { return read_at_; }
+  [[nodiscard]] bool read_only() const { return read_only_; }
 
  private:
   [[nodiscard]] bool on_disk() const { return condition_of(signal_) == Condition::Disk; }
-  void find_shortage(const Pressure& pressure, Duration thrashing_for, Instant now);
+  std::optional<Shortage> under_threshold(const SignalVerdict& verdict, Instant now);
 
   Signal signal_;
-  bool hard_;
-  std::optional<Shortage> near_;  // the figures, while under twice the threshold or thrashing
-  std::optional<Shortage> shortage_;
-  Emergency emergency_ = Emergency::None;
-  bool clear_ = false;
-  bool changed_ = false;  // a shortage or an emergency has begun since the last look
+  std::optional<Level> level_;  // only while it is fresh and has a threshold
+  Amount threshold_;            // the hard one, else the soft one
+  Amount highest_threshold_;
   Instant read_at_;
-  std::optional<Instant> crossed_at_;
-  FallRate rate_;
-  GrowthLog log_;
+  bool read_only_ = false;
+  FallRate quick_rate_;
+  FallRate steady_rate_;
+  bool falls_under_threshold_ = false;  // from one sample under it to the next
+  std::optional<Instant> under_hard_since_;
+  std::optional<Instant> under_soft_since_;
+  std::optional<Shortage> shortage_;
+  Instant changed_at_;
+  std::optional<Amount> lowest_looked_at_;  // in this emergency
 };
 
 }  // namespace barostat::policy

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "tests/unit/eviction/simulated_node.h"
+#include "tests/simulation/simulated_node.h"
 
 namespace barostat::testing {
 namespace {
@@ -108,7 +108,7 @@ TEST(EvictionCause, GrowthThatEndedDaysAgoIsNotTheCause) {
     SimulatedNode node(
         1024, 555,
         {{"settled", ramp(300, 0.1, 100, 385)}, burstable("leak", host_leaks ? steady(60) : late)});
-    if (host_leaks) node.host_use = ramp(0, 2, 2 * kDay, 70);
+    if (host_leaks) node.host_use = ramp(0, 2, 2 * kDay, 55);
     node.shortest_step_seconds = 60;
     node.run(2 * kDay - 120);
     node.shortest_step_seconds = 0;
@@ -138,16 +138,19 @@ TEST(EvictionCause, AWellPackedSteadyNodeLosesNothing) {
   EXPECT_TRUE(node.held_for(Hold::Steady));
 }
 
-TEST(EvictionCause, NobodyPaysForTheHostsLeak) {
+TEST(EvictionCause, NobodyPaysAboveTheFloorForWhatNoCgroupAccountsFor) {
   for (const bool given : {false, true}) {
-    SimulatedNode node(1024, 620, {{"idle", steady(200)}});
+    SimulatedNode node(
+        1024, 620,
+        {{"idle", steady(200)}, {.name = "small", .use = steady(30), .kind = Kind::Service}});
     if (given) node.give_threshold(100);
     node.host_use = ramp(0, 10);
-    node.run(45);
-    ASSERT_LT(node.available(), 25);
+    node.run(45, [&] { return node.available() < 51; });
     EXPECT_EQ(node.story(), "");
-    ASSERT_TRUE(node.held_for(Hold::GrowthOutside));
+    ASSERT_TRUE(node.held_for(Hold::CauseOutOfReach));
     EXPECT_TRUE(node.inactions.back().blames_host);
+    node.run(5);
+    EXPECT_EQ(node.story(), "kill idle, evict idle");
   }
 }
 
@@ -158,7 +161,7 @@ TEST(EvictionCause, NobodyPaysForTheHostsFillAfterItHasStopped) {
   node.run(3600);
   EXPECT_EQ(node.story(), "");
   ASSERT_FALSE(node.inactions.empty());
-  EXPECT_EQ(node.inactions.back().hold, Hold::GrowthOutside);
+  EXPECT_EQ(node.inactions.back().hold, Hold::CauseOutOfReach);
 }
 
 TEST(EvictionCause, AnEarlierStepOfTheHostIsNoCoverForALeak) {
@@ -168,16 +171,17 @@ TEST(EvictionCause, AnEarlierStepOfTheHostIsNoCoverForALeak) {
   EXPECT_TRUE(node.only_lost("leak")) << node.story();
 }
 
-TEST(EvictionCause, GrowthWhileThereWasPlentyIsNotTheCause) {
-  // The host dips into the watched range and out. The pod grows then, and only creeps later.
-  const Curve grown = [](double age) {
-    return ramp(100, 10, 20, 200)(age) + ramp(0, 0.5, 62)(age);
-  };
-  SimulatedNode node(1024, 620, {{"grown", grown}});
-  node.host_use = [](double at) { return at < 10 ? 330 : ramp(100, 10, 50, 330)(at); };
-  node.run(80);
-  ASSERT_LT(node.available(), 100);
-  EXPECT_EQ(node.story(), "");
+TEST(EvictionCause, GrowthWhileThereWasPlentyCountsAcrossARestart) {
+  for (const bool keeps_history : {true, false}) {
+    SimulatedNode node(1024, 620,
+                       {{"idle", steady(100)}, burstable("leak", ramp(20, 1, 100, 390))});
+    node.run(900);
+    node.restart_barostat(keeps_history);
+    node.run(5);
+    node.add({"newcomer", steady(55)});
+    node.run(30);
+    EXPECT_EQ(node.story(), keeps_history ? "evict leak" : "evict newcomer");
+  }
 }
 
 TEST(EvictionCause, AStepFromJustOutsideTheWatchedRangeCounts) {
@@ -207,10 +211,10 @@ TEST(EvictionCause, AWobbleIsNotBlamedForThrashing) {
 }
 
 TEST(EvictionCause, AProtectedPodsLeakIsNamed) {
-  SimulatedNode node(1024, 620,
-                     {{"idle", steady(200)},
-                      {.name = "agent", .use = ramp(0, 10), .protection = Protection::Critical}});
-  node.run(45);
+  SimulatedNode node(
+      1024, 620,
+      {{"idle", steady(200)}, {.name = "agent", .use = ramp(0, 10), .kind = Kind::CriticalPod}});
+  node.run(45, [&] { return node.available() < 51; });
   EXPECT_EQ(node.story(), "");
   ASSERT_FALSE(node.inactions.empty());
   EXPECT_NE(node.inactions.back().why.find("protected pod default/agent"), std::string::npos);
@@ -254,13 +258,23 @@ TEST(EvictionCause, AStaleReadingEvictsNothing) {
   EXPECT_EQ(node.story(), "evict big");
 }
 
-TEST(EvictionCause, PodsAreMeasuredOnlyNearAThreshold) {
-  SimulatedNode node(1024, 620, {{"pod", ramp(419, 1, 60, 425)}});
-  node.run(60);
-  EXPECT_EQ(node.looks, 0);
+TEST(EvictionCause, PodsAreMeasuredSeldomAtRest) {
+  SimulatedNode node(1024, 620, {{"pod", ramp(419, 1, 300, 425)}});
+  node.run(300);
+  EXPECT_EQ(node.looks, 10);
   node.run(100);
-  EXPECT_GT(node.looks, 0);
-  EXPECT_LT(node.looks, 15);
+  EXPECT_LT(node.looks, 25);
+}
+
+TEST(EvictionCause, TheHistoryStaysSmallAndForgetsWhatHasGone) {
+  SimulatedNode node(8192, 7000, {{"pod", swinging(500, 90, 0)}, {"job", steady(10)}});
+  node.start_terminating("job", 1s);
+  node.shortest_step_seconds = 60;
+  for (int day = 0; day < 5; ++day) {
+    node.run(kDay);
+    EXPECT_LE(node.history().tracks.at("pod").spans.size(), 32U);
+  }
+  EXPECT_FALSE(node.history().tracks.contains("job"));
 }
 
 }  // namespace

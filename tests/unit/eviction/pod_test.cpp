@@ -3,9 +3,12 @@
 #include <gtest/gtest.h>
 
 #include "agent/base/documents.h"
+#include "agent/policy/eviction/ranking.h"
 
 namespace barostat {
 namespace {
+
+using policy::Protection;
 
 Result<Pod> pod_of_yaml(const std::string& spec, const std::string& metadata = "",
                         const std::string& status = "") {
@@ -92,6 +95,8 @@ TEST(PodModel, KnowsWhatIsProtectedAndSurvivesBeingSaved) {
       {"", "annotations: {kubernetes.io/config.source: file}", Protection::Static, "u"},
       {"", "annotations: {kubernetes.io/config.source: api}", Protection::None, "u"},
       {"", "annotations: {barostat/protect: 'true'}", Protection::Annotated, "u"},
+      {"priority: 2000000000", "annotations: {barostat/protect: 'true'}", Protection::Annotated,
+       "u"},
       {"", "annotations: {barostat/protect: 'false'}", Protection::None, "u"},
       {"containers: [{resources: {limits: {ephemeral-storage: 1Gi, memory: 5}}}]",
        "deletionTimestamp: x, deletionGracePeriodSeconds: 4, "
@@ -100,7 +105,7 @@ TEST(PodModel, KnowsWhatIsProtectedAndSurvivesBeingSaved) {
   };
   for (const auto& [spec, metadata, protection, host_uid] : cases) {
     const Pod pod = pod_of_yaml(spec, metadata).or_throw();
-    EXPECT_EQ(pod.protection, protection) << spec << metadata;
+    EXPECT_EQ(policy::protection_of(pod, {}), protection) << spec << metadata;
     EXPECT_EQ(pod.host_uid, host_uid) << metadata;
     const Json saved = parse_json(to_json_text(to_json(pod)), "saved").or_throw();
     EXPECT_TRUE(pod_from_json(saved).or_throw() == pod) << spec << metadata;

@@ -17,7 +17,7 @@ struct Tenants {
   // A negative `held` is a pod that cannot be measured.
   Pod& add(const std::string& name, Qos qos, std::int64_t request, std::int64_t held,
            std::int32_t priority = 0, std::int64_t by_kubelet = 0) {
-    if (held >= 0) usage[name] = PodUse{Amount(held), Amount(by_kubelet > 0 ? by_kubelet : held)};
+    if (held >= 0) usage[name] = Use{Amount(held), Amount(by_kubelet > 0 ? by_kubelet : held)};
     return pods.emplace_back(Pod{.ref = {"default", name, name},
                                  .host_uid = name,
                                  .qos = qos,
@@ -32,11 +32,19 @@ struct Tenants {
     }
     return join(names, " ");
   }
+  [[nodiscard]] std::vector<const RankedPod*> glance(const Ranking& ranking,
+                                                     const Shortage& shortage,
+                                                     const EvictionSettings& settings) const {
+    History history;
+    record_look(history, usage, {shortage.available, shortage.threshold * 10}, shortage.threshold,
+                Instant(1h));
+    return choose_at_a_glance({history, usage, ranking, shortage, settings.order}).victims;
+  }
   [[nodiscard]] std::string victims(const Shortage& shortage,
                                     const EvictionSettings& settings = {}) const {
     const Ranking ranking = rank_pods(pods, usage, resource_of(shortage.signal), settings);
     std::vector<std::string> names;
-    for (const RankedPod* victim : choose_at_a_glance(ranking, shortage).victims) {
+    for (const RankedPod* victim : glance(ranking, shortage, settings)) {
       names.push_back(victim->pod->ref.name);
     }
     return join(names, " ");
@@ -52,7 +60,7 @@ Shortage short_by(std::int64_t amount, std::int64_t reclaim = 0) {
 
 TEST(Ranking, FollowsTheClassOrTheKubelet) {
   Tenants node;
-  node.add("static", Qos::BestEffort, 0, 900).protection = Protection::Static;
+  node.add("static", Qos::BestEffort, 0, 900).is_static = true;
   node.add("done", Qos::BestEffort, 0, 900).finished = true;
   node.add("guaranteed", Qos::Guaranteed, 500, 400);
   node.add("within", Qos::Burstable, 300, 100, -5);
@@ -84,14 +92,22 @@ TEST(Ranking, TiesBreakByName) {
 
 TEST(Victims, OnlyThePodThatCoversTheShortfallGoes) {
   Tenants node;
-  node.add("apiserver", Qos::Burstable, 0, 1700).protection = Protection::Static;
-  node.add("agent", Qos::BestEffort, 0, 600).protection = Protection::Critical;
+  node.add("apiserver", Qos::Burstable, 0, 1700).is_static = true;
+  node.add("agent", Qos::BestEffort, 0, 600).priority = kCriticalPriority;
   node.add("tiny", Qos::BestEffort, 0, 10);
   node.add("big", Qos::Burstable, 1000, 4000);
   EXPECT_EQ(node.victims(short_by(300)), "big");
   EXPECT_EQ(node.victims(short_by(10)), "tiny");
   EXPECT_EQ(node.victims(short_by(4005)), "tiny big");
   EXPECT_EQ(node.victims(short_by(4011)), "");
+}
+
+TEST(Victims, AnEvictFirstNamespaceIsOfTheLowestPriority) {
+  Tenants node;
+  node.add("lowest", Qos::BestEffort, 0, 200, INT32_MIN);
+  node.add("trial", Qos::Burstable, 10, 200, 1000).ref.namespace_name = "dev-7";
+  EXPECT_EQ(node.victims(short_by(100)), "lowest");
+  EXPECT_EQ(node.victims(short_by(100), {.evict_first_namespaces = {"dev-*"}}), "trial");
 }
 
 TEST(Victims, AMinimumReclaimOutOfReachIsDropped) {
@@ -120,7 +136,9 @@ TEST(Victims, HoldTheirPropertiesOnRandomNodes) {
     for (int count = roll(14); count > 0; --count) {
       Pod& pod = node.add(fmt::format("p{}", count), kQosClasses.at(roll(3)), roll(4) * 100,
                           roll(10) * 50 - 50, roll(3));
-      if (roll(4) == 0) pod.protection = static_cast<Protection>(1 + roll(3));
+      if (roll(12) == 0) pod.is_static = true;
+      if (roll(12) == 0) pod.annotated = true;
+      if (roll(12) == 0) pod.priority = kCriticalPriority;
     }
     const EvictionSettings settings{.order = static_cast<EvictionOrder>(roll(2)),
                                     .evict_within_request = roll(2) == 0};
@@ -128,12 +146,12 @@ TEST(Victims, HoldTheirPropertiesOnRandomNodes) {
     shortage.signal = kSignals.at(roll(kSignals.size()));
     const Resource resource = resource_of(shortage.signal);
     const Ranking ranking = rank_pods(node.pods, node.usage, resource, settings);
-    const auto victims = choose_at_a_glance(ranking, shortage).victims;
+    const auto victims = node.glance(ranking, shortage, settings);
 
     Amount freed;
     for (const RankedPod* victim : victims) freed += victim->use.held;
     for (const RankedPod* victim : victims) {
-      EXPECT_EQ(victim->pod->protection, Protection::None);
+      EXPECT_EQ(victim->protection, Protection::None);
       EXPECT_TRUE(settings.evict_within_request || victim->usage > victim->request);
       EXPECT_GE(freed, shortfall_of(shortage));
       EXPECT_LT(freed - victim->use.held, shortfall_of(shortage)) << "a victim could be spared";

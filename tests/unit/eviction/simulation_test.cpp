@@ -2,28 +2,11 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
-#include <cmath>
-#include <random>
 
-#include "tests/unit/eviction/simulated_node.h"
+#include "tests/simulation/families.h"
 
 namespace barostat::testing {
 namespace {
-
-// The standard's distributions differ between libraries; its engines do not.
-class NodeDice {
- public:
-  explicit NodeDice(unsigned seed) : engine_(seed) {}
-  double between(double low, double high) {
-    return low + (high - low) * static_cast<double>(engine_() >> 11) / 0x1p53;
-  }
-  double scale_between(double low, double high) {
-    return std::exp(between(std::log(low), std::log(high)));
-  }
-
- private:
-  std::mt19937_64 engine_;
-};
 
 struct RandomNode {
   SimulatedNode node;
@@ -32,7 +15,7 @@ struct RandomNode {
 
 // Bystanders that fit even at their peaks, and one leak that takes the rest.
 RandomNode random_leaking_node(unsigned seed) {
-  NodeDice dice(seed);
+  Dice dice(seed);
   const double capacity = dice.scale_between(1024, 32768);
   const double threshold = std::clamp(capacity / 20, 100.0, 1024.0);
   const double packed = dice.between(0.2, 0.6) * capacity;
@@ -95,6 +78,17 @@ TEST(EvictionSimulation, SavesEveryNodeAndAlmostNeverAtAnInnocentPodsCost) {
   }
   fmt::print("{} of {} nodes lost an innocent pod\n", unjust, kNodes);
   EXPECT_LE(unjust, kNodes / 100) << stories;
+}
+
+// Too few nodes to hold a family to its target: `./dev bench judgement` does that.
+TEST(EvictionSimulation, EveryFamilyOfTroubleIsJudgedWell) {
+  constexpr int kNodes = 8;
+  for (const Family& family : all_families()) {
+    const Tally tally = play_family(family, 1, kNodes, policy::EvictionOrder::Qos);
+    EXPECT_EQ(tally.ran_out, 0) << family.name << "\n" << tally.failures;
+    EXPECT_LE(tally.failed * 100, kNodes * family.target_percent) << family.name << "\n"
+                                                                  << tally.failures;
+  }
 }
 
 }  // namespace

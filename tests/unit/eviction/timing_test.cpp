@@ -2,7 +2,9 @@
 #include <fmt/core.h>
 #include <gtest/gtest.h>
 
-#include "tests/unit/eviction/simulated_node.h"
+#include <cmath>
+
+#include "tests/simulation/simulated_node.h"
 
 namespace barostat::testing {
 namespace {
@@ -31,7 +33,7 @@ TEST(EvictionPacing, GoesOneAtATimeAndStopsWhenThereIsEnough) {
   node.run(60);
   ASSERT_EQ(node.story(), "evict a, evict b");
   EXPECT_GT(node.deeds[1].at - node.deeds[0].at, node.kubelet_seconds);
-  EXPECT_EQ(node.deeds[0].action.grace, 1s);
+  EXPECT_EQ(node.deeds[0].action.grace, 30s);
 }
 
 TEST(EvictionPacing, MemoryThatIsFreedLateCostsNoSecondVictim) {
@@ -65,25 +67,101 @@ TEST(EvictionPacing, ASoftThresholdWaitsAndCapsTheGrace) {
   }
 }
 
-TEST(EvictionPacing, AHardThresholdCutsALongGraceShort) {
-  SimulatedNode node(
-      8192, 1500, {{.name = "leak", .use = ramp(0, 10), .grace = 3600s, .ignores_sigterm = true}});
-  node.give_threshold(1000, false, 5s);
-  node.eviction_settings.max_pod_grace = 1h;
-  node.run(200);
-  ASSERT_EQ(node.story(), "evict leak, evict leak");
-  EXPECT_EQ(node.deeds[0].action.grace, 3600s);
-  EXPECT_EQ(node.deeds[1].action.grace, 1s);
+TEST(EvictionPacing, GraceIsThePodsOwnCutToTheTimeUntilTheFloor) {
+  // The floor is 50 MiB under the threshold.
+  for (const auto& [speed, own, given] : {std::tuple{0.1, 30s, 30}, std::tuple{5.0, 30s, 10},
+                                          std::tuple{5.0, 4s, 4}, std::tuple{20.0, 30s, 2}}) {
+    auto node = leaking_node({.name = "leak", .use = ramp(1, speed), .grace = own});
+    node.run(60 + 350 / speed);
+    ASSERT_EQ(node.story(), "evict leak") << speed;
+    EXPECT_NEAR(seconds_of(node.deeds[0].action.grace), given, 1) << speed;
+  }
 }
 
-TEST(EvictionPacing, ATerminatingPodIsReliefOnlyIfItIsDueSoon) {
-  for (const auto& [grace, story] : {std::pair{4s, ""}, std::pair{3600s, "evict going"}}) {
+TEST(EvictionPacing, OnlyAGivenCapConcernsAHardThreshold) {
+  for (const bool given : {false, true}) {
+    auto node = short_node(700, {{"a", steady(500)}});
+    (given ? node.eviction_settings.max_pod_grace : node.eviction_settings.max_soft_grace) = 5s;
+    node.run(10);
+    ASSERT_EQ(node.story(), "evict a");
+    EXPECT_EQ(node.deeds[0].action.grace, given ? 5s : 30s);
+  }
+}
+
+TEST(EvictionPacing, ALongGraceIsCutShortWhenTheFallSpeedsUp) {
+  const Curve use = [](double age) { return ramp(0, 10, 5, 520)(age) + ramp(0, 10, 100)(age); };
+  SimulatedNode node(8192, 1500,
+                     {{.name = "leak", .use = use, .grace = 3600s, .ignores_sigterm = true}});
+  node.give_threshold(1000, false, 5s);
+  node.run(110);
+  ASSERT_TRUE(node.story().starts_with("evict leak, evict leak")) << node.story();
+  EXPECT_EQ(node.deeds.front().action.grace, 3600s);
+  EXPECT_LT(node.deeds.back().action.grace, 100s);
+}
+
+TEST(EvictionPacing, ATerminatingPodIsReliefOnlyIfItIsDueInTime) {
+  for (const auto& [grace, story] : {std::pair{20s, ""}, std::pair{3600s, "evict going"}}) {
     auto node = short_node(700, {{.name = "going", .use = steady(500), .ignores_sigterm = true},
                                  {"other", steady(400)}});
+    node.grow("going", ramp(0, 20, 0));
     node.start_terminating("going", grace);
-    node.run(30);
+    node.run(20);
     EXPECT_EQ(node.story(), story);
   }
+}
+
+TEST(EvictionPacing, ADipOfTheHostEvictsNobodyHoweverOften) {
+  for (const Kind kind : {Kind::Service, Kind::UntouchableService}) {
+    const Curve dips = [](double age) {
+      const double phase = std::fmod(age, 15) - 10;
+      return phase > 0 && phase < 0.5 ? std::min(550.0, 2000 * phase) : 0;
+    };
+    SimulatedNode node(8192, 1700,
+                       {{"idle", steady(800)}, {.name = "host", .use = dips, .kind = kind}});
+    node.give_threshold(400);
+    node.run(3600);
+    EXPECT_EQ(node.story(), "");
+    EXPECT_TRUE(node.tainted);
+  }
+}
+
+TEST(EvictionPacing, BackOffAndTheBrakeNeverTurnALeaksEvictionIntoAKill) {
+  auto node = leaking_node(
+      {.name = "leak", .use = ramp(1, 8, 0), .owner = "DaemonSet/leak", .comes_back = true});
+  node.run(600);
+  EXPECT_GT(node.deeds.size(), 2 * policy::kBrakeEvictions);
+  EXPECT_EQ(node.story().find("kill"), std::string::npos) << node.story();
+}
+
+// Seconds from each eviction until the taint has gone.
+std::vector<double> taint_holds(double speed, bool period_given) {
+  auto node = leaking_node({.name = "leak", .use = ramp(1, speed, 0), .comes_back = true});
+  node.pressure_settings.transition_period_given = period_given;
+  std::vector<double> holds;
+  for (std::size_t round = 1; round <= 4; ++round) {
+    node.run(600, [&] { return node.deeds.size() == round; });
+    node.run(600, [&] { return !node.tainted; });
+    holds.push_back(node.seconds() - node.deeds.at(round - 1).at);
+  }
+  return holds;
+}
+
+TEST(TaintHold, EndsWithItsCauseUnlessThePeriodWasGiven) {
+  for (const double hold : taint_holds(3, false)) EXPECT_LT(hold, 5);
+  for (const double hold : taint_holds(3, true)) EXPECT_GE(hold, 60);
+}
+
+TEST(TaintHold, GrowsWhilePressureKeepsComingBack) {
+  const std::vector<double> holds = taint_holds(10, false);
+  EXPECT_LT(holds.front(), 5);
+  EXPECT_GT(holds.back(), 8);
+}
+
+TEST(TaintHold, IsWholeWhileTheCauseIsStillThere) {
+  auto node = leaking_node({"burst", [](double age) { return age > 5 && age < 7 ? 340 : 1; }});
+  node.run(60);
+  EXPECT_EQ(node.story(), "");
+  EXPECT_TRUE(node.tainted);
 }
 
 TEST(EvictionPacing, AKubeletThatHangsCostsNoSecondPod) {
@@ -137,15 +215,22 @@ TEST(LastResort, KillsACauseThatABudgetShields) {
   auto node = leaking_node({.name = "leak", .use = ramp(1, 5, 5, 390), .has_budget = true});
   node.run(100);
   ASSERT_EQ(node.story(), "kill leak");
-  EXPECT_EQ(node.deeds[0].action.emergency, Emergency::NearlyOut);
-  EXPECT_TRUE(node.held_for(Hold::Budget));
+  EXPECT_EQ(node.deeds[0].action.shortage.emergency, Emergency::NearlyOut);
+  EXPECT_TRUE(node.held_for(Hold::Refused));
 }
 
 TEST(LastResort, KillsAFastLeakAtTheThresholdAndThenEvictsIt) {
+  SimulatedNode node(2048, 1620, {{"idle", steady(200)}, {"leak", ramp(1, 300)}});
+  node.run(30);
+  ASSERT_EQ(node.story(), "kill leak, evict leak");
+  EXPECT_EQ(node.deeds[0].action.shortage.emergency, Emergency::AboutToRunOut);
+}
+
+TEST(LastResort, GivesWhatMayBeABurstUntilTheFloor) {
   auto node = leaking_node({"leak", ramp(1, 300)});
   node.run(30);
   ASSERT_EQ(node.story(), "kill leak, evict leak");
-  EXPECT_EQ(node.deeds[0].action.emergency, Emergency::AboutToRunOut);
+  EXPECT_EQ(node.deeds[0].action.shortage.emergency, Emergency::NearlyOut);
   EXPECT_TRUE(node.deeds[1].action.follows_kill);
 }
 
@@ -205,7 +290,7 @@ TEST(LastResort, EndsTenSecondsOfThrashing) {
   node.api_up = false;
   node.run(15);
   ASSERT_EQ(node.story(), "kill a");
-  EXPECT_EQ(node.deeds[0].action.emergency, Emergency::Thrashing);
+  EXPECT_EQ(node.deeds[0].action.shortage.emergency, Emergency::Thrashing);
 }
 
 TEST(LastResort, SharedMemoryIsEvictedBecauseAKillFreesNone) {

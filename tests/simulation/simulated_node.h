@@ -15,25 +15,34 @@ using Curve = std::function<double(double)>;
 Curve steady(double level);
 // Stands at `from`, then grows from `start` on until it reaches `to`.
 Curve ramp(double from, double per_second, double start = 5, double to = 1e12);
-Curve swinging(double level, double period, double phase);
+Curve swinging(double level, double period, double phase, double depth = 0.1);
+// A garbage collector's heap: it climbs to `peak`, then drops by the share `swing`.
+Curve sawtooth(double peak, double swing, double period, double phase);
+
+enum class Kind { Pod, CriticalPod, AnnotatedPod, Service, UntouchableService };
 
 struct SimulatedPod {
   std::string name;
   Curve use;
   Qos qos = Qos::BestEffort;
   double request = 0;
-  Protection protection = Protection::None;
+  std::int32_t priority = 0;
+  Kind kind = Kind::Pod;
   std::string owner;
   bool comes_back = false;  // as a DaemonSet's pod does, with a new UID
   bool has_budget = false;
   bool shared = false;  // its memory is in a tmpfs
   std::chrono::seconds grace = 30s;
   bool ignores_sigterm = false;
+  double starts_at = 0;  // at 0 it is running when barostat starts
 };
 
 struct Deed {
   policy::Action action;
   double at = 0;
+  std::string name;
+  int crossing = 0;          // how often the node has gone under its threshold by then
+  std::vector<double> uses;  // of each pod and service, in the order in which they were added
 };
 
 // A node, its kubelet and its API server, around the real pressure, pacing and eviction policies.
@@ -46,10 +55,16 @@ class SimulatedNode {
   void give_threshold(double value, bool hard = true, Duration grace = {});
   // Ends early if the node runs out of memory or PIDs, or once `done` says so.
   void run(double seconds, const std::function<bool()>& done = {});
-  void restart_barostat();
+  void add(const SimulatedPod& spec);
+  // From now on it uses that much more, by the seconds since now or since it last started.
+  void grow(const std::string& name, Curve more);
+  void restart_barostat(bool keeps_history = true);
   void start_terminating(const std::string& name, std::chrono::seconds grace);
 
   [[nodiscard]] double available() const;
+  [[nodiscard]] bool has_lost(const std::string& name) const;
+  [[nodiscard]] const SimulatedPod& spec(std::size_t at) const { return lives_.at(at).spec; }
+  [[nodiscard]] const policy::History& history() const { return evictor_.histories()[signal_]; }
   [[nodiscard]] double seconds() const { return seconds_; }
   // "evict NAME, kill NAME", in order.
   [[nodiscard]] std::string story() const;
@@ -76,6 +91,8 @@ class SimulatedNode {
   std::vector<Deed> deeds;
   std::vector<policy::Inaction> inactions;
   int looks = 0;
+  bool tainted = false;
+  double longest_shortage_seconds = 0;
 
  private:
   struct Life {
@@ -84,6 +101,8 @@ class SimulatedNode {
     std::optional<double> ends_at;    // by a kill or an eviction
     std::optional<double> leaves_at;  // the API
     int generation = 0;
+    Curve more;
+    double more_from = 0;
   };
   struct Request {
     policy::Action action;
@@ -94,7 +113,9 @@ class SimulatedNode {
   [[nodiscard]] Amount amount(double value) const;
   [[nodiscard]] double use_of(const Life& life, double lag) const;
   [[nodiscard]] std::size_t index_of(const std::string& name) const;
+  [[nodiscard]] policy::Usage measure() const;
   double step();
+  void note(const policy::Action& action);
   policy::Pressure judge();
   void run_kubelet();
   void answer();
@@ -104,10 +125,11 @@ class SimulatedNode {
   double capacity_;
   double room_;
   std::vector<Life> lives_;
-  std::vector<Pod> pods_;  // beside lives_; `finished` once gone
+  std::vector<Pod> pods_;  // beside lives_; `finished` for a service, and unless it is on the node
   double seconds_ = 0;
   double stalled_seconds_ = 0;
-  bool under_threshold_ = false;
+  std::optional<double> under_threshold_since_;
+  int crossings_ = 0;
   Readings readings_;
   policy::PressureState pressure_state_;
   policy::Evictor evictor_{{}};

@@ -1,4 +1,4 @@
-#include "tests/unit/eviction/simulated_node.h"
+#include "tests/simulation/simulated_node.h"
 
 #include <algorithm>
 #include <cmath>
@@ -18,6 +18,8 @@ Duration simulated_duration(double seconds) {
   return Duration(static_cast<std::int64_t>(seconds * 1e6));
 }
 
+bool is_on_host(const SimulatedPod& spec) { return spec.kind >= Kind::Service; }
+
 }  // namespace
 
 Curve steady(double level) {
@@ -28,28 +30,42 @@ Curve ramp(double from, double per_second, double start, double to) {
   return [=](double age) { return std::min(to, from + per_second * std::max(0.0, age - start)); };
 }
 
-Curve swinging(double level, double period, double phase) {
+Curve swinging(double level, double period, double phase, double depth) {
   return [=](double age) {
-    return level * (1 + 0.1 * std::sin(2 * std::numbers::pi * (age / period + phase)));
+    return level * (1 + depth * std::sin(2 * std::numbers::pi * (age / period + phase)));
   };
+}
+
+Curve sawtooth(double peak, double swing, double period, double phase) {
+  return
+      [=](double age) { return peak * (1 - swing + swing * std::fmod(age / period + phase, 1)); };
 }
 
 SimulatedNode::SimulatedNode(double capacity, double room, const std::vector<SimulatedPod>& pods,
                              Signal signal)
     : signal_(signal), capacity_(capacity), room_(room) {
   if (signal == Signal::PidAvailable) unusable = 300;
-  for (const SimulatedPod& spec : pods) {
-    const Bytes request(amount(spec.request).count());
-    lives_.push_back({.spec = spec});
-    pods_.push_back({.ref = {"default", spec.name, spec.name},
-                     .host_uid = spec.name,
-                     .owner = spec.owner,
-                     .qos = spec.qos,
-                     .protection = spec.protection,
-                     .memory_request = request,
-                     .storage_request = request,
-                     .grace = spec.grace});
-  }
+  for (const SimulatedPod& spec : pods) add(spec);
+}
+
+void SimulatedNode::add(const SimulatedPod& spec) {
+  const Bytes request(amount(spec.request).count());
+  lives_.push_back({.spec = spec, .started_at = std::max(spec.starts_at, seconds_)});
+  pods_.push_back({.ref = {"default", spec.name, spec.name},
+                   .host_uid = (is_on_host(spec) ? "/" : "") + spec.name,
+                   .owner = spec.owner,
+                   .qos = spec.qos,
+                   .annotated = spec.kind == Kind::AnnotatedPod,
+                   .priority = spec.kind == Kind::CriticalPod ? kCriticalPriority : spec.priority,
+                   .memory_request = request,
+                   .storage_request = request,
+                   .grace = spec.grace});
+}
+
+void SimulatedNode::grow(const std::string& name, Curve more) {
+  Life& life = lives_[index_of(name)];
+  life.more = std::move(more);
+  life.more_from = seconds_;
 }
 
 void SimulatedNode::give_threshold(double value, bool hard, Duration grace) {
@@ -68,7 +84,9 @@ Amount SimulatedNode::amount(double value) const {
 
 double SimulatedNode::use_of(const Life& life, double lag) const {
   const double age = std::min(seconds_, life.ends_at.value_or(seconds_)) - life.started_at;
-  const double wanted = life.spec.use(age);
+  if (age < 0) return 0;
+  const double more_for = std::min(age, age + life.started_at - life.more_from);
+  const double wanted = life.spec.use(age) + (life.more ? life.more(more_for) : 0);
   const double last = life.started_at > 0 ? std::min(wanted, age * kWarmUpSpeed) : wanted;
   const auto frees_from = life.spec.shared ? life.leaves_at : life.ends_at;
   if (!frees_from) return last;
@@ -87,9 +105,10 @@ std::size_t SimulatedNode::index_of(const std::string& name) const {
   return at;
 }
 
-void SimulatedNode::restart_barostat() {
+void SimulatedNode::restart_barostat(bool keeps_history) {
   pressure_state_ = {};
-  evictor_ = policy::Evictor(eviction_settings);
+  evictor_ = policy::Evictor(eviction_settings,
+                             keeps_history ? evictor_.histories() : policy::Histories());
   request_.reset();
 }
 
@@ -109,7 +128,7 @@ void SimulatedNode::run(double seconds, const std::function<bool()>& done) {
   const double end = seconds_ + seconds;
   while (seconds_ < end && !ran_out && !(done && done())) {
     double delay = step();
-    if (!under_threshold_) delay = std::max(delay, shortest_step_seconds);
+    if (!under_threshold_since_) delay = std::max(delay, shortest_step_seconds);
     if (request_) delay = std::min(delay, request_->answered_at - seconds_);
     stalled_seconds_ += delay * stall_share();
     seconds_ += delay;
@@ -128,28 +147,47 @@ policy::Pressure SimulatedNode::judge() {
     const Duration stalled = simulated_duration(stalled_seconds_);
     readings_.stall = StallCounters{stalled, stalled.count()};
   }
+  pressure_state_.conditions[condition_of(signal_)].cause_has_left =
+      evictor_.cause_has_left(condition_of(signal_));
   auto next =
       policy::judge_pressure(pressure_settings, std::move(pressure_state_), readings_, now());
   pressure_state_ = std::move(next.state);
   return std::move(next.pressure);
 }
 
+policy::Usage SimulatedNode::measure() const {
+  policy::Usage usage;
+  for (std::size_t at = 0; at < lives_.size(); ++at) {
+    const SimulatedPod& spec = lives_[at].spec;
+    if (pods_[at].finished && !is_on_host(spec)) continue;
+    const Amount held = amount(use_of(lives_[at], 0));
+    usage[pods_[at].host_uid] =
+        policy::Use{.held = held,
+                    .by_kubelet = held,
+                    .outlives_kill = spec.shared ? held : Amount(),
+                    .why_untouchable = spec.kind == Kind::UntouchableService ? "it is vital" : ""};
+  }
+  return usage;
+}
+
 double SimulatedNode::step() {
   run_kubelet();
   if (request_ && seconds_ >= request_->answered_at - 1e-9) answer();
   const policy::Pressure pressure = judge();
-  under_threshold_ = pressure.signals[signal_].status == policy::SignalStatus::Low;
+  tainted = pressure.conditions[condition_of(signal_)].status == ConditionStatus::True;
+  if (pressure.signals[signal_].status != policy::SignalStatus::Low) {
+    under_threshold_since_.reset();
+  } else if (under_threshold_since_) {
+    longest_shortage_seconds =
+        std::max(longest_shortage_seconds, seconds_ - *under_threshold_since_);
+  } else {
+    under_threshold_since_ = seconds_;
+    ++crossings_;
+  }
   evictor_.update(pressure, powers, now());
   if (evictor_.wants_usage(signal_, now())) {
     ++looks;
-    policy::Usage usage;
-    for (std::size_t at = 0; at < lives_.size(); ++at) {
-      if (pods_[at].finished) continue;
-      const Amount held = amount(use_of(lives_[at], 0));
-      usage[pods_[at].host_uid] =
-          policy::PodUse{held, held, lives_[at].spec.shared ? held : Amount()};
-    }
-    const policy::Decision decision = evictor_.decide(signal_, pods_, usage, now());
+    const policy::Decision decision = evictor_.decide(signal_, pods_, measure(), now());
     if (decision.action) carry_out(*decision.action);
     if (decision.inaction) inactions.push_back(*decision.inaction);
   }
@@ -161,9 +199,10 @@ void SimulatedNode::run_kubelet() {
   const double drained = freeing_seconds + showing_seconds;
   for (std::size_t at = 0; at < lives_.size(); ++at) {
     Life& life = lives_[at];
-    if (!life.ends_at) continue;
     Pod& pod = pods_[at];
-    pod.finished = life.leaves_at && seconds_ > *life.leaves_at + freeing_seconds;
+    pod.finished = is_on_host(life.spec) || seconds_ < life.started_at ||
+                   (life.leaves_at && seconds_ > *life.leaves_at + freeing_seconds);
+    if (!life.ends_at) continue;
     const bool restarts = life.leaves_at ? life.spec.comes_back : !life.spec.shared;
     if (!restarts ||
         seconds_ < life.leaves_at.value_or(*life.ends_at) + drained + kRestartSeconds) {
@@ -173,19 +212,30 @@ void SimulatedNode::run_kubelet() {
       pod.host_uid = pod.ref.uid = life.spec.name + std::to_string(++life.generation);
       pod.finished = pod.terminating = false;
     }
-    life = {.spec = life.spec, .started_at = seconds_, .generation = life.generation};
+    life = {.spec = life.spec,
+            .started_at = seconds_,
+            .generation = life.generation,
+            .more = life.more};
   }
+}
+
+void SimulatedNode::note(const policy::Action& action) {
+  const bool on_host = policy::is_service(action.consumer);
+  Deed deed{action, seconds_, on_host ? action.consumer.substr(1) : action.pod.ref.name,
+            crossings_};
+  for (const Life& life : lives_) deed.uses.push_back(use_of(life, 0));
+  deeds.push_back(std::move(deed));
 }
 
 void SimulatedNode::carry_out(const policy::Action& action) {
   if (action.method == policy::Method::Evict) {
-    evictor_.eviction_sent();
+    evictor_.eviction_sent(action);
     request_ = {action, seconds_ + api_seconds};
     return;
   }
-  Life& life = lives_[index_of(action.pod.ref.name)];
+  note(action);
+  Life& life = lives_[index_of(deeds.back().name)];
   life.ends_at = std::min(life.ends_at.value_or(seconds_), seconds_);
-  deeds.push_back({action, seconds_});
   evictor_.killed(action, now());
 }
 
@@ -197,7 +247,7 @@ void SimulatedNode::answer() {
   }
   if (answer == policy::Answer::Accepted) {
     start_terminating(action.pod.ref.name, action.grace);
-    deeds.push_back({action, seconds_});
+    note(action);
   }
   evictor_.eviction_answered(action, answer, now());
 }
@@ -205,15 +255,20 @@ void SimulatedNode::answer() {
 std::string SimulatedNode::story() const {
   std::vector<std::string> lines;
   for (const Deed& deed : deeds) {
-    lines.push_back(std::string(name_of(deed.action.method)) + " " + deed.action.pod.ref.name);
+    lines.push_back(std::string(name_of(deed.action.method)) + " " + deed.name);
   }
   if (ran_out) lines.emplace_back("ran out");
   return join(lines, ", ");
 }
 
 bool SimulatedNode::only_lost(const std::string& name) const {
-  const auto is_named = [&](const Deed& deed) { return deed.action.pod.ref.name == name; };
+  const auto is_named = [&](const Deed& deed) { return deed.name == name; };
   return !ran_out && !deeds.empty() && std::all_of(deeds.begin(), deeds.end(), is_named);
+}
+
+bool SimulatedNode::has_lost(const std::string& name) const {
+  return std::any_of(deeds.begin(), deeds.end(),
+                     [&](const Deed& deed) { return deed.name == name; });
 }
 
 bool SimulatedNode::held_for(policy::Hold hold) const {

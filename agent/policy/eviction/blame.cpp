@@ -1,0 +1,252 @@
+#include "agent/policy/eviction/blame.h"
+
+#include <algorithm>
+#include <map>
+
+namespace barostat::policy {
+namespace {
+
+// Use above every peak before the last ten minutes counts this many times more.
+constexpr Duration kLately = 10min;
+constexpr int kWeightOfNewHighs = 3;
+// Older growth counts only above the request, which tells a leak that paused from a warm cache.
+constexpr Duration kLongAgo = 1h;
+// A cause has a quarter of all growth, so that each of three leaks is one, and a quarter of T.
+constexpr int kCauseOneIn = 4;
+// At the floor there is no time for more than T/16.
+constexpr int kCauseOneInAtFloor = 16;
+// Growth by under a fifth of its usual use may be a swing that the history has not seen yet.
+constexpr int kSwingOneIn = 5;
+// Fewer owners have no meaningful median.
+constexpr std::size_t kOwnersForMedian = 4;
+// A leak in steps, or a slow one, is still growing this long after its last rise.
+constexpr Duration kStillGrowing = 10s;
+constexpr Duration kLongestBurst = 2s;
+// How long a shortage may wait for someone who is growing to overtake the cause.
+constexpr Duration kLongestDoubt = 1min;
+// Time for a leak that was under way before the first look to show itself, even at the floor.
+constexpr Duration kFirstWatch = 300ms;
+
+struct Baseline {
+  Amount usual;    // the lowest of its old peaks, so that a swing is no growth
+  Amount highest;  // of them
+  bool starting = false;
+  bool provisional = false;  // it rests on one look, which may have caught the bottom of a swing
+};
+
+Baseline baseline_of(const Track& track, Amount request, Instant now) {
+  std::optional<Baseline> old;
+  for (const Span& span : track.spans) {
+    if (now - span.start < kLately) break;
+    const Amount low = std::max(span.lowest_peak, now - span.start > kLongAgo ? request : Amount());
+    old = Baseline{std::min(low, old ? old->usual : low),
+                   std::max(span.peak, old ? old->highest : span.peak)};
+  }
+  if (old) return {old->usual, std::max(old->usual, old->highest)};
+  if (track.settled) return {track.first_peak, track.first_peak};
+  const Amount usual = std::max(track.first_use, track.born ? request : Amount());
+  return {usual, std::max(usual, track.first_peak), track.born, true};
+}
+
+struct Member {
+  const std::string* consumer;
+  const Track* track;
+  const RankedPod* ranked;
+  Baseline baseline;
+};
+
+struct Owner {
+  std::string name;
+  std::vector<Member> members;
+  Amount use;
+  Amount usual;
+  Amount lead;
+  Amount live_lead;  // of those that are still making new highs
+  // Less the growth that all owners share.
+  Amount growth;
+  Amount score;
+
+  [[nodiscard]] const RankedPod* pod() const { return members.front().ranked; }
+};
+
+Amount above(Amount use, Amount base, double ratio) {
+  const auto allowed = static_cast<std::int64_t>(static_cast<double>(base.count()) * ratio);
+  return std::max(use - Amount(allowed), Amount());
+}
+
+Amount score_of(const Member& member, double ratio) {
+  return above(member.track->use, member.baseline.usual, ratio) +
+         above(member.track->use, member.baseline.highest, ratio) * kWeightOfNewHighs;
+}
+
+std::vector<Owner> group_by_owner(const History& history, const Ranking& ranking, Instant now) {
+  std::map<std::string_view, const RankedPod*> listed;
+  for (const RankedPod& ranked : ranking) listed[ranked.pod->host_uid] = &ranked;
+  std::map<std::string, Owner> by_name;
+  for (const auto& [consumer, track] : history.tracks) {
+    if (track.spans.empty() || track.seen_at != now) continue;
+    const RankedPod* ranked = listed[consumer];
+    const Baseline baseline = baseline_of(track, ranked ? ranked->request : Amount(), now);
+    Owner& owner = by_name[ranked ? workload_of(*ranked->pod) : consumer];
+    owner.members.push_back({&consumer, &track, ranked, baseline});
+    owner.use += track.use;
+    owner.usual += baseline.usual;
+    owner.lead += track.lead.share;
+    if (now - track.high_at < kStillGrowing) owner.live_lead += track.lead.share;
+  }
+  std::vector<Owner> owners;
+  for (auto& [name, owner] : by_name) {
+    owner.name = name;
+    owners.push_back(std::move(owner));
+  }
+  return owners;
+}
+
+// By how much the median workload has grown; 1 if it has not.
+double shared_ratio(const std::vector<Owner>& owners) {
+  std::vector<double> ratios;
+  for (const Owner& owner : owners) {
+    if (!owner.pod() || owner.members.front().baseline.provisional || owner.usual <= Amount())
+      continue;
+    ratios.push_back(static_cast<double>(owner.use.count()) /
+                     static_cast<double>(owner.usual.count()));
+  }
+  if (ratios.size() < kOwnersForMedian) return 1;
+  std::sort(ratios.begin(), ratios.end());
+  return std::max(1.0, ratios[ratios.size() / 2]);
+}
+
+bool is_growing(const Track& track) { return track.rose_at > track.seen_at - kStillGrowing; }
+
+Cause cause_from(const Owner& owner, const Usage& usage) {
+  const auto weight = [](const Member& one) {
+    return std::tuple(!one.track->killed_at, score_of(one, 1), one.track->lead.share);
+  };
+  const Member& top =
+      *std::max_element(owner.members.begin(), owner.members.end(),
+                        [&](const Member& a, const Member& b) { return weight(a) < weight(b); });
+  const Track& track = *top.track;
+  const Amount growth = std::max(track.use - top.baseline.usual, track.lead.share);
+  const auto use = usage.find(*top.consumer);
+  return {.consumer = *top.consumer,
+          .ranked = top.ranked,
+          .why_untouchable = use == usage.end() ? "" : use->second->why_untouchable,
+          .growth = growth,
+          .usual = track.use - growth,
+          .rose_at = track.rose_at,
+          .growing = is_growing(track),
+          .killed = track.killed_at.has_value(),
+          .starting = top.baseline.starting,
+          .sustained = track.climbs_since < track.high_at - kLongestBurst,
+          .owner = owner.name,
+          .owner_use = owner.use};
+}
+
+// All owners, and what they come to together.
+struct Field {
+  std::vector<Owner> owners;
+  Amount score;      // of all growth, shared or not
+  Amount own_score;  // without the growth that is shared
+
+  [[nodiscard]] Amount sum(Amount Owner::*measure, bool pods_only = false) const {
+    Amount total;
+    for (const Owner& owner : owners)
+      total += !pods_only || owner.pod() ? owner.*measure : Amount();
+    return total;
+  }
+  [[nodiscard]] const Owner& top(Amount Owner::*measure) const {
+    return *std::max_element(owners.begin(), owners.end(), [&](const Owner& a, const Owner& b) {
+      return a.*measure < b.*measure;
+    });
+  }
+  // The one that has most of it, if any has.
+  [[nodiscard]] const Owner* majority(Amount Owner::*measure) const {
+    const Owner& first = top(measure);
+    return first.*measure * 2 > sum(measure) ? &first : nullptr;
+  }
+};
+
+Field weigh_owners(const History& history, const Ranking& ranking) {
+  Field field{group_by_owner(history, ranking, history.looked_at.value())};
+  const double ratio = shared_ratio(field.owners);
+  for (Owner& owner : field.owners) {
+    for (const Member& member : owner.members) {
+      const double discount = member.ranked ? ratio : 1;
+      owner.growth += above(member.track->use, member.baseline.usual, discount);
+      owner.score += score_of(member, discount);
+      field.score += score_of(member, 1);
+    }
+    field.own_score += owner.score;
+  }
+  return field;
+}
+
+// By the score; failing that, by the lead, which also knows growth too slow for the history.
+const Owner* find_cause(const Field& field, Amount least) {
+  const Owner& top = field.top(&Owner::score);
+  if (top.growth >= least && top.score * kCauseOneIn >= field.score) return &top;
+  const Owner* leader = field.majority(&Owner::lead);
+  const bool leaks = leader && leader->lead >= least && !leader->members.front().baseline.starting;
+  return leaks ? leader : nullptr;
+}
+
+// Its growth is small for its size, and another's is half as large.
+bool may_be_a_swing(const Owner& cause, const Field& field) {
+  return cause.growth * kSwingOneIn < cause.usual &&
+         std::any_of(field.owners.begin(), field.owners.end(), [&](const Owner& other) {
+           return &other != &cause && other.live_lead > Amount() && other.score * 2 > cause.score;
+         });
+}
+
+// Growth that no eviction would undo is no cover for a leak that came later.
+bool overtakes(const Owner& latest_owner, const Cause& latest, const std::optional<Cause>& cause,
+               const Shortage& shortage) {
+  if (cause && cause->ranked && cause->ranked->standing == Standing::Candidate && !cause->killed) {
+    return false;
+  }
+  if (!latest.growing) return false;
+  // Every pod grows as it starts, so that takes twice as much.
+  if (latest.ranked && latest_owner.growth >= shortage.threshold / (latest.starting ? 1 : 2))
+    return true;
+  return shortage.emergency == Emergency::NearlyOut && !(cause && cause->growing) &&
+         latest_owner.live_lead * kCauseOneInAtFloor >= shortage.threshold;
+}
+
+bool pods_are_growing(const Field& field, const Shortage& shortage, Amount least) {
+  const Amount lead = field.sum(&Owner::live_lead, true);
+  if (lead >= least && lead * 2 >= field.sum(&Owner::live_lead)) return true;
+  return shortage.at_floor() &&
+         std::any_of(field.owners.begin(), field.owners.end(), [](const Owner& owner) {
+           return owner.pod() && is_growing(*owner.members.front().track);
+         });
+}
+
+}  // namespace
+
+Blame assign_blame(const History& history, const Usage& usage, const Ranking& ranking,
+                   const Shortage& shortage) {
+  const Field field = weigh_owners(history, ranking);
+  const Amount least = std::max(shortage.threshold / kCauseOneIn, Amount(1));
+  Blame blame{.pods_are_growing = pods_are_growing(field, shortage, least)};
+  if (field.own_score * 2 < field.score) return blame;
+
+  const bool has_time = shortage.emergency == Emergency::None && !shortage.thrashing;
+  const bool may_doubt = has_time && shortage.lasted < kLongestDoubt;
+  const Owner* owner = find_cause(field, least);
+  if (owner != nullptr) {
+    blame.cause = cause_from(*owner, usage);
+    blame.too_early = may_doubt && may_be_a_swing(*owner, field);
+  }
+  if (const Owner* driver = field.majority(&Owner::live_lead); driver && driver != owner) {
+    const Cause latest = cause_from(*driver, usage);
+    if (overtakes(*driver, latest, blame.cause, shortage)) return {.cause = latest};
+    if (!latest.starting && (owner ? may_doubt && !blame.cause->growing : has_time)) {
+      blame.too_early = true;
+    }
+  }
+  const Duration watched_for = std::max(*history.looked_at - history.began_at, shortage.lasted);
+  if (!owner && watched_for < kFirstWatch) blame.too_early = true;
+  return blame;
+}
+
+}  // namespace barostat::policy

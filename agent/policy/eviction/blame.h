@@ -1,0 +1,40 @@
+// The cause of a shortage is the owner with a large share of all growth beyond usual use.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "agent/policy/eviction/history.h"
+#include "agent/policy/eviction/ranking.h"
+#include "agent/policy/eviction/shortage.h"
+
+namespace barostat::policy {
+
+// An owner, by the one of its consumers that has grown most.
+struct Cause {
+  std::string consumer;
+  const RankedPod* ranked = nullptr;  // null for a service, the remainder, or an unlisted pod
+  std::string why_untouchable;        // a service's
+  Amount growth;
+  Amount usual;
+  std::optional<Instant> rose_at;
+  bool growing = false;
+  bool killed = false;
+  bool starting = false;   // it has not had a usual use yet
+  bool sustained = false;  // its growth has gone on for too long to be a burst
+
+  std::string owner;
+  Amount owner_use;
+};
+
+struct Blame {
+  std::optional<Cause> cause;
+  bool pods_are_growing = false;  // together they make most of a fall that is going on
+  bool too_early = false;         // someone is growing, and may yet prove to be the cause
+};
+
+// `history` has just recorded `usage`.
+Blame assign_blame(const History& history, const Usage& usage, const Ranking& ranking,
+                   const Shortage& shortage);
+
+}  // namespace barostat::policy

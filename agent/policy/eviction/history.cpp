@@ -1,0 +1,200 @@
+#include "agent/policy/eviction/history.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+namespace barostat::policy {
+namespace {
+
+constexpr Duration kShortestSpan = 1min;
+constexpr Duration kLongestSpan = 6h;
+// A span this long has seen the top of any garbage collector's swing.
+constexpr Duration kLongestSwing = 8min;
+// Growth that a node has lived with for more than a day is how things are.
+constexpr Duration kHistoryLength = 36h;
+// A consumer that cannot be read for a moment keeps its past.
+constexpr Duration kTrackLifetime = 1min;
+// After a longer gap between looks, nobody knows when a new consumer started.
+constexpr Duration kLongestGap = 10min;
+// A climb that stands still for longer has ended.
+constexpr Duration kLongestPause = 2s;
+// Small, so that a slow leak shows itself within seconds.
+constexpr int kHighsPerThreshold = 256;
+
+Track begin_track(Amount first_use, bool born, Instant now) {
+  return {.spans = {{now, first_use, first_use}},
+          .use = first_use,
+          .born = born,
+          .first_use = first_use,
+          .first_peak = first_use,
+          .lead = {.high = first_use},
+          .high_at = now,
+          .climbs_since = now,
+          .trough = first_use};
+}
+
+// Two spans become one when they are older than they are long: 30 are left at most.
+void coarsen(std::vector<Span>& spans, Instant now) {
+  if (now - spans[1].start > kHistoryLength && spans.size() > 2) spans.erase(spans.begin());
+  for (auto older = spans.begin(); spans.end() - older > 2;) {
+    const Span newer = older[1];
+    const Duration length = older[2].start - older->start;
+    if (length > std::min(now - older[2].start, kLongestSpan)) {
+      ++older;
+      continue;
+    }
+    older->peak = std::max(older->peak, newer.peak);
+    older->lowest_peak =
+        length < kLongestSwing ? older->peak : std::min(older->lowest_peak, newer.lowest_peak);
+    older = spans.erase(older + 1) - 1;
+  }
+}
+
+void extend(Track& track, Amount use, Amount threshold, Instant now) {
+  const Amount step = threshold / kStepsPerThreshold;
+  // What we killed starts afresh, or a leak that keeps coming back would pass for a swing.
+  const bool ended = track.killed_at && use < track.trough - step;
+  if (ended || (track.born && !track.settled && use < track.first_use)) {
+    track = begin_track(use, true, now);
+  }
+  track.use = use;
+  track.seen_at = now;
+  const bool settles = !track.settled && now - track.high_at >= kShortestSpan;
+  if ((settles && track.born) || now - track.high_at > kHistoryLength) track.lead.share = {};
+  track.settled = track.settled || settles;
+  if (use > track.trough + step) {
+    track.rose_at = now;
+    track.killed_at.reset();
+  }
+  if (track.rose_at == now || (use < track.trough && !track.killed_at)) track.trough = use;
+
+  if (now - track.spans.back().start >= kShortestSpan) {
+    track.spans.push_back({now});
+    coarsen(track.spans, now);
+  }
+  Span& open = track.spans.back();
+  open.lowest_peak = open.peak = std::max(open.peak, use);
+  if (track.spans.size() == 1) track.first_peak = open.peak;
+}
+
+// How far `use` is above the high, which it then becomes.
+Amount raise_high(Lead& lead, Amount use, Amount threshold) {
+  // No collector frees two thirds: it has restarted, or finished a job.
+  if (use < lead.high / 3) lead = {.high = use};
+  // It has given back what it took.
+  if (lead.high - use > lead.share) lead.share = {};
+  if (use <= lead.high + threshold / kHighsPerThreshold) return {};
+  return use - std::exchange(lead.high, use);
+}
+
+using Gains = std::vector<std::pair<Lead*, Amount>>;
+
+void share_out(const Gains& gains, Amount threshold) {
+  double total = 0;
+  for (const auto& [lead, gain] : gains) total += static_cast<double>(gain.count());
+  if (total == 0) return;
+  const double whole = static_cast<double>(threshold.count()) / 2;
+  const double kept = std::exp(-total / whole);
+  for (const auto& [lead, gain] : gains) {
+    const double won = whole * (1 - kept) * static_cast<double>(gain.count()) / total;
+    lead->share = Amount(std::llround(static_cast<double>(lead->share.count()) * kept + won));
+  }
+}
+
+void record_containers(Track& track, const Use& use, bool found_running, Amount threshold) {
+  std::erase_if(track.containers,
+                [&](const auto& entry) { return !use.containers.contains(entry.first); });
+  Gains gains;
+  for (const auto& [name, held] : use.containers) {
+    const Lead fresh{.high = found_running ? held : Amount()};
+    Lead& lead = track.containers.try_emplace(name, fresh).first->second;
+    gains.emplace_back(&lead, raise_high(lead, held, threshold));
+  }
+  share_out(gains, threshold);
+}
+
+Amount held_by_departed(const History& history, const Usage& usage) {
+  Amount held;
+  for (const auto& [consumer, track] : history.tracks) {
+    const bool left = consumer != kRemainder && !usage.contains(consumer);
+    if (left && track.seen_at == history.looked_at) held += track.use;
+  }
+  return held;
+}
+
+Amount remainder_of(const History& history, const Usage& usage, const Level& level) {
+  Amount rest = level.capacity - level.available;
+  for (const auto& [consumer, use] : usage) rest -= use ? use->held : Amount();
+  const auto before = history.tracks.find(kRemainder);
+  if (before == history.tracks.end()) return rest;
+  // What a pod has freed takes a moment to show in the signal, and is no growth of the host's.
+  const Amount fall = std::max(history.available - level.available, Amount());
+  return std::min(rest, before->second.use + fall);
+}
+
+}  // namespace
+
+void record_look(History& history, const Usage& usage, const Level& level, Amount threshold,
+                 Instant now) {
+  const bool watched = history.looked_at && now - *history.looked_at <= kLongestGap;
+  if (!history.looked_at) history.began_at = now;
+  Amount taken_over = held_by_departed(history, usage);
+  Gains gains;
+  const auto record = [&](const std::string& consumer, const Reading<Use>& use) {
+    Track& track =
+        history.tracks.try_emplace(consumer, Track{.seen_at = now, .born = watched}).first->second;
+    if (!use) return;
+    const bool found_running = track.spans.empty() && !track.born;
+    if (track.spans.empty()) {
+      track =
+          begin_track(track.born ? std::min(taken_over, use->held) : use->held, track.born, now);
+      taken_over -= std::min(taken_over, use->held);
+    }
+    extend(track, use->held, threshold, now);
+    record_containers(track, *use, found_running, threshold);
+    const Amount gain = raise_high(track.lead, use->held, threshold);
+    const bool dropped = use->held < track.lead.high - threshold / kStepsPerThreshold;
+    if (dropped || now - track.high_at > kLongestPause) track.climbs_since = Instant::max();
+    if (gain > Amount()) {
+      track.high_at = now;
+      track.climbs_since = std::min(track.climbs_since, now);
+    }
+    gains.emplace_back(&track.lead, gain);
+  };
+  record(kRemainder, Use{.held = remainder_of(history, usage, level)});
+  for (const auto& [consumer, use] : usage) record(consumer, use);
+  share_out(gains, threshold);
+
+  std::erase_if(history.tracks, [&](const auto& entry) {
+    return now - entry.second.seen_at > kTrackLifetime && !usage.contains(entry.first);
+  });
+  std::erase_if(history.reprieves,
+                [&](const auto& entry) { return now - entry.second.at > kReprieveLifetime; });
+  history.looked_at = now;
+  history.available = level.available;
+}
+
+void record_kill(History& history, const std::string& consumer, Instant now) {
+  const auto found = history.tracks.find(consumer);
+  if (found == history.tracks.end()) return;
+  Track& track = found->second;
+  track.killed_at = now;
+  track.trough = track.use;
+  track.rose_at.reset();
+  track.lead.share = {};
+}
+
+std::string container_that_grew(const Track& track, const Use& use) {
+  const auto weight = [&](const auto& container) {
+    const auto lead = track.containers.find(container.first);
+    return std::pair(lead == track.containers.end() ? Amount() : lead->second.share,
+                     container.second);
+  };
+  const auto top =
+      std::max_element(use.containers.begin(), use.containers.end(),
+                       [&](const auto& a, const auto& b) { return weight(a) < weight(b); });
+  return top == use.containers.end() ? "" : top->first;
+}
+
+}  // namespace barostat::policy

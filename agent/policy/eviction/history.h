@@ -1,0 +1,76 @@
+// What each consumer of one signal has used, in a bounded record that is coarser with age.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "agent/model/signal.h"
+#include "agent/policy/eviction/usage.h"
+
+namespace barostat::policy {
+
+// Less than this part of a threshold is noise: the kernel counts memory in batches for each CPU.
+constexpr int kStepsPerThreshold = 32;
+
+// A stretch of time that ends where the next begins.
+struct Span {
+  Instant start;
+  Amount peak;
+  Amount lowest_peak;  // of those parts of it that were long enough to hold a whole swing
+};
+
+// Who has made the latest new highs. It fades as others make theirs, and not with time, so it is
+// the same for a leak of any speed, and a swing adds nothing to it.
+struct Lead {
+  Amount high;
+  Amount share;  // all of them together come to half a threshold at most
+};
+
+struct Track {
+  std::vector<Span> spans;  // oldest first; empty until it has been measured
+  Amount use;
+  Instant seen_at;
+
+  bool born = false;     // it started under watch
+  bool settled = false;  // it has gone a minute with no new high
+  Amount first_use;      // for one that was born, only what it took over from others
+  Amount first_peak;     // in its first minute
+
+  Lead lead;
+  Instant high_at;
+  Instant climbs_since;  // it has made new highs since then, with no drop
+  Amount trough;         // the least since rose_at
+  std::optional<Instant> rose_at;
+  std::optional<Instant> killed_at;  // until it has shrunk, or risen again
+  std::map<std::string, Lead> containers;
+};
+
+// Others were made to pay for an owner's growth.
+struct Reprieve {
+  Instant at;
+  Amount use;
+};
+
+struct History {
+  Instant began_at;
+  std::optional<Instant> looked_at;
+  Amount available;  // at that look
+  std::map<std::string, Track> tracks;
+  std::map<std::string, Reprieve> reprieves;  // by owner
+};
+
+using Histories = PerSignal<History>;
+
+// A lower pod that paid for an owner is not followed by another within this time.
+constexpr Duration kReprieveLifetime = 1h;
+
+void record_look(History& history, const Usage& usage, const Level& level, Amount threshold,
+                 Instant now);
+void record_kill(History& history, const std::string& consumer, Instant now);
+
+// The container that has made most of its pod's latest new highs, or else the largest.
+std::string container_that_grew(const Track& track, const Use& use);
+
+}  // namespace barostat::policy

@@ -3,15 +3,21 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
+#include <atomic>
+#include <cerrno>
 #include <chrono>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <fstream>
 #include <functional>
+#include <iterator>
+#include <sstream>
 #include <string>
 #include <thread>
 #include <vector>
@@ -26,10 +32,20 @@ constexpr const char* kUsage = R"(usage: hog idle
        hog churn FILE MIB      write the file and read it back, without end
        hog thrash FILE MIB     map the file and touch its pages, without end
        hog sample INTERVAL_MS  print Unix seconds, MemAvailable and the kubelet's figure, in KiB
+       hog obey FOLDER [NAME]  follow each line written to the pipe FOLDER/NAME.orders, and append
+                               "UNIX_SECONDS EVENT" to FOLDER/NAME.log; NAME is the host's name
+orders: take MIB MIB_PER_SECOND   log "grew" for each MiB
+        leave MIB MIB_PER_SECOND  the same, until MemAvailable is down to MIB
+        flush SECONDS             from now on, work for that long after SIGTERM, and then exit with 0
+        say EVENT
 )";
 constexpr long kMib = 1 << 20;
 constexpr long kPageBytes = 4096;
 constexpr size_t kThreadStackBytes = 64 << 10;
+// How much more than it first reckoned `leave` may take. With no bound it would turn into a leak
+// whenever another pod's end frees memory.
+constexpr long kLeaveSlackMib = 32;
+constexpr int kTerminatedStatus = 128 + SIGTERM;
 
 using Arguments = std::vector<std::string>;
 using Seconds = std::chrono::duration<double>;
@@ -170,6 +186,85 @@ class Counters {
   }
 }
 
+void say(const std::string& event) {
+  const Seconds now = std::chrono::system_clock::now().time_since_epoch();
+  std::printf("%.3f %s\n", now.count(), event.c_str());
+}
+
+void grow(long mib, double mib_per_second, const std::function<bool()>& enough) {
+  const auto start = std::chrono::steady_clock::now();
+  for (long done = 1; done <= mib && !enough(); ++done) {
+    if (!take_mib()) die("mmap");
+    say("grew");
+    std::this_thread::sleep_until(start + Seconds(static_cast<double>(done) / mib_per_second));
+  }
+}
+
+void leave(long mib, double mib_per_second) {
+  static Counters meminfo("/proc/meminfo");
+  const auto excess_mib = [mib] {
+    meminfo.read();
+    return meminfo.get("\nMemAvailable:") / 1024 - mib;
+  };
+  grow(excess_mib() + kLeaveSlackMib, mib_per_second, [&] { return excess_mib() <= 0; });
+}
+
+// On a thread of its own, so that a leak goes on during the flush. With no flush the exit is a
+// failure, or an evicted Job would count as complete.
+void end_on_sigterm(const std::atomic<double>& flush_seconds) {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGTERM);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  std::thread([signals, &flush_seconds] {
+    int received = 0;
+    sigwait(&signals, &received);
+    say("sigterm");
+    if (flush_seconds == 0) _exit(kTerminatedStatus);
+    std::this_thread::sleep_for(Seconds(flush_seconds));
+    say("flushed");
+    _exit(0);
+  }).detach();
+}
+
+std::string host_name() {
+  std::array<char, 256> name{};
+  if (gethostname(name.data(), name.size() - 1) != 0) die("gethostname");
+  return name.data();
+}
+
+[[noreturn]] void obey(const std::string& stem) {
+  const std::string pipe = stem + ".orders";
+  if (dup2(open_file(stem + ".log", O_WRONLY | O_CREAT | O_APPEND), STDOUT_FILENO) < 0) die("dup2");
+  if (mkfifo(pipe.c_str(), 0600) != 0 && errno != EEXIST) die(pipe);
+  // Open for writing too, so that it does not end when a writer leaves.
+  std::fstream orders(pipe, std::ios::in | std::ios::out);
+  std::atomic<double> flush_seconds = 0;
+  end_on_sigterm(flush_seconds);
+  say("started");
+
+  for (std::string line; std::getline(orders, line);) {
+    std::istringstream text(line);
+    const Arguments words(std::istream_iterator<std::string>(text), {});
+    const auto is = [&](const char* verb, size_t operands) {
+      return words.size() == operands + 1 && words[0] == verb;
+    };
+    if (is("take", 2)) {
+      grow(static_cast<long>(number(words[1])), number(words[2]), [] { return false; });
+    } else if (is("leave", 2)) {
+      leave(static_cast<long>(number(words[1])), number(words[2]));
+    } else if (is("flush", 1)) {
+      flush_seconds = number(words[1]);
+    } else if (is("say", 1)) {
+      say(words[1]);
+    } else {
+      std::fprintf(stderr, "hog: '%s' is not an order\n%s", line.c_str(), kUsage);
+      _exit(2);
+    }
+  }
+  die(pipe);
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -198,6 +293,8 @@ int main(int argc, char** argv) {
     thrash(open_file(arguments[1], O_RDWR | O_CREAT), static_cast<long>(number(arguments[2])));
   } else if (is("sample", 1)) {
     sample(Seconds(number(arguments[1]) / 1000));
+  } else if (is("obey", 1)) {
+    obey(arguments[1] + "/" + (arguments.size() > 2 ? arguments[2] : host_name()));
   } else if (!is("idle", 0)) {
     std::fputs(kUsage, stderr);
     return 2;

@@ -3,7 +3,7 @@
 
 start_bystanders() {
   start_pod db '{limits: {cpu: 400m, memory: 250Mi}}' memory 200 200
-  start_pod idle '{}' memory 20 200
+  start_idle
   await 120 prints '^done' pod_log db
   await 120 prints '^done' pod_log idle
   await 60 pod_running db
@@ -11,6 +11,8 @@ start_bystanders() {
   oom_kills_before=$(oom_kills)
   step "db and idle run, with $(available_mib) MiB available"
 }
+
+start_idle() { start_pod idle '{}' memory 20 200; }
 
 # From the node, because the API server has no right to the lab kubelet's logs.
 pod_log() { guest "cut -d' ' -f4- /var/log/pods/default_$1_$(pod "$1" .metadata.uid)/main/*.log"; }
@@ -22,8 +24,8 @@ start_leak() { start_pod leak '{requests: {memory: 50Mi}}' memory 4000 "$1" 2; }
 evictions() { scrape | awk -v want="${1:-}" '/^barostat_evictions_total/ && $1 ~ want {n += $2} END {print n + 0}'; }
 kills_reach() { (($(evictions 'method="kill"') >= $1)); }
 
-# The pods that barostat has evicted or killed since the scenario began, each once.
-victims() { journal | sed -nE 's/.*: (evicted|killed) pod default\/([a-z-]+).*/\2/p' | sort -u | xargs; }
+# The pods that barostat has evicted or killed in `journal`, each once.
+victims() { journal | sed -nE 's/.*: (evicted|killed) pod default\/([a-z0-9-]+).*/\2/p' | sort -u | xargs; }
 show_decisions() { journal | grep -E 'evict|kill' | sed 's/\. Top of the ranking.*//' || true; }
 
 journal_fields() {
@@ -35,14 +37,18 @@ lowest_mib() { memory_log | awk 'NR == 1 || $2 < low {low = $2} END {print int(l
 
 # expect_only_victim NAME, or '' for none
 expect_only_victim() {
-  local name
   show_decisions
   expect_equal "$(victims)" "$1"
   expect_equal "$(oom_kills)" "$oom_kills_before"
-  for name in db idle; do
-    expect pod_running $name
-    expect_equal "$(pod $name .metadata.deletionTimestamp)" null
-    expect_equal "$(pod_restarts $name)" 0
+  expect_unharmed db idle
+}
+
+expect_unharmed() { # POD...
+  local name
+  for name in "$@"; do
+    expect pod_running "$name"
+    expect_equal "$(pod "$name" .metadata.deletionTimestamp)" null
+    expect_equal "$(pod_restarts "$name")" 0
   done
 }
 

@@ -61,10 +61,13 @@ set_sysctl() {
   guest "sysctl -qw $1=$2"
 }
 
-# start_host_hog NAME HOG_ARGUMENT...: outside all pods, as the unit NAME.
+# start_host_hog NAME [PROPERTY=VALUE...] HOG_ARGUMENT...: outside all pods, as the unit NAME.
 start_host_hog() {
-  defer stop_host_hog "$1"
-  guest "systemd-run -q --collect --unit $1 -p TasksMax=infinity hog ${*:2}"
+  local name=$1 properties='-p TasksMax=infinity'
+  shift
+  while [[ $1 == *=* ]]; do properties+=" -p $1" && shift; done
+  defer stop_host_hog "$name"
+  guest "systemd-run -q --collect --unit $name $properties hog $*"
 }
 stop_host_hog() { guest "! systemctl -q is-active $1 || systemctl stop $1"; }
 
@@ -119,10 +122,11 @@ control_plane() { "$TOP/tests/lab/control-plane" "$1" "$CONTROL_PLANE" "${@:2}";
 stop_api() { defer recover_from_outage && control_plane stop apiserver; }
 start_api() { api /readyz &>/dev/null || control_plane start apiserver; }
 # Kubernetes' own watches back off for a minute, and on so old a view the next scenario's Node
-# would be marked unreachable.
+# would be marked unreachable, and its pods not scheduled.
 recover_from_outage() {
+  local part
   start_api
-  control_plane stop controller-manager && control_plane start controller-manager
+  for part in controller-manager scheduler; do control_plane stop $part && control_plane start $part; done
   guest systemctl restart kubelet
   await 120 condition_is Ready True
 }
@@ -153,6 +157,7 @@ watch_node() {
   defer end_job $node_watch
 }
 end_job() { kill "$1" 2>/dev/null || true; }
+stop_watching_node() { end_job "$node_watch"; }
 
 # expect_always JQ_CONDITION: true of every version of the Node since watch_node.
 expect_always() {
@@ -195,7 +200,29 @@ pod() { api "/api/v1/namespaces/default/pods/$1" | jq -r "$2"; }
 pod_running() { [[ $(pod "$1" '.status.containerStatuses[0].state | has("running")') == true ]]; }
 pod_gone() { [[ $(api "/api/v1/pods?fieldSelector=metadata.name=$1" | jq '.items == []') == true ]]; }
 pod_restarts() { pod "$1" '.status.containerStatuses[0].restartCount'; }
-delete_pods() { kubectl delete pods,poddisruptionbudgets --all --timeout 180s; }
+# pods_of APP: the names of the pods with that label that have not ended and are not being deleted.
+pods_of() {
+  api "/api/v1/namespaces/default/pods?labelSelector=app=$1" | jq -r '.items[] |
+    select(.metadata.deletionTimestamp == null and (.status.phase | IN("Pending", "Running"))).metadata.name'
+}
+
+# create FLOW_YAML. Without the first line, kubectl would take it for JSON.
+create() { printf -- '---\n%s\n' "$1" | kubectl create -f -; }
+
+# create_priority_class NAME VALUE
+create_priority_class() {
+  create "{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, value: $2,
+    metadata: {name: $1, labels: {lab: scenario}}}"
+}
+
+# Owners go first, or they would replace their pods.
+delete_workloads() {
+  kubectl delete deployments,replicasets,jobs,poddisruptionbudgets --all
+  kubectl delete pods --all --timeout 180s
+  kubectl delete priorityclasses --selector lab=scenario
+  await 60 no_pods
+}
+no_pods() { [[ $(api /api/v1/namespaces/default/pods | jq '.items == []') == true ]]; }
 
 # barostat
 
@@ -211,8 +238,9 @@ write_drop_in() {
 }
 # unit_property NAME
 unit_property() { guest "systemctl show barostat --value -p $1"; }
-# journal [JOURNALCTL_ARGUMENT...]: the unit's entries since the scenario began.
+# journal [JOURNALCTL_ARGUMENT...]: the unit's entries since the scenario, or its run, began.
 journal() { guest "journalctl -q -u barostat --after-cursor '$journal_cursor' -o short-precise $*"; }
+skip_journal() { journal_cursor=$(guest 'journalctl -n 0 --show-cursor' | sed -n 's/^-- cursor: //p'); }
 scrape() { curl -fsS --max-time 20 http://$NODE_ADDRESS:9746/metrics; }
 
 install_package() {
@@ -239,10 +267,10 @@ deliver() { # DEB BINARY, of which one may be empty
 }
 
 begin_scenario() {
-  journal_cursor=$(guest 'journalctl -n 0 --show-cursor' | sed -n 's/^-- cursor: //p')
+  skip_journal
   guest test -f /usr/bin/barostat || install_package
   guest 'systemctl stop barostat; rm -rf /etc/barostat/conf.d/* /run/barostat'
-  delete_pods >/dev/null
+  delete_workloads >/dev/null
   admin clear --node $NODE >/dev/null
   [[ -f $CONTROL_PLANE/set-up ]] || set_up_cluster >/dev/null
   await 120 untainted

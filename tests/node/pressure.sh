@@ -9,17 +9,18 @@ declare -rx NETWORK_TAINT=node.kubernetes.io/network-unavailable
 declare -rx HIGH_THRESHOLDS='eviction-pressure-transition-period = 3s
 eviction-hard = memory.available<350Mi,nodefs.available<30%,imagefs.available<30%,pid.available<40%'
 
+# The negative OOMScoreAdjust keeps the last resort off the hogs, so that the pressure lasts.
 press() { # KIND
   step "$1 pressure"
   case $1 in
-  memory) start_host_hog memory-hog memory $(($(available_mib) - 250)) 200 ;;
+  memory) start_host_hog memory-hog OOMScoreAdjust=-500 memory $(($(available_mib) - 250)) 200 ;;
   disk)
     defer relieve disk
     guest "fallocate -l $(($(guest 'stat -f -c "(%a - %b / 4) * %S" /'))) /var/filler"
     ;;
   pid)
     set_sysctl kernel.pid_max 1500
-    start_host_hog pid-hog threads 850 400
+    start_host_hog pid-hog OOMScoreAdjust=-500 threads 850 400
     ;;
   esac
 }

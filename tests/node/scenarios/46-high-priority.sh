@@ -1,0 +1,34 @@
+# shellcheck shell=bash
+# A pod of high priority grows past its request, and stops. A batch pod of low priority makes room.
+# shellcheck source=tests/node/troubles.sh
+source "$TOP/tests/node/troubles.sh"
+
+trouble() {
+  local important=important-$1 batch=batch-$1 ballast=ballast-$1
+  create_pod "$important" '{requests: {memory: 100Mi}}' 'priorityClassName: important'
+  create_pod "$batch" '{}' 'priorityClassName: batch'
+  # Stays within its request, and only sets how much room there is.
+  create_pod "$ballast" '{requests: {memory: 300Mi}}'
+  await_pods "$important" "$batch" "$ballast"
+  # Enough to cover the shortfall, and too little to be a cause itself.
+  tell "$batch" 'take 45 100' 'say settled'
+  tell "$important" 'take 95 100' 'say settled'
+  await 30 said "$batch" settled
+  await 30 said "$important" settled
+  tell "$ballast" "leave $((THRESHOLD_MIB + 65)) 100" 'say settled'
+  await 30 said "$ballast" settled
+  holds 5 has_room
+  expect_victims ''
+
+  tell "$important" "leave $((THRESHOLD_MIB - 25)) 30"
+  expect_first_to_go "$batch"
+  await_calm
+
+  expect_victims "$batch"
+  expect_unharmed db idle "$important" "$ballast"
+  kubectl delete pod "$important" "$ballast"
+}
+
+create_priority_class important 1000000000
+create_priority_class batch -100
+in_each_run trouble

@@ -51,7 +51,7 @@ std::string flag_section(std::string_view heading, const std::vector<Flag>& flag
 std::string program_help(const std::vector<Command>& commands) {
   std::string text =
       "barostat taints a Kubernetes node that runs short of memory, disk, PIDs or network, and\n"
-      "evicts the fewest pods that cure it.\n\n"
+      "evicts the pod that caused it.\n\n"
       "Usage: barostat COMMAND [FLAGS]\n"
       "       barostat --help | --version\n\n"
       "Commands:\n";

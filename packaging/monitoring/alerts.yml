@@ -70,11 +70,13 @@ groups:
           description: "Only the last resort guards the node. `barostat doctor` names the cause."
 
       - alert: BarostatLastResortUsed
-        expr: sum by (job, instance, resource) (increase(barostat_evictions_total{method="kill"}[15m])) > 0
+        expr: >
+          sum by (job, instance, resource) (increase(barostat_evictions_total{method="kill"}[15m])) > 0
+          or sum by (job, instance, resource) (increase(barostat_host_kills_total[15m])) > 0
         labels: {severity: warning}
         annotations:
-          summary: "barostat killed a pod on {{ $labels.instance }} for lack of {{ $labels.resource }}."
-          description: "`barostat status` on the node names the pod and the reason."
+          summary: "barostat killed a container or a host process on {{ $labels.instance }} for lack of {{ $labels.resource }}."
+          description: "`barostat status` on the node names it, and the reason."
 
       # An agent that is down reports no mode, so go by its last one within a day.
       - alert: BarostatAgentDown

@@ -32,7 +32,7 @@ Requires(preun): coreutils
 %description
 barostat runs beside the kubelet and watches memory, disks, process IDs and
 the CNI plugin. When one of them is in trouble it taints the node, so that
-nothing new lands on it, and evicts the fewest pods that cure the trouble.
+nothing new lands on it, and evicts the pod that caused the trouble.
 
 It uses the kubelet's own credential, so a node needs no new secret.
 

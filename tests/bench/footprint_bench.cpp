@@ -8,6 +8,8 @@
 #include "tests/bench/figures.h"
 #include "tests/support/control_plane.h"
 #include "tests/support/fake_pods.h"
+#include "tests/support/mounts.h"
+#include "tests/support/own_cgroups.h"
 #include "tests/support/running_daemon.h"
 #include "tests/support/wait.h"
 
@@ -39,20 +41,27 @@ std::string realistic_pod(const std::string& name, const std::string& node) {
 
 class Footprint : public ClusterTest {
  protected:
-  void start(int pods, const Arguments& flags) {
+  // `prepare` is given each pod's UID.
+  void start(int pods, const Arguments& flags,
+             const std::function<void(const std::string&)>& prepare = {},
+             const Arguments& wrapper = {}) {
     cluster().add_node(node, "v1.34.3");
     ASSERT_EQ(
         run_barostat({"setup", "--taint-keys", "own", "--kubeconfig", cluster().admin_kubeconfig()})
             .status,
         0);
     for (int at = 0; at < pods; ++at) {
-      cluster().must("POST", kBenchPods, realistic_pod(fmt::format("pod-{}", at), node));
+      const Json pod =
+          cluster().must("POST", kBenchPods, realistic_pod(fmt::format("pod-{}", at), node));
+      if (prepare) prepare(pod["metadata"]["uid"].text());
     }
     report("one pod's JSON",
            static_cast<double>(to_json_text(cluster().get(pod_path(0))).size()) / 1024, "KiB");
     daemon.emplace(
-        host, Arguments{"--kubeconfig", cluster().node_kubeconfig(node), "--emergency-kill=false"} +
-                  flags);
+        host,
+        Arguments{"--kubeconfig", cluster().node_kubeconfig(node), "--emergency-kill=false"} +
+            flags,
+        Arguments{}, wrapper);
     ASSERT_TRUE(eventually([&] {
       return daemon->metric("barostat_pods") == pods &&
              daemon->metric("barostat_taints_permitted") == 1;
@@ -88,6 +97,36 @@ class Footprint : public ClusterTest {
     return nanoseconds / 1e9;
   }
 
+  double cpu_percent_during(const std::function<void()>& work) {
+    const double before = cpu_seconds();
+    const Instant begun = monotonic_now();
+    work();
+    return 100 * (cpu_seconds() - before) / seconds_of(monotonic_now() - begun);
+  }
+  // Within its request, so that it is measured and ranked, but never evicted.
+  void add_fixture_cgroup(const std::string& uid) const {
+    const FakePod pod{.qos = Qos::Burstable, .uid = uid};
+    pod.set_memory(host, mebibytes(4));
+    pod.set_threads(host, 10);
+  }
+
+  void report_rest() {
+    const std::size_t at_rest = audit_length();
+    const double written_before = proc_field("io", "write_bytes");
+    report("CPU over two minutes, a scrape every 15 s", cpu_percent_during([&] {
+             for (int scrape = 0; scrape < 8; ++scrape) {
+               std::this_thread::sleep_for(15s);
+               ASSERT_NE(daemon->scrape(), "");
+             }
+           }),
+           "%", 0.1);
+    report("resident", resident_mib(), "MiB", 20);
+    report("private (anonymous)", private_mib(), "MiB", 6);
+    report("threads", count_in("task"), "");
+    report("written to disk at rest", proc_field("io", "write_bytes") - written_before, "B", 0);
+    report("kinds of request at rest", static_cast<double>(requests_since(at_rest).size()), "", 0);
+  }
+
   static std::size_t audit_length() { return audit_log().size(); }
   static std::string audit_log() {
     return read_file(cluster().path("audit.jsonl"), gibibytes(1)).or_throw();
@@ -119,25 +158,12 @@ class Footprint : public ClusterTest {
 
 TEST_F(Footprint, AtRestWith110Pods) {
   const std::size_t before_start = audit_length();
-  start(110, on_real_readings());
+  start(
+      110, on_real_readings(), [&](const std::string& uid) { add_fixture_cgroup(uid); },
+      with_covers({host.path("sys/fs/cgroup"), "/sys/fs/cgroup"}));
   std::this_thread::sleep_for(15s);
   report_requests("first start", before_start);
-
-  const std::size_t at_rest = audit_length();
-  const double cpu_before = cpu_seconds();
-  const double written_before = proc_field("io", "write_bytes");
-  const Instant begun = monotonic_now();
-  for (int scrape = 0; scrape < 8; ++scrape) {
-    std::this_thread::sleep_for(15s);
-    ASSERT_NE(daemon->scrape(), "");
-  }
-  report("CPU over two minutes, a scrape every 15 s",
-         100 * (cpu_seconds() - cpu_before) / seconds_of(monotonic_now() - begun), "%", 0.1);
-  report("resident", resident_mib(), "MiB", 20);
-  report("private (anonymous)", private_mib(), "MiB", 6);
-  report("threads", count_in("task"), "");
-  report("written to disk at rest", proc_field("io", "write_bytes") - written_before, "B", 0);
-  report("kinds of request at rest", static_cast<double>(requests_since(at_rest).size()), "", 0);
+  report_rest();
 
   cluster().stop("apiserver");
   const std::size_t before_reconnect = audit_length();
@@ -152,20 +178,55 @@ TEST_F(Footprint, AtRestWith110Pods) {
   report_requests("reconnect", before_reconnect);
 }
 
+// With the runtime folder in memory, as under the unit, so that the history is saved at rest too.
+TEST_F(Footprint, AtRestOnRealCgroups) {
+  OwnCgroups cgroups;
+  if (!cgroups || !enter_private_mounts()) return;
+  const auto runtime = ScopedMount::tmpfs(host.path("run"), "size=16m");
+  for (int at = 0; at < 20; ++at) cgroups.start_in(fmt::format("system.slice/unit-{}.service", at));
+  start(
+      110, on_real_readings() + Arguments{"--runtime-dir", host.path("run")},
+      [&](const std::string& uid) {
+        for (const char* container : {"app", "sidecar"}) {
+          cgroups.start_in(fmt::format("kubepods/burstable/pod{}/{}", uid, container));
+        }
+      },
+      cgroups.confine());
+  std::this_thread::sleep_for(15s);
+  report_rest();
+  daemon.reset();
+}
+
+TEST_F(Footprint, UnderPressureWith1100Pods) {
+  host.set_memory_available(mebibytes(450));
+  start(1100, {"--eviction-hard", "memory.available<500Mi"},
+        [&](const std::string& uid) { add_fixture_cgroup(uid); });
+  for (const int mib : {400, 100}) {
+    report(fmt::format("CPU with {} to {} MiB available, of a threshold of 500", mib, mib + 50),
+           cpu_percent_during([&] {
+             for (int change = 0; change < 200; ++change) {
+               host.set_memory_available(mebibytes(mib + change % 2 * 50));
+               std::this_thread::sleep_for(100ms);
+             }
+           }),
+           "%", 10);
+  }
+  report("peak resident", proc_field("status", "VmHWM") / 1024, "MiB", 28);
+}
+
 TEST_F(Footprint, With1100Pods) {
-  start(1100, on_real_readings());
+  start(
+      1100, on_real_readings(), [&](const std::string& uid) { add_fixture_cgroup(uid); },
+      with_covers({host.path("sys/fs/cgroup"), "/sys/fs/cgroup"}));
   std::this_thread::sleep_for(5s);
   report("peak resident", proc_field("status", "VmHWM") / 1024, "MiB", 28);
 }
 
 TEST_F(Footprint, StaysFlatThroughChurn) {
-  start(110, {"--taint-keys", "own", "--eviction-hard", "memory.available<500Mi",
-              "--eviction-pressure-transition-period", "1ms"});
-  // Within their requests, so each cycle measures and ranks them but evicts none.
-  for (int at = 0; at < 110; ++at) {
-    FakePod{.qos = Qos::Burstable, .uid = cluster().get(pod_path(at))["metadata"]["uid"].text()}
-        .set_memory(host, mebibytes(16));
-  }
+  start(110,
+        {"--taint-keys", "own", "--eviction-hard", "memory.available<500Mi",
+         "--eviction-pressure-transition-period", "1ms"},
+        [&](const std::string& uid) { add_fixture_cgroup(uid); });
   const auto churn = [&](int first_cycle, int last_cycle) {
     for (int cycle = first_cycle; cycle < last_cycle; ++cycle) {
       for (const bool low : {true, false}) {

@@ -39,7 +39,7 @@ class Latency : public ClusterTest {
       ASSERT_TRUE(eventually([&] { return cluster().taints(node).empty(); }));
     }
     report("crossing to " + taint.substr(0, taint.find('/')) + " taint, median",
-           percentile(delays_ms, 50), "ms", 100);
+           percentile(delays_ms, 50), "ms", 40);
     report("the same, p99", percentile(delays_ms, 99), "ms", 250);
   }
 };

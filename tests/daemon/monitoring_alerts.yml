@@ -94,10 +94,13 @@ tests:
       - {series: 'barostat_evictions_total{instance="a",resource="memory",method="kill"}', values: 0 0 1x30}
       - {series: 'barostat_evictions_total{instance="b",resource="memory",method="evict"}', values: 0 0 1x30}
       - {series: 'barostat_evictions_total{instance="c",resource="memory",method="kill"}', values: 4 4 0x30}
+      - {series: 'barostat_host_kills_total{instance="d",resource="pids"}', values: 0 0 1x30}
     promql_expr_test:
       - eval_time: 3m
         expr: *firing
-        exp_samples: [{labels: '{alertname="BarostatLastResortUsed",instance="a",severity="warning"}', value: 1}]
+        exp_samples:
+          - {labels: '{alertname="BarostatLastResortUsed",instance="a",severity="warning"}', value: 1}
+          - {labels: '{alertname="BarostatLastResortUsed",instance="d",severity="warning"}', value: 1}
       - {eval_time: 20m, expr: *firing}
 
   - name: an agent that stays down pages, and a restart or another job does not

@@ -16,6 +16,12 @@
 
 namespace barostat::testing {
 
+Arguments with_covers(const Arguments& covers) {
+  const char* script = R"(while [ "$1" != -- ]; do mount --rbind "$1" "$2" || exit; shift 2; done
+                          shift; exec "$@")";
+  return Arguments{"unshare", "--mount", "sh", "-c", script, "confine"} + covers + Arguments{"--"};
+}
+
 OwnCgroups::OwnCgroups() {
   const probes::CgroupMounts mounts = probes::find_cgroup_mounts("/");
   Arguments trees{mounts.memory_dir};
@@ -69,9 +75,7 @@ Arguments OwnCgroups::confine(const Arguments& covers) const {
                                 tops_[1],        scratch_.path("pids"),
                                 scratch_.path(), "/sys/fs/cgroup"};
   }
-  const char* script = R"(while [ "$1" != -- ]; do mount --rbind "$1" "$2" || exit; shift 2; done
-                          shift; exec "$@")";
-  return Arguments{"unshare", "--mount", "sh", "-c", script, "confine"} + mounts + Arguments{"--"};
+  return with_covers(mounts);
 }
 
 void OwnCgroups::move(const std::string& from, const std::string& to) const {

@@ -7,6 +7,9 @@
 
 namespace barostat::testing {
 
+// Goes in front of a command, which then sees the first path of each pair in place of the second.
+Arguments with_covers(const Arguments& covers);
+
 // A real cgroup tree of the test's own, with real processes. A program that is started through
 // confine() sees it as all of /sys/fs/cgroup, and so can measure and kill nothing else.
 class OwnCgroups {
@@ -19,8 +22,7 @@ class OwnCgroups {
 
   // A shell in that cgroup, which it makes. It starts `on_signal` for each SIGUSR1.
   Process& start_in(const std::string& cgroup, const std::string& on_signal = ":");
-  // Goes in front of a command. Each of `covers` is a file of the test's, then the one that it
-  // hides.
+  // As with_covers(), and the cgroup tree too.
   [[nodiscard]] Arguments confine(const Arguments& covers = {}) const;
   // Its processes go to a new cgroup, and the old one is removed.
   void move(const std::string& from, const std::string& to) const;

@@ -1,0 +1,37 @@
+#include <future>
+
+#include "tests/bench/figures.h"
+#include "tests/simulation/families.h"
+
+namespace barostat::testing {
+namespace {
+
+constexpr int kNodesInFamily = 400;
+constexpr double kMostPercentRunOut = 0.5;
+
+double percent_of_nodes(int count) { return 100.0 * count / kNodesInFamily; }
+
+// Prints a Markdown table, in percent of nodes.
+TEST(Judgement, OfEveryFamily) {
+  fmt::print(
+      "| Family | Who may go | Target | Failed | Ran out | Acted | The kubelet's order: failed "
+      "|\n");
+  fmt::print("|---|---|---|---|---|---|---|\n");
+  for (const Family& family : all_families()) {
+    const auto play = [&family](policy::EvictionOrder order) {
+      return play_family(family, kFirstJudgedSeed, kNodesInFamily, order);
+    };
+    auto baseline = std::async(std::launch::async, play, policy::EvictionOrder::Kubelet);
+    const Tally ours = play(policy::EvictionOrder::Qos);
+    fmt::print("| {} | {} | {:g} | {:g} | {:g} | {:.0f} | {:.0f} |\n", family.name,
+               family.who_may_go, family.target_percent, percent_of_nodes(ours.failed),
+               percent_of_nodes(ours.ran_out), percent_of_nodes(ours.acted),
+               percent_of_nodes(baseline.get().failed));
+    std::fflush(stdout);
+    EXPECT_LE(percent_of_nodes(ours.failed), family.target_percent) << family.name;
+    EXPECT_LE(percent_of_nodes(ours.ran_out), kMostPercentRunOut) << family.name;
+  }
+}
+
+}  // namespace
+}  // namespace barostat::testing

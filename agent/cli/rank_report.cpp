@@ -46,8 +46,7 @@ RankReport make_rank_report(const std::vector<Pod>& pods, const policy::Usage& u
     const auto shortage = policy::shortage_of(signal, verdict, verdict.hard && verdict.hard->met);
     const bool kills = eviction.emergency_kill && settings.local_dir.empty();
     const policy::Situation situation{
-        past,     usage,          ranking,
-        shortage, eviction.order, kills ? eviction.kill_scope : policy::KillScope::Pods};
+        past, usage, ranking, shortage, eviction.order, eviction.kill_scope, kills};
     choice = verdict.read_only ? policy::Choice{.hold = policy::Hold::ReadOnly}
                                : policy::choose_at_a_glance(situation);
     report.verdict =

@@ -12,6 +12,9 @@ constexpr Duration kSamplingLead = 15ms;
 // Where the last resort may be due, a leak of 2 GiB/s takes 50 MiB between two of these.
 constexpr Duration kSamplingUnderThreshold = 25ms;
 
+// Beyond this much headroom, sampling is at its slowest.
+constexpr int kFarSeconds = 4;
+
 // About what one core can fault in, and what it can clone.
 constexpr Amount kFastestMemoryUsePerSecond = amount_of(gibibytes(2));
 constexpr Amount kFastestPidUsePerSecond{20000};
@@ -23,8 +26,8 @@ Duration delay_for(const SignalVerdict& signal, Amount use_per_second) {
     if (!signal.level || !threshold) continue;
     // Under a threshold, the next mark is exhaustion.
     const Amount available = signal.level->available;
-    const Amount headroom =
-        std::min(threshold->met ? available : available - threshold->value, use_per_second * 4);
+    const Amount headroom = std::min(threshold->met ? available : available - threshold->value,
+                                     use_per_second * kFarSeconds);
     const Duration until_reached = Duration(1s) * headroom.count() / use_per_second.count();
     delay =
         std::min(delay, threshold->met ? std::max(until_reached / 4, kSamplingUnderThreshold)

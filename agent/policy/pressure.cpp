@@ -20,8 +20,8 @@ constexpr PerCondition<const char*> kCalmMessages{
 constexpr std::string_view kPastGrace = "; the soft grace period is over";
 constexpr const char* kNoAnswer = "the probe has not answered for 5s";
 
-// Once its cause has left, a condition is held this long; twice as long for each relapse.
-constexpr Duration kFirstBriefHold = 1s;
+// A condition goes with its cause. After a relapse it is held this long, and doubles with each.
+constexpr Duration kFirstRelapseHold = 2s;
 constexpr Duration kRelapseWindow = 1min;
 
 // What the signals of one condition say at this moment.
@@ -127,8 +127,8 @@ ConditionVerdict settle(Condition condition, ConditionState& state, const Findin
     state.last_met = now;
     if (!raised) {
       const bool relapse = state.cleared_at > now - kRelapseWindow;
-      state.brief_hold = relapse ? std::min(2 * state.brief_hold, transition_period) : Duration();
-      state.brief_hold = std::max(state.brief_hold, kFirstBriefHold);
+      const Duration longer = std::max(2 * state.brief_hold, kFirstRelapseHold);
+      state.brief_hold = relapse ? std::min(longer, transition_period) : Duration();
     }
     const bool grace_has_ended = findings.trouble->message.ends_with(kPastGrace) &&
                                  !state.verdict.message.ends_with(kPastGrace);

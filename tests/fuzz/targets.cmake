@@ -8,7 +8,7 @@ add_test(NAME fuzz_corpus COMMAND fuzz_replay ${CMAKE_CURRENT_LIST_DIR}/corpus)
 # For tests/fuzz/run. Of the upper layers only the parsers are compiled, which saves minutes.
 if(BAROSTAT_SANITIZE MATCHES fuzzer)
   set(parsers agent/client/kubernetes/refusal.cpp agent/client/kubernetes/watch_event.cpp
-    agent/config/threshold_layer.cpp agent/config/values.cpp
+    agent/config/threshold_layer.cpp agent/config/values.cpp agent/policy/eviction/ranking.cpp
     probes/cni_config.cpp probes/mountinfo.cpp probes/pod_counters.cpp probes/proc_text.cpp)
   list(TRANSFORM parsers PREPEND ${PROJECT_SOURCE_DIR}/)
   add_executable(fuzzer fuzz/fuzzer_main.cpp ${fuzz_targets} ${parsers})

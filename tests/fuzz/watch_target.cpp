@@ -5,6 +5,7 @@
 #include "agent/client/kubernetes/watch_event.h"
 #include "agent/model/node.h"
 #include "agent/model/pod.h"
+#include "agent/policy/eviction/ranking.h"
 #include "tests/fuzz/targets.h"
 
 namespace barostat::fuzz {
@@ -41,7 +42,8 @@ void check_watched_object(const Json& object) {
   if (!pod) return;
   require(pod->memory_request >= Bytes(0) && pod->storage_request >= Bytes(0),
           "no request is negative");
-  require(pod->priority < kCriticalPriority || pod->protection != Protection::None,
+  require(pod->priority < kCriticalPriority ||
+              policy::protection_of(*pod, {}) != policy::Protection::None,
           "a critical pod is protected");
   require(pod_from_json(to_json(*pod)).or_throw() == *pod, "a pod reads back from its saved copy");
 }

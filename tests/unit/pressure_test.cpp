@@ -244,13 +244,15 @@ TEST_F(PressureTest, OnAnyWalkTheConditionIsRaisedExactlyWhileTheLastLowIsRecent
 
 TEST_F(PressureTest, SamplingQuickensAsHeadroomShrinks) {
   std::vector<Duration> delays;
-  for (const int available : {4000, 1000, 400, 110, 60}) {
+  for (const int available : {4000, 1000, 400, 200, 60}) {
     set_memory(available);
     delays.push_back(next_sample_delay(after(1s)));
   }
   EXPECT_EQ(delays.front(), 1s);
   EXPECT_EQ(delays.back(), 25ms);
   EXPECT_EQ(std::adjacent_find(delays.begin(), delays.end(), std::less_equal<>()), delays.end());
+  set_memory(110);
+  EXPECT_EQ(next_sample_delay(after(1s)), 10ms) << "quickest where a taint is about to be due";
 }
 
 }  // namespace

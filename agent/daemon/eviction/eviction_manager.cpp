@@ -15,7 +15,7 @@ namespace barostat::daemon {
 namespace {
 
 // After a kill fails, the Eviction API gets its turn.
-constexpr Duration kKillRetry = 2s;
+constexpr Duration kKillRetry = 500ms;
 
 // Looks take a sixteenth of the loop's time at most, outside an emergency.
 constexpr int kRestPerLook = 15;
@@ -119,8 +119,7 @@ class EvictionManager::Impl {
       if (!evictor_.wants_usage(signal, now, rest)) continue;
       const Instant began = monotonic_now();
       if (!cgroups) cgroups = find_consumer_cgroups(host_);
-      const Amount step =
-          policy::guard_threshold(pressure.signals[signal]) / policy::kStepsPerThreshold;
+      const Amount step = policy::noise_at(policy::guard_threshold(pressure.signals[signal]));
       const policy::Usage usage = meter.measure(host_, *cgroups, step);
       carry_out(evictor_.decide(signal, cache_.pods(), usage, now), *cgroups, now);
       rest = std::min(kRestPerLook * (monotonic_now() - began), kLongestRest);
@@ -159,6 +158,7 @@ class EvictionManager::Impl {
     const auto outcome = killer_->kill(action, cgroups);
     if (!outcome) {
       kill_retry_at_ = now + kKillRetry;
+      evictor_.kill_failed(action, now);
       metrics_.count(EvictionFailure::Kill);
       decisions_.failed(action, "failed", outcome.error().message);
     } else if (outcome->why_called_off.empty()) {

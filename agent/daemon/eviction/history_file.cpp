@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "agent/base/clock.h"
 #include "agent/base/documents.h"
 #include "agent/base/files.h"
 #include "agent/base/text.h"
@@ -33,6 +34,8 @@ void fields_of(policy::Lead& lead, auto& field) {
 void fields_of(policy::Reprieve& reprieve, auto& field) {
   field("at", reprieve.at);
   field("use", reprieve.use);
+  field("threshold", reprieve.threshold);
+  field("recovered", reprieve.recovered);
 }
 
 void fields_of(policy::Track& track, auto& field) {
@@ -48,7 +51,7 @@ void fields_of(policy::Track& track, auto& field) {
   field("climbsSince", track.climbs_since);
   field("trough", track.trough);
   field("roseAt", track.rose_at);
-  field("killedAt", track.killed_at);
+  field("killedWith", track.killed_with);
   field("containers", track.containers);
 }
 
@@ -57,6 +60,7 @@ void fields_of(policy::History& history, auto& field) {
   field("beganAt", history.began_at);
   field("lookedAt", history.looked_at);
   field("available", history.available);
+  field("signalLagsSince", history.signal_lags_since);
   field("reprieves", history.reprieves);
 }
 
@@ -68,7 +72,10 @@ struct FieldWriter {
   static Json of(bool value) { return value; }
   static Json of(Amount value) { return value; }
   static Json of(Instant value) { return value.time_since_epoch().count(); }
-  static Json of(std::optional<Instant>& value) { return value ? of(*value) : Json(); }
+  template <class T>
+  static Json of(std::optional<T>& value) {
+    return value ? of(*value) : Json();
+  }
   template <class T>
   static Json of(std::vector<T>& values) {
     Json list = Json::array();
@@ -102,9 +109,11 @@ struct FieldParser {
   void into(Amount& value) { value = Amount(integer()); }
   void into(Instant& value) {
     value = Instant(Duration(integer()));
-    malformed = malformed || value < Instant();
+    malformed =
+        malformed || value < Instant() || (value > monotonic_now() && value != Instant::max());
   }
-  void into(std::optional<Instant>& value) {
+  template <class T>
+  void into(std::optional<T>& value) {
     if (!json.is_null()) into(value.emplace());
   }
   template <class T>

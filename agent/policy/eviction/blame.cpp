@@ -13,8 +13,8 @@ constexpr int kWeightOfNewHighs = 3;
 constexpr Duration kLongAgo = 1h;
 // A cause has a quarter of all growth, so that each of three leaks is one, and a quarter of T.
 constexpr int kCauseOneIn = 4;
-// At the floor there is no time for more than T/16.
-constexpr int kCauseOneInAtFloor = 16;
+// The least lead that counts, where there is no time for more.
+constexpr int kLeadOneIn = 16;
 // Growth by under a fifth of its usual use may be a swing that the history has not seen yet.
 constexpr int kSwingOneIn = 5;
 // Fewer owners have no meaningful median.
@@ -118,9 +118,9 @@ double shared_ratio(const std::vector<Owner>& owners) {
 
 bool is_growing(const Track& track) { return track.rose_at > track.seen_at - kStillGrowing; }
 
-Cause cause_from(const Owner& owner, const Usage& usage) {
+Cause cause_from(const Owner& owner, const Usage& usage, Amount threshold) {
   const auto weight = [](const Member& one) {
-    return std::tuple(!one.track->killed_at, score_of(one, 1), one.track->lead.share);
+    return std::tuple(!one.track->killed_with, score_of(one, 1), one.track->lead.share);
   };
   const Member& top =
       *std::max_element(owner.members.begin(), owner.members.end(),
@@ -135,7 +135,8 @@ Cause cause_from(const Owner& owner, const Usage& usage) {
           .usual = track.use - growth,
           .rose_at = track.rose_at,
           .growing = is_growing(track),
-          .killed = track.killed_at.has_value(),
+          .killed = track.killed_with.has_value(),
+          .leads = owner.lead * kLeadOneIn >= threshold,
           .starting = top.baseline.starting,
           .sustained = track.climbs_since < track.high_at - kLongestBurst,
           .owner = owner.name,
@@ -145,8 +146,7 @@ Cause cause_from(const Owner& owner, const Usage& usage) {
 // All owners, and what they come to together.
 struct Field {
   std::vector<Owner> owners;
-  Amount score;      // of all growth, shared or not
-  Amount own_score;  // without the growth that is shared
+  Amount score;  // of all growth, shared or not
 
   [[nodiscard]] Amount sum(Amount Owner::*measure, bool pods_only = false) const {
     Amount total;
@@ -159,6 +159,7 @@ struct Field {
       return a.*measure < b.*measure;
     });
   }
+  [[nodiscard]] bool is_mostly_shared() const { return sum(&Owner::score) * 2 < score; }
   // The one that has most of it, if any has.
   [[nodiscard]] const Owner* majority(Amount Owner::*measure) const {
     const Owner& first = top(measure);
@@ -176,13 +177,16 @@ Field weigh_owners(const History& history, const Ranking& ranking) {
       owner.score += score_of(member, discount);
       field.score += score_of(member, 1);
     }
-    field.own_score += owner.score;
   }
   return field;
 }
 
 // By the score; failing that, by the lead, which also knows growth too slow for the history.
 const Owner* find_cause(const Field& field, Amount least) {
+  if (field.is_mostly_shared()) {
+    const Owner* driver = field.majority(&Owner::live_lead);
+    return driver && driver->growth >= least ? driver : nullptr;
+  }
   const Owner& top = field.top(&Owner::score);
   if (top.growth >= least && top.score * kCauseOneIn >= field.score) return &top;
   const Owner* leader = field.majority(&Owner::lead);
@@ -201,24 +205,25 @@ bool may_be_a_swing(const Owner& cause, const Field& field) {
 // Growth that no eviction would undo is no cover for a leak that came later.
 bool overtakes(const Owner& latest_owner, const Cause& latest, const std::optional<Cause>& cause,
                const Shortage& shortage) {
-  if (cause && cause->ranked && cause->ranked->standing == Standing::Candidate && !cause->killed) {
+  const RankedPod* pod = cause ? cause->ranked : nullptr;
+  if (pod && pod->standing == Standing::Candidate && !cause->killed &&
+      (!shortage.at_floor() || pod->use.kill_frees_most())) {
     return false;
   }
   if (!latest.growing) return false;
   // Every pod grows as it starts, so that takes twice as much.
   if (latest.ranked && latest_owner.growth >= shortage.threshold / (latest.starting ? 1 : 2))
     return true;
-  return shortage.emergency == Emergency::NearlyOut && !(cause && cause->growing) &&
-         latest_owner.live_lead * kCauseOneInAtFloor >= shortage.threshold;
+  const bool nearly_out = shortage.emergency == Emergency::NearlyOut ||
+                          (shortage.at_floor() && shortage.available < shortage.floor);
+  const int one_in = cause && cause->growing ? kCauseOneIn : kLeadOneIn;
+  return nearly_out && latest_owner.live_lead * one_in >= shortage.threshold;
 }
 
-bool pods_are_growing(const Field& field, const Shortage& shortage, Amount least) {
-  const Amount lead = field.sum(&Owner::live_lead, true);
-  if (lead >= least && lead * 2 >= field.sum(&Owner::live_lead)) return true;
-  return shortage.at_floor() &&
-         std::any_of(field.owners.begin(), field.owners.end(), [](const Owner& owner) {
-           return owner.pod() && is_growing(*owner.members.front().track);
-         });
+bool any_pod_rises(const Field& field) {
+  return std::any_of(field.owners.begin(), field.owners.end(), [](const Owner& owner) {
+    return owner.pod() && is_growing(*owner.members.front().track);
+  });
 }
 
 }  // namespace
@@ -227,20 +232,24 @@ Blame assign_blame(const History& history, const Usage& usage, const Ranking& ra
                    const Shortage& shortage) {
   const Field field = weigh_owners(history, ranking);
   const Amount least = std::max(shortage.threshold / kCauseOneIn, Amount(1));
-  Blame blame{.pods_are_growing = pods_are_growing(field, shortage, least)};
-  if (field.own_score * 2 < field.score) return blame;
+  const Amount pods_lead = field.sum(&Owner::live_lead, true);
+  Blame blame{
+      .pods_are_growing = pods_lead >= least && pods_lead * 2 >= field.sum(&Owner::live_lead),
+      .pods_swing_up = shortage.at_floor() && any_pod_rises(field)};
 
   const bool has_time = shortage.emergency == Emergency::None && !shortage.thrashing;
   const bool may_doubt = has_time && shortage.lasted < kLongestDoubt;
   const Owner* owner = find_cause(field, least);
   if (owner != nullptr) {
-    blame.cause = cause_from(*owner, usage);
+    blame.cause = cause_from(*owner, usage, shortage.threshold);
     blame.too_early = may_doubt && may_be_a_swing(*owner, field);
   }
-  if (const Owner* driver = field.majority(&Owner::live_lead); driver && driver != owner) {
-    const Cause latest = cause_from(*driver, usage);
+  if (const Owner* driver = field.majority(&Owner::live_lead);
+      driver && driver != owner && !field.is_mostly_shared()) {
+    const Cause latest = cause_from(*driver, usage, shortage.threshold);
     if (overtakes(*driver, latest, blame.cause, shortage)) return {.cause = latest};
-    if (!latest.starting && (owner ? may_doubt && !blame.cause->growing : has_time)) {
+    if (!latest.starting &&
+        (owner ? may_doubt && !blame.cause->growing : has_time && shortage.lasted < kLately)) {
       blame.too_early = true;
     }
   }

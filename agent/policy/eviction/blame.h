@@ -20,6 +20,7 @@ struct Cause {
   std::optional<Instant> rose_at;
   bool growing = false;
   bool killed = false;
+  bool leads = false;      // it has made most of the latest new highs
   bool starting = false;   // it has not had a usual use yet
   bool sustained = false;  // its growth has gone on for too long to be a burst
 
@@ -30,6 +31,7 @@ struct Cause {
 struct Blame {
   std::optional<Cause> cause;
   bool pods_are_growing = false;  // together they make most of a fall that is going on
+  bool pods_swing_up = false;     // at the floor, if only to what they have held before
   bool too_early = false;         // someone is growing, and may yet prove to be the cause
 };
 

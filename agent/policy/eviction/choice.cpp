@@ -58,7 +58,7 @@ Choice by_order(const Situation& situation, const std::vector<Amount>& goals,
     if (departures.leaving.contains(uid)) {
       relief += ranked.use.held;
     } else if (departures.stuck.contains(uid)) {
-      overdue += ranked.use.held;
+      if (ranked.priority < ceiling) overdue += ranked.use.held;
     } else if (ranked.standing == Standing::Candidate && ranked.priority < ceiling) {
       order.push_back(&ranked);
     }
@@ -110,13 +110,16 @@ Choice the_cause_itself(const Situation& situation, const Cause& cause) {
   return {.victims = {cause.ranked}, .cause_pays = true};
 }
 
+// What a cause that ranks above others may still take, once they have paid for it.
+Amount room_to_stop(const Shortage& shortage) { return shortage.threshold / 2; }
+
 // Lower pods have paid for it, and it has grown on, or has brought the node under T again.
 bool has_used_its_reprieve(const Situation& situation, const Cause& cause) {
   const auto found = situation.history.reprieves.find(cause.owner);
   if (found == situation.history.reprieves.end()) return false;
   const Shortage& shortage = situation.shortage;
-  const bool again = shortage.began_at > found->second.at || situation.others_were_killed;
-  const Amount allowed = shortage.threshold / (again ? kStepsPerThreshold : 2);
+  const bool again = (found->second.recovered && cause.leads) || situation.others_were_killed;
+  const Amount allowed = again ? noise_at(shortage.threshold) : room_to_stop(shortage);
   return cause.owner_use - found->second.use > allowed;
 }
 
@@ -124,50 +127,53 @@ std::optional<Choice> lower_pods_once(const Situation& situation, const Cause& c
                                       std::int64_t ceiling) {
   if (has_used_its_reprieve(situation, cause)) return std::nullopt;
   std::vector<Amount> goals = goals_of(situation.shortage);
-  // One that is still growing needs room in which to stop.
-  if (cause.growing) goals.insert(goals.begin(), goals.front() + situation.shortage.threshold / 2);
+  if (cause.growing) goals.insert(goals.begin(), goals.front() + room_to_stop(situation.shortage));
   Choice choice = by_order(situation, goals, ceiling);
   if (choice.hold == Hold::TooLittleHeld) return std::nullopt;
   choice.grants_reprieve = true;
   return choice;
 }
 
-Choice for_a_pod_within_its_request(const Situation& situation, const Cause& cause) {
-  Choice others = by_order(situation, goals_of(situation.shortage));
-  const bool none_is_left = others.hold == Hold::TooLittleHeld || situation.others_were_killed;
-  const bool must_go = none_is_left && cause.growing && situation.shortage.at_floor();
-  return must_go ? the_cause_itself(situation, cause) : others;
+// The node is at the floor, and other pods cannot save it, or have not.
+bool is_in_vain(const Choice& others, const Situation& situation) {
+  return situation.shortage.at_floor() &&
+         (others.hold == Hold::TooLittleHeld || situation.others_were_killed);
 }
 
-Choice for_cause(const Situation& situation, const Cause& cause) {
+Choice for_cause(const Situation& situation, const Blame& blame) {
+  const Cause& cause = blame.cause.value();
   const RankedPod* pod = cause.ranked;
   if (pod != nullptr && pod->standing == Standing::Candidate) {
     return lower_pods_once(situation, cause, pod->priority)
         .value_or(the_cause_itself(situation, cause));
   }
   if (pod != nullptr && pod->standing == Standing::WithinRequest) {
-    return for_a_pod_within_its_request(situation, cause);
+    const Choice others = by_order(situation, goals_of(situation.shortage));
+    const bool must_go =
+        is_in_vain(others, situation) && cause.growing && situation.scope > KillScope::Pods;
+    return must_go ? the_cause_itself(situation, cause) : others;
   }
   if (!situation.shortage.at_floor()) return {.hold = Hold::CauseOutOfReach};
 
   const bool critical = pod != nullptr && is_critical(pod->protection);
   const bool service = is_service(cause.consumer) && cause.why_untouchable.empty();
-  const bool in_reach = (critical && situation.reach >= KillScope::Critical) ||
-                        (service && situation.reach == KillScope::Host);
-  if (!in_reach) return to_save_the_node(situation);
+  const bool in_reach = (critical && situation.scope >= KillScope::Critical) ||
+                        (service && situation.scope == KillScope::Host);
+  if (!in_reach || !situation.can_kill) return to_save_the_node(situation);
   if (const auto lower = critical ? lower_pods_once(situation, cause, INT64_MAX) : std::nullopt) {
     return *lower;
   }
   if (cause.growing) return the_cause_itself(situation, cause);
-  return situation.shortage.thrashing ? to_save_the_node(situation)
-                                      : Choice{.hold = Hold::CauseOutOfReach};
+  return situation.shortage.thrashing || blame.pods_are_growing
+             ? to_save_the_node(situation)
+             : Choice{.hold = Hold::CauseOutOfReach};
 }
 
 Choice for_no_cause(const Situation& situation, const Blame& blame) {
   const Shortage& shortage = situation.shortage;
   Choice choice = to_save_the_node(situation);
   if (choice.hold == Hold::TooLittleHeld) return choice;
-  if (!shortage.given && !shortage.thrashing && !blame.pods_are_growing) {
+  if (!shortage.given && !shortage.thrashing && !blame.pods_are_growing && !blame.pods_swing_up) {
     return {.hold = Hold::Steady};
   }
   const bool on_disk = condition_of(shortage.signal) == Condition::Disk;
@@ -178,10 +184,9 @@ Choice choose_with(const Situation& situation, const Blame& blame) {
   if (!blame.cause) return for_no_cause(situation, blame);
   if (situation.order == EvictionOrder::Kubelet) {
     Choice choice = by_order(situation, goals_of(situation.shortage));
-    const bool in_vain = choice.hold == Hold::TooLittleHeld || situation.others_were_killed;
-    if (!in_vain || !situation.shortage.at_floor()) return choice;
+    if (!is_in_vain(choice, situation)) return choice;
   }
-  return for_cause(situation, *blame.cause);
+  return for_cause(situation, blame);
 }
 
 bool may_be_a_dip(const Shortage& shortage, const Choice& choice) {
@@ -211,10 +216,13 @@ Choice choose_victims(const Situation& situation) {
 
 Choice choose_at_a_glance(const Situation& situation) {
   Shortage shortage = situation.shortage;
-  shortage.began_at = situation.history.looked_at.value();
   shortage.lasted = kImageCleanUp;
+  Departures departures;
+  for (const RankedPod& ranked : situation.ranking) {
+    if (ranked.pod->terminating) departures.leaving.insert(ranked.pod->ref.uid);
+  }
   return choose_victims({situation.history, situation.usage, situation.ranking, shortage,
-                         situation.order, situation.reach});
+                         situation.order, situation.scope, situation.can_kill, departures});
 }
 
 }  // namespace barostat::policy

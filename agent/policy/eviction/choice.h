@@ -50,7 +50,8 @@ struct Situation {
   const Ranking& ranking;
   const Shortage& shortage;
   EvictionOrder order = EvictionOrder::Qos;
-  KillScope reach = KillScope::Pods;
+  KillScope scope = KillScope::Host;
+  bool can_kill = true;
   Departures departures;
   bool others_were_killed = false;  // and that has not ended the shortage
 };

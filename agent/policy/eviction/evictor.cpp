@@ -54,7 +54,8 @@ Action action_for(Method method, const Choice& choice, const Situation& situatio
   const bool reprieved = choice.cause && history.reprieves.contains(choice.cause->owner);
   if (reprieved ? choice.cause_pays : choice.grants_reprieve) {
     action.reprieve = {choice.cause->owner,
-                       {*history.looked_at, reprieved ? Amount() : choice.cause->owner_use}};
+                       {*history.looked_at, reprieved ? Amount() : choice.cause->owner_use,
+                        situation.shortage.threshold}};
   }
   return action;
 }
@@ -66,6 +67,11 @@ Decision inaction_for(const Choice& choice, const Situation& situation) {
   return {.inaction = Inaction{situation.shortage, choice.hold,
                                describe_choice(choice, situation.ranking, situation.shortage),
                                unaccounted}};
+}
+
+// A quarter of what was left has gone since.
+bool is_much_worse(const Shortage& now, const Shortage& then) {
+  return now.available * 4 < then.available * 3;
 }
 
 // How much less the victim must hold for its relief to have come.
@@ -90,7 +96,9 @@ void Evictor::update(const Pressure& pressure, Powers powers, Instant now) {
   powers_ = {.evict = powers.evict, .kill = powers.kill && settings_.emergency_kill};
   for (const Signal signal : kSignals) {
     Lane& lane = lane_of(signal);
-    const auto& relief = lane.relief;
+    auto& relief = lane.relief;
+    if (relief && !relief->came_at && now > relief->acted_at + relief->action.grace + kOverdue)
+      relief->came_at = now;
     watch_of(signal).update(pressure,
                             relief ? relief->came_at.value_or(relief->acted_at) : Instant(), now);
     if (pressure.conditions[condition_of(signal)].status == ConditionStatus::False) {
@@ -120,7 +128,8 @@ Decision Evictor::decide(Signal signal, const std::vector<Pod>& pods, const Usag
                             .ranking = ranking,
                             .shortage = *watch.shortage(),
                             .order = settings_.order,
-                            .reach = powers_.kill ? settings_.kill_scope : KillScope::Pods};
+                            .scope = settings_.kill_scope,
+                            .can_kill = powers_.kill};
   if (watch.read_only()) return inaction_for({.hold = Hold::ReadOnly}, situation);
   if (auto kill = last_resort(situation)) return {.action = std::move(kill)};
   return evict(situation, pods);
@@ -132,27 +141,25 @@ std::optional<Action> Evictor::last_resort(Situation situation) const {
   situation.others_were_killed = lane_of(shortage.signal).killed_at >= shortage.began_at;
   Choice choice = choose_victims(situation);
 
-  // Until relief shows, a kill is only for a victim that is too slow, or for growth that has
-  // since taken a quarter of what was left.
+  // Until relief shows, a kill is only for a victim that is too slow, or for growth since then.
   if (const Relief* relief = awaited_relief(shortage.signal)) {
     const RankedPod* slow = relief->action.method == Method::Evict && !relief->came_at
                                 ? find_ranked(situation.ranking, relief->action.pod.ref)
                                 : nullptr;
-    if (slow != nullptr) {
+    if (slow != nullptr && slow->use.kill_frees_most()) {
       choice = {.victims = {slow},
                 .cause = choice.cause,
                 .cause_pays = choice.cause && choice.cause->ranked == slow};
     } else if (!choice.cause || choice.cause->rose_at <= relief->acted_at || !shortage.at_floor() ||
-               shortage.available >= relief->action.shortage.available * 3 / 4) {
+               !is_much_worse(shortage, relief->action.shortage)) {
       return std::nullopt;
     }
   }
   if (choice.hold != Hold::None || !(shortage.at_floor() || choice.cause_pays)) return std::nullopt;
 
-  // Shared memory stays, so there a kill is worth it only to stop the writer.
   Action kill = action_for(Method::Kill, choice, situation);
-  const bool frees_most = kill.use.outlives_kill * 2 <= kill.use.held;
-  if (!frees_most && !(choice.cause_pays && choice.cause->growing)) return std::nullopt;
+  if (!kill.use.kill_frees_most() && !(choice.cause_pays && choice.cause->growing))
+    return std::nullopt;
   return kill;
 }
 
@@ -222,11 +229,19 @@ std::optional<Action> Evictor::follow_up(const std::vector<Pod>& pods, Instant n
 void Evictor::killed(const Action& action, Instant now) {
   Lane& lane = lane_of(action.shortage.signal);
   expect_relief(action, now);
-  record_kill(histories_[action.shortage.signal], action.consumer, now);
+  record_kill(histories_[action.shortage.signal], action.consumer);
   lane.killed_at = now;
   std::erase_if(lane.to_evict,
                 [&](const Relief& kill) { return kill.action.consumer == action.consumer; });
   if (!is_service(action.consumer)) lane.to_evict.push_back({action, now});
+}
+
+// Others may now be blamed, and need not wait for it.
+void Evictor::kill_failed(const Action& action, Instant now) {
+  record_kill(histories_[action.shortage.signal], action.consumer);
+  auto& relief = lane_of(action.shortage.signal).relief;
+  if (relief && relief->action.consumer == action.consumer && !relief->came_at)
+    relief->came_at = now;
 }
 
 void Evictor::eviction_answered(const Action& action, Answer answer, Instant now) {
@@ -278,8 +293,7 @@ void Evictor::follow_relief(Signal signal, const std::vector<Pod>& pods, const U
     const auto left = usage.find(action.consumer);
     has_let_go = left == usage.end() ||
                  (left->second && left->second->held <= action.use.held - due_from(action));
-    const bool overdue = now > relief->acted_at + action.grace + kOverdue;
-    if (!relief->came_at && (has_let_go || overdue)) relief->came_at = now;
+    if (has_let_go && !relief->came_at) relief->came_at = now;
   }
   if (auto& blamed = lane.blamed; blamed && blamed->signal == signal && !blamed->has_left) {
     const bool was_ended = has_let_go && relief->action.consumer == blamed->consumer;

@@ -39,6 +39,7 @@ class Evictor {
   std::optional<Action> follow_up(const std::vector<Pod>& pods, Instant now);
 
   void killed(const Action& action, Instant now);
+  void kill_failed(const Action& action, Instant now);
   void eviction_sent(const Action& action) { lane_of(action.shortage.signal).restraint.sent(); }
   void eviction_answered(const Action& action, Answer answer, Instant now);
 

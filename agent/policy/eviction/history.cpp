@@ -19,8 +19,15 @@ constexpr Duration kTrackLifetime = 1min;
 constexpr Duration kLongestGap = 10min;
 // A climb that stands still for longer has ended.
 constexpr Duration kLongestPause = 2s;
-// Small, so that a slow leak shows itself within seconds.
-constexpr int kHighsPerThreshold = 256;
+// The kernel counts memory in batches for each CPU. The bound keeps noise well under any floor.
+constexpr int kNoiseOneIn = 32;
+constexpr Amount kMostNoise = amount_of(mebibytes(12));
+// A new high is finer than noise, so that a slow leak shows itself within seconds.
+constexpr int kHighsInNoise = 8;
+// No collector frees two thirds of its heap: that is a restart, or the end of a job.
+constexpr int kRestartLeavesOneIn = 3;
+// What a consumer has freed shows in the signal within this time.
+constexpr Duration kLongestLag = 10s;
 
 Track begin_track(Amount first_use, bool born, Instant now) {
   return {.spans = {{now, first_use, first_use}},
@@ -52,9 +59,8 @@ void coarsen(std::vector<Span>& spans, Instant now) {
 }
 
 void extend(Track& track, Amount use, Amount threshold, Instant now) {
-  const Amount step = threshold / kStepsPerThreshold;
   // What we killed starts afresh, or a leak that keeps coming back would pass for a swing.
-  const bool ended = track.killed_at && use < track.trough - step;
+  const bool ended = track.killed_with > use * 2;
   if (ended || (track.born && !track.settled && use < track.first_use)) {
     track = begin_track(use, true, now);
   }
@@ -63,11 +69,12 @@ void extend(Track& track, Amount use, Amount threshold, Instant now) {
   const bool settles = !track.settled && now - track.high_at >= kShortestSpan;
   if ((settles && track.born) || now - track.high_at > kHistoryLength) track.lead.share = {};
   track.settled = track.settled || settles;
-  if (use > track.trough + step) {
+  if (use > track.trough + noise_at(threshold)) {
     track.rose_at = now;
-    track.killed_at.reset();
+    track.killed_with.reset();
   }
-  if (track.rose_at == now || (use < track.trough && !track.killed_at)) track.trough = use;
+  if (track.rose_at == now || use < track.trough) track.trough = use;
+  if (track.killed_with) track.lead.high = std::min(track.lead.high, use);
 
   if (now - track.spans.back().start >= kShortestSpan) {
     track.spans.push_back({now});
@@ -80,11 +87,10 @@ void extend(Track& track, Amount use, Amount threshold, Instant now) {
 
 // How far `use` is above the high, which it then becomes.
 Amount raise_high(Lead& lead, Amount use, Amount threshold) {
-  // No collector frees two thirds: it has restarted, or finished a job.
-  if (use < lead.high / 3) lead = {.high = use};
+  if (use < lead.high / kRestartLeavesOneIn) lead = {.high = use};
   // It has given back what it took.
   if (lead.high - use > lead.share) lead.share = {};
-  if (use <= lead.high + threshold / kHighsPerThreshold) return {};
+  if (use <= lead.high + noise_at(threshold) / kHighsInNoise) return {};
   return use - std::exchange(lead.high, use);
 }
 
@@ -123,17 +129,24 @@ Amount held_by_departed(const History& history, const Usage& usage) {
   return held;
 }
 
-Amount remainder_of(const History& history, const Usage& usage, const Level& level) {
+Amount measure_remainder(History& history, const Usage& usage, const Level& level, Instant now) {
   Amount rest = level.capacity - level.available;
   for (const auto& [consumer, use] : usage) rest -= use ? use->held : Amount();
   const auto before = history.tracks.find(kRemainder);
   if (before == history.tracks.end()) return rest;
   // What a pod has freed takes a moment to show in the signal, and is no growth of the host's.
   const Amount fall = std::max(history.available - level.available, Amount());
-  return std::min(rest, before->second.use + fall);
+  const Amount explained = before->second.use + fall;
+  auto& since = history.signal_lags_since;
+  since = since.value_or(now);
+  if (rest > explained && now - *since < kLongestLag) return explained;
+  since.reset();
+  return rest;
 }
 
 }  // namespace
+
+Amount noise_at(Amount threshold) { return std::min(threshold / kNoiseOneIn, kMostNoise); }
 
 void record_look(History& history, const Usage& usage, const Level& level, Amount threshold,
                  Instant now) {
@@ -154,7 +167,7 @@ void record_look(History& history, const Usage& usage, const Level& level, Amoun
     extend(track, use->held, threshold, now);
     record_containers(track, *use, found_running, threshold);
     const Amount gain = raise_high(track.lead, use->held, threshold);
-    const bool dropped = use->held < track.lead.high - threshold / kStepsPerThreshold;
+    const bool dropped = use->held < track.lead.high - noise_at(threshold);
     if (dropped || now - track.high_at > kLongestPause) track.climbs_since = Instant::max();
     if (gain > Amount()) {
       track.high_at = now;
@@ -162,7 +175,7 @@ void record_look(History& history, const Usage& usage, const Level& level, Amoun
     }
     gains.emplace_back(&track.lead, gain);
   };
-  record(kRemainder, Use{.held = remainder_of(history, usage, level)});
+  record(kRemainder, Use{.held = measure_remainder(history, usage, level, now)});
   for (const auto& [consumer, use] : usage) record(consumer, use);
   share_out(gains, threshold);
 
@@ -171,15 +184,18 @@ void record_look(History& history, const Usage& usage, const Level& level, Amoun
   });
   std::erase_if(history.reprieves,
                 [&](const auto& entry) { return now - entry.second.at > kReprieveLifetime; });
+  for (auto& [owner, reprieve] : history.reprieves) {
+    reprieve.recovered = reprieve.recovered || level.available >= reprieve.threshold;
+  }
   history.looked_at = now;
   history.available = level.available;
 }
 
-void record_kill(History& history, const std::string& consumer, Instant now) {
+void record_kill(History& history, const std::string& consumer) {
   const auto found = history.tracks.find(consumer);
   if (found == history.tracks.end()) return;
   Track& track = found->second;
-  track.killed_at = now;
+  track.killed_with = track.use;
   track.trough = track.use;
   track.rose_at.reset();
   track.lead.share = {};

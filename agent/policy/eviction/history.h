@@ -11,8 +11,8 @@
 
 namespace barostat::policy {
 
-// Less than this part of a threshold is noise: the kernel counts memory in batches for each CPU.
-constexpr int kStepsPerThreshold = 32;
+// A change of no more than this is not taken for growth.
+Amount noise_at(Amount threshold);
 
 // A stretch of time that ends where the next begins.
 struct Span {
@@ -43,7 +43,7 @@ struct Track {
   Instant climbs_since;  // it has made new highs since then, with no drop
   Amount trough;         // the least since rose_at
   std::optional<Instant> rose_at;
-  std::optional<Instant> killed_at;  // until it has shrunk, or risen again
+  std::optional<Amount> killed_with;  // its use at a kill, until it rises again
   std::map<std::string, Lead> containers;
 };
 
@@ -51,12 +51,15 @@ struct Track {
 struct Reprieve {
   Instant at;
   Amount use;
+  Amount threshold;
+  bool recovered = false;  // the signal has been over that threshold since
 };
 
 struct History {
   Instant began_at;
   std::optional<Instant> looked_at;
   Amount available;  // at that look
+  std::optional<Instant> signal_lags_since;
   std::map<std::string, Track> tracks;
   std::map<std::string, Reprieve> reprieves;  // by owner
 };
@@ -68,7 +71,7 @@ constexpr Duration kReprieveLifetime = 1h;
 
 void record_look(History& history, const Usage& usage, const Level& level, Amount threshold,
                  Instant now);
-void record_kill(History& history, const std::string& consumer, Instant now);
+void record_kill(History& history, const std::string& consumer);
 
 // The container that has made most of its pod's latest new highs, or else the largest.
 std::string container_that_grew(const Track& track, const Use& use);

@@ -16,6 +16,9 @@ struct Use {
   bool partial = false;  // not all of it could be measured
   std::map<std::string, Amount> containers;  // a pod's, by cgroup name, without the sandbox
   std::string why_untouchable;               // a service's; empty if it may be killed
+
+  // Shared memory stays, so there a kill is worth it only to stop the writer.
+  [[nodiscard]] bool kill_frees_most() const { return outlives_kill * 2 <= held; }
 };
 
 // By consumer: a pod's UID on the host, whether or not the API lists it, or a service's cgroup.

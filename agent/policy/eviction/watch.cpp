@@ -87,7 +87,8 @@ void Watch::update(const Pressure& pressure, Instant calm_since, Instant now) {
                          pressure.stall.status == SignalStatus::Low && memory_is_short(verdict);
   const Duration thrashing_for = std::min(pressure.stall.thrashing_for, now - calm_since);
   if (thrashing && thrashing_for >= kThrashingToEvict &&
-      (!shortage_ || shortage_->emergency == Emergency::None)) {
+      (!shortage_ || shortage_->emergency == Emergency::None ||
+       thrashing_for >= kThrashingEmergency)) {
     shortage_ = shortage_of(signal_, verdict, verdict.hard.has_value());
     shortage_->thrashing = true;
     shortage_->began_at = now - thrashing_for;
@@ -132,9 +133,11 @@ bool Watch::wants_look(const History& history, bool expectant, Duration rest, In
   if (!history.looked_at) return true;
 
   if (shortage_ && shortage_->emergency != Emergency::None &&
-      (!lowest_looked_at_ || available < *lowest_looked_at_ - threshold_ / kStepsPerThreshold)) {
+      (!lowest_looked_at_ || available < *lowest_looked_at_ - noise_at(threshold_))) {
     return true;
   }
+  // The taint waits for this one.
+  if (expectant && headroom >= Amount() && history.available < highest_threshold_ * 2) return true;
   const Duration age = now - *history.looked_at;
   if (age < rest) return false;
   const Amount moved = std::max(history.available - available, available - history.available);

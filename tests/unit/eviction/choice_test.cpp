@@ -66,6 +66,55 @@ TEST(EvictionChoice, LowerPodsPayOnceForAnImportantPod) {
   }
 }
 
+TEST(EvictionChoice, AnImportantPodIsNotBlamedWhenTheLowerOneComesBack) {
+  auto node = settled_node({important(), batch()});
+  node.grow("vip", ramp(0, 5, 0, 230));
+  node.run(120);
+  node.add(batch("again"));
+  node.run(60);
+  EXPECT_EQ(node.story(), "evict batch, evict again");
+}
+
+TEST(EvictionChoice, GrowthThatAllShareIsNoCoverForALeak) {
+  std::vector<SimulatedPod> pods{{.name = "leak", .use = steady(10), .kind = Kind::Service}};
+  for (int at = 0; at < 10; ++at)
+    pods.push_back({fmt::format("drifts-{}", at), ramp(100, 0.1, 900, 150)});
+  SimulatedNode node(2000, 1650, pods);
+  node.run(1500);
+  node.grow("leak", ramp(0, 5, 0));
+  node.run(25);
+  EXPECT_EQ(node.story(), "kill leak");
+}
+
+TEST(EvictionChoice, AServiceThatGrewEarlierDoesNotStandInTheWayOfTheLastResort) {
+  std::vector<SimulatedPod> pods{
+      {.name = "jvm", .use = ramp(10, 5, 900, 1010), .kind = Kind::Service}};
+  for (int at = 0; at < 3; ++at) pods.push_back({fmt::format("leak-{}", at), ramp(10, 2, 1200)});
+  SimulatedNode node(2000, 1200, pods);
+  node.run(1230);
+  EXPECT_TRUE(node.story().starts_with("kill leak-")) << node.story();
+  EXPECT_FALSE(node.ran_out || node.has_lost("jvm"));
+}
+
+TEST(EvictionChoice, ASlowLeakIsCaughtUnderAThresholdFarAboveTheFloor) {
+  SimulatedNode node(200000, 22000,
+                     {{.name = "leak", .use = ramp(10, 7, 100), .kind = Kind::Service}});
+  node.give_threshold(20000);
+  node.shortest_step_seconds = 1;
+  node.run(4000, [&] { return node.has_lost("leak"); });
+  EXPECT_EQ(node.story(), "kill leak");
+}
+
+TEST(EvictionChoice, AStuckPodOfTheSamePriorityDoesNotHoldUpALeaksEviction) {
+  auto node = settled_node({{"leak", steady(10)}, {"stuck", steady(100)}});
+  node.kubelet_seconds = 3600;
+  node.start_terminating("stuck", 1s);
+  node.kubelet_seconds = 1;
+  node.grow("leak", ramp(0, 0.5, 0));
+  node.run(600);
+  EXPECT_EQ(node.story(), "evict leak");
+}
+
 TEST(EvictionChoice, AnUntouchableCauseCostsAPodOnlyAtTheFloor) {
   for (const Kind kind : {Kind::AnnotatedPod, Kind::UntouchableService}) {
     for (const auto& [left, story] :
@@ -92,8 +141,12 @@ TEST(EvictionChoice, ALeakWithinItsRequestGoesLastAndAtTheFloor) {
 TEST(EvictionChoice, ANewPodThatLeaksWithinItsRequestIsFoundToo) {
   auto node = settled_node({{"db", steady(200), Qos::Guaranteed, 250}});
   node.add({"leak", ramp(0, 30, 0), Qos::Guaranteed, 900});
+  SimulatedNode narrow = node;
   node.run(30);
   EXPECT_EQ(node.story(), "kill leak, evict leak");
+  narrow.eviction_settings.kill_scope = KillScope::Pods;
+  narrow.run(30);
+  EXPECT_EQ(narrow.story(), "ran out");
 }
 
 TEST(EvictionChoice, TheScopeSaysWhatTheLastResortReaches) {

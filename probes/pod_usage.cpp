@@ -45,8 +45,8 @@ Reading<PodMemory> read_pod_memory(const PodCgroup& cgroup) {
   return Answer::unknown(stat.lacks("the anonymous memory"));
 }
 
-Reading<PodPids> read_pod_pids(const PodCgroup& cgroup) {
-  using Answer = Reading<PodPids>;
+Reading<Amount> read_pod_threads(const PodCgroup& cgroup) {
+  using Answer = Reading<Amount>;
   const std::string& dir = process_dir_of(cgroup);
   if (dir.empty()) return Answer::unsupported("no cgroup lists the pod's processes");
   // pids.current also counts zombies, which hold a PID and are in no list.
@@ -55,11 +55,19 @@ Reading<PodPids> read_pod_pids(const PodCgroup& cgroup) {
     threads = count_tree_members(dir, cgroup.unified_dir.empty() ? "tasks" : "cgroup.threads");
   }
   if (!threads) return Answer::unknown(threads.error().message);
+  return Amount(*threads);
+}
+
+Reading<PodPids> read_pod_pids(const PodCgroup& cgroup) {
+  using Answer = Reading<PodPids>;
+  const auto threads = read_pod_threads(cgroup);
+  if (!threads) return Answer::absent_like(threads);
+  const std::string& dir = process_dir_of(cgroup);
   auto processes = count_tree_members(dir, "cgroup.procs");
   // A partial copy of a tree may have only the counter; a cgroup that has just gone has nothing.
-  if (file_is_absent(processes) && is_folder(dir)) processes = threads;
+  if (file_is_absent(processes) && is_folder(dir)) processes = threads->count();
   if (!processes) return Answer::unknown(processes.error().message);
-  return PodPids{Amount(*threads), Amount(*processes)};
+  return PodPids{*threads, Amount(*processes)};
 }
 
 }  // namespace barostat::probes

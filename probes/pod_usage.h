@@ -38,6 +38,8 @@ std::map<std::string, PodCgroup> find_container_cgroups(const HostLayout& host,
                                                         const PodCgroup& pod);
 Reading<PodMemory> read_pod_memory(const PodCgroup& cgroup);
 Reading<PodPids> read_pod_pids(const PodCgroup& cgroup);
+// One small file, where counting processes takes a list from each cgroup of the tree.
+Reading<Amount> read_pod_threads(const PodCgroup& cgroup);
 
 // For a pod whose processes sit directly in its cgroup; refuses one with a process in a child.
 // Needs no fork and no thread. Refuses under a root that is not the live host's.

@@ -63,8 +63,9 @@ RankReport rank_now(const config::Settings& settings, const std::vector<Pod>& po
   probes::WritableLayers layers;
   const policy::Usage usage =
       on_disk ? daemon::disk_usage_for(probes::measure_pod_disks(settings.host, layers), signal)
-              : daemon::CgroupMeter(resource).measure(
-                    settings.host, daemon::find_consumer_cgroups(settings.host), {});
+              : daemon::CgroupMeter(resource).measure(settings.host,
+                                                      daemon::find_consumer_cgroups(settings.host),
+                                                      {}, settings.eviction.order);
   auto histories = daemon::read_histories(settings.runtime_dir, settings.host.root);
   return make_rank_report(
       pods, usage, signal, verdict, settings,

@@ -197,6 +197,7 @@ TEST(ApiFaults, ASilentServerDoesNotHoldUpShutdown) {
 TEST(ApiFaults, AnOddPodNameStaysText) {
   GuardedNode node("a/../b?\"\n\x1b[2J");
   ASSERT_TRUE(eventually([&] { return node.settled(); }));
+  node.pod.set_memory(node.host, mebibytes(6000));
   node.host.set_memory_available(mebibytes(400));
   ASSERT_TRUE(
       eventually([&] { return node.api.evictions() > 0 && node.daemon->logged("a/../b?"); }));

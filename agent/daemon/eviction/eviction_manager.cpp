@@ -120,7 +120,7 @@ class EvictionManager::Impl {
       const Instant began = monotonic_now();
       if (!cgroups) cgroups = find_consumer_cgroups(host_);
       const Amount step = policy::noise_at(policy::guard_threshold(pressure.signals[signal]));
-      const policy::Usage usage = meter.measure(host_, *cgroups, step);
+      const policy::Usage usage = meter.measure(host_, *cgroups, step, evictor_.settings().order);
       carry_out(evictor_.decide(signal, cache_.pods(), usage, now), *cgroups, now);
       rest = std::min(kRestPerLook * (monotonic_now() - began), kLongestRest);
     }

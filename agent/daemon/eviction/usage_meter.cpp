@@ -26,6 +26,11 @@ UseReading pid_use_of(const probes::PodCgroup& cgroup) {
   return policy::Use{.held = pids->threads, .by_kubelet = pids->processes};
 }
 
+UseReading thread_use_of(const probes::PodCgroup& cgroup) {
+  const auto threads = probes::read_pod_threads(cgroup);
+  return threads ? policy::Use{.held = *threads} : UseReading::absent_like(threads);
+}
+
 UseReading disk_use_of(const Reading<probes::PodDisk>& disk, Signal signal) {
   if (!disk) return UseReading::absent_like(disk);
   const bool nodefs = signal == Signal::NodefsAvailable || signal == Signal::NodefsInodesFree;
@@ -46,8 +51,9 @@ Cgroups find_consumer_cgroups(const probes::HostLayout& host) {
 }
 
 policy::Usage CgroupMeter::measure(const probes::HostLayout& host, const Cgroups& cgroups,
-                                   Amount least_move) {
-  const auto use_of = resource_ == Resource::Pids ? pid_use_of : memory_use_of;
+                                   Amount least_move, policy::EvictionOrder order) {
+  const auto pids_of = order == policy::EvictionOrder::Kubelet ? pid_use_of : thread_use_of;
+  const auto use_of = resource_ == Resource::Pids ? pids_of : memory_use_of;
   std::erase_if(parts_, [&](const auto& entry) { return !cgroups.contains(entry.first); });
   policy::Usage usage;
   for (const auto& [consumer, cgroup] : cgroups) {

@@ -5,6 +5,7 @@
 
 #include "agent/model/signal.h"
 #include "agent/policy/eviction/usage.h"
+#include "agent/policy/settings.h"
 #include "probes/pod_usage.h"
 
 // Turns what the probes say of pods and host services into the policy's terms.
@@ -22,7 +23,8 @@ class CgroupMeter {
  public:
   explicit CgroupMeter(Resource resource) : resource_(resource) {}
 
-  policy::Usage measure(const probes::HostLayout& host, const Cgroups& cgroups, Amount least_move);
+  policy::Usage measure(const probes::HostLayout& host, const Cgroups& cgroups, Amount least_move,
+                        policy::EvictionOrder order);
   // Its parts have turned out to be stale.
   void forget(const std::string& consumer) { parts_.erase(consumer); }
 

@@ -45,6 +45,7 @@ class Evictor {
 
   // The cause of the latest shortage is no longer on the node.
   [[nodiscard]] bool cause_has_left(Condition condition) const;
+  [[nodiscard]] const EvictionSettings& settings() const { return settings_; }
   [[nodiscard]] const Histories& histories() const { return histories_; }
 
  private:

@@ -248,8 +248,8 @@ Blame assign_blame(const History& history, const Usage& usage, const Ranking& ra
       driver && driver != owner && !field.is_mostly_shared()) {
     const Cause latest = cause_from(*driver, usage, shortage.threshold);
     if (overtakes(*driver, latest, blame.cause, shortage)) return {.cause = latest};
-    if (!latest.starting &&
-        (owner ? may_doubt && !blame.cause->growing : has_time && shortage.lasted < kLately)) {
+    if (!latest.starting && (owner ? may_doubt && latest.growing && !blame.cause->growing
+                                   : has_time && shortage.lasted < kLately)) {
       blame.too_early = true;
     }
   }

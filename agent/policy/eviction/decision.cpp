@@ -136,7 +136,7 @@ std::string describe_choice(const Choice& choice, const Ranking& ranking,
   const std::string standing = explain_standing(*choice.victims.front(), resource);
   if (choice.cause_pays)
     return fmt::format("it {} ({})", describe_growth(*cause, resource), standing);
-  const std::string text =
+  std::string text =
       fmt::format("it is the first in the eviction order that is needed ({})", standing);
   if (!cause) return text;
   return fmt::format("{}; {}{}", text, describe_cause(*cause, ranking, resource),

@@ -19,6 +19,8 @@ struct Span {
   Instant start;
   Amount peak;
   Amount lowest_peak;  // of those parts of it that were long enough to hold a whole swing
+
+  bool operator==(const Span&) const = default;
 };
 
 // Who has made the latest new highs. It fades as others make theirs, and not with time, so it is
@@ -26,6 +28,8 @@ struct Span {
 struct Lead {
   Amount high;
   Amount share;  // all of them together come to half a threshold at most
+
+  bool operator==(const Lead&) const = default;
 };
 
 struct Track {
@@ -45,6 +49,8 @@ struct Track {
   std::optional<Instant> rose_at;
   std::optional<Amount> killed_with;  // its use at a kill, until it rises again
   std::map<std::string, Lead> containers;
+
+  bool operator==(const Track&) const = default;
 };
 
 // Others were made to pay for an owner's growth.
@@ -53,6 +59,8 @@ struct Reprieve {
   Amount use;
   Amount threshold;
   bool recovered = false;  // the signal has been over that threshold since
+
+  bool operator==(const Reprieve&) const = default;
 };
 
 struct History {
@@ -62,6 +70,8 @@ struct History {
   std::optional<Instant> signal_lags_since;
   std::map<std::string, Track> tracks;
   std::map<std::string, Reprieve> reprieves;  // by owner
+
+  bool operator==(const History&) const = default;
 };
 
 using Histories = PerSignal<History>;

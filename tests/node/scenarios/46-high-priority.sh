@@ -20,7 +20,8 @@ trouble() {
   holds 5 has_room
   expect_victims ''
 
-  tell "$important" "leave $((THRESHOLD_MIB - 25)) 30"
+  # A fixed amount: `leave` would go on to take what the batch pod frees.
+  tell "$important" "take $(($(available_mib) - THRESHOLD_MIB + 25)) 30"
   expect_first_to_go "$batch"
   await_calm
 

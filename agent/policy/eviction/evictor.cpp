@@ -70,9 +70,7 @@ Decision inaction_for(const Choice& choice, const Situation& situation) {
 }
 
 // A quarter of what was left has gone since.
-bool is_much_worse(const Shortage& now, const Shortage& then) {
-  return now.available * 4 < then.available * 3;
-}
+bool is_much_worse(Amount available, Amount before) { return available * 4 < before * 3; }
 
 // How much less the victim must hold for its relief to have come.
 Amount due_from(const Action& action) {
@@ -97,6 +95,10 @@ void Evictor::update(const Pressure& pressure, Powers powers, Instant now) {
   for (const Signal signal : kSignals) {
     Lane& lane = lane_of(signal);
     auto& relief = lane.relief;
+    const auto& level = pressure.signals[signal].level;
+    if (relief && relief->action.shortage.signal == signal && level) {
+      relief->most_available = std::max(relief->most_available, level->available);
+    }
     if (relief && !relief->came_at && now > relief->acted_at + relief->action.grace + kOverdue)
       relief->came_at = now;
     watch_of(signal).update(pressure,
@@ -151,7 +153,7 @@ std::optional<Action> Evictor::last_resort(Situation situation) const {
                 .cause = choice.cause,
                 .cause_pays = choice.cause && choice.cause->ranked == slow};
     } else if (!choice.cause || choice.cause->rose_at <= relief->acted_at || !shortage.at_floor() ||
-               !is_much_worse(shortage, relief->action.shortage)) {
+               !is_much_worse(shortage.available, relief->most_available)) {
       return std::nullopt;
     }
   }
@@ -265,7 +267,8 @@ bool Evictor::cause_has_left(Condition condition) const {
 void Evictor::expect_relief(const Action& action, Instant now) {
   const Signal signal = action.shortage.signal;
   Lane& lane = lane_of(signal);
-  lane.relief = Relief{.action = action, .acted_at = now};
+  lane.relief =
+      Relief{.action = action, .acted_at = now, .most_available = action.shortage.available};
   if (action.ends_cause) lane.blamed = Blamed{signal, action.consumer};
   if (const auto& reprieve = action.reprieve) {
     histories_[signal].reprieves[reprieve->first] = reprieve->second;

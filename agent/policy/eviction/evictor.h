@@ -53,6 +53,7 @@ class Evictor {
   struct Relief {
     Action action;
     Instant acted_at;
+    Amount most_available;  // since then
     std::optional<Instant> came_at;
     bool in_doubt = false;  // the answer was Gone
   };

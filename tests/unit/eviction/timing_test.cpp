@@ -284,6 +284,16 @@ TEST(LastResort, KillsASecondLeakWhileTheFirstIsStillFreeing) {
   EXPECT_FALSE(node.ran_out);
 }
 
+TEST(LastResort, KeepsUpWithManyFastReplicas) {
+  std::vector<SimulatedPod> pods(8);
+  for (std::size_t at = 0; at < pods.size(); ++at) {
+    pods[at] = {.name = fmt::format("r{}", at), .use = ramp(20, 110), .owner = "ReplicaSet/r"};
+  }
+  SimulatedNode node(2048, 900, pods);
+  node.run(60);
+  EXPECT_FALSE(node.ran_out) << node.story();
+}
+
 TEST(LastResort, EndsTenSecondsOfThrashing) {
   SimulatedNode node(1024, 500, {{"a", steady(250)}});
   node.stall_share = [&] { return node.available() < 300 ? 0.9 : 0; };

@@ -26,6 +26,8 @@ struct GivenList {
 // What flags and config files say, before discovery fills in the rest.
 struct Choices {
   Settings settings;  // the values that depend on nothing else
+  // A path that they name must be there, and sound. Not so for settings that were accepted earlier.
+  bool strict = true;
   ThresholdLayer flag_thresholds{.origin = Origin::Flag};
   ThresholdLayer file_thresholds{.origin = Origin::ConfigFile};
   PerCondition<GivenList> further_taints;

@@ -150,6 +150,15 @@ void set_runtime_dir(Choices& choices, const Assignment& given) {
   choices.settings.runtime_dir = anchored_path(given.value, given);
 }
 
+void set_state_dir(Choices& choices, const Assignment& given) {
+  if (given.value.empty()) throw InputError("the value is empty: write a folder");
+  choices.settings.state_dir = anchored_path(given.value, given);
+}
+
+void set_trial_period(Choices& choices, const Assignment& given) {
+  choices.settings.pressure.trial_period = parse_duration(given.value).or_throw();
+}
+
 // clang-format off
 constexpr Key kKeyTable[] = {
     {"mode", "observe|taint|evict", "How far barostat goes. Default: evict", set_mode},
@@ -171,6 +180,10 @@ constexpr Key kKeyTable[] = {
      "The most grace for any evicted pod. Default: none; a pod gets its own, cut to the time "
      "that is left, and at least 1s",
      set_max_pod_grace},
+    {"threshold-trial-period", "DURATION",
+     "How long a raised threshold that the node is already under taints, but evicts nothing; 0s "
+     "for not at all. Default: 10m",
+     set_trial_period},
     {"memory-stall-threshold", "PERCENT",
      "Memory stall that counts as thrashing; 0% switches it off. Default: 20%",
      set_stall_threshold},
@@ -233,6 +246,10 @@ constexpr Key kKeyTable[] = {
      set_metrics_address},
     {"runtime-dir", "DIR", "The daemon's status and pod cache. Default: /run/barostat",
      set_runtime_dir},
+    {"state-dir", "DIR",
+     "What outlives a reboot: the last good settings. Default: $STATE_DIRECTORY, else the runtime "
+     "folder",
+     set_state_dir},
 };
 // clang-format on
 

@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <cerrno>
+#include <cstdlib>
+
 #include "agent/base/documents.h"
 #include "agent/base/files.h"
 #include "agent/base/text.h"
@@ -10,6 +13,7 @@
 #include "agent/config/ini.h"
 #include "agent/config/keys.h"
 #include "probes/dead_mounts.h"
+#include "probes/host_paths.h"
 
 namespace barostat::config {
 namespace {
@@ -40,15 +44,21 @@ Given last_flag(const FlagValues& flags, const std::string& name) {
   return {found->second.back(), "--" + name};
 }
 
+// A symlink to nothing, at any step of the path, is a file that was meant to be there.
+bool is_named(const std::string& path) {
+  const auto nearest = probes::resolve_nearest("/", path);
+  return nearest ? !nearest->is_parent : nearest.error().system_code != ENOTDIR;
+}
+
 std::vector<std::string> config_files(const FlagValues& flags) {
   const Given given = last_flag(flags, "config");
-  require_existing(given);
   const Given root = last_flag(flags, "host-root");
   const std::string main =
       given ? given.value : join_path(root ? root.value : "/", kDefaultConfigFile);
   std::vector<std::string> files;
-  if (path_exists(main)) files.push_back(main);
+  if (is_named(main)) files.push_back(main);
   const std::string folder = join_path(parent_folder(main), "conf.d");
+  if (is_named(folder) && !path_exists(folder)) files.push_back(folder);
   if (!is_folder(folder)) return files;
   for (const auto& name : list_folder(folder).or_throw()) {
     const std::string path = join_path(folder, name);
@@ -59,13 +69,47 @@ std::vector<std::string> config_files(const FlagValues& flags) {
   return files;
 }
 
-Choices read_choices(const FlagValues& flags) {
-  Choices choices;
-  for (const auto& file : config_files(flags)) {
-    const std::string text = read_file(file, kMaxConfigFileSize).or_throw();
-    for (const auto& assignment : parse_ini(text, file).or_throw()) assign(choices, assignment);
-    choices.settings.config_files.push_back(file);
+std::vector<ConfigFile> read_config_files(const FlagValues& flags) {
+  require_existing(last_flag(flags, "config"));
+  std::vector<ConfigFile> files;
+  for (const auto& path : config_files(flags)) {
+    files.push_back({path, read_file(path, kMaxConfigFileSize).or_throw()});
   }
+  return files;
+}
+
+void assign_file(Choices& choices, const ConfigFile& file) {
+  for (const auto& assignment : parse_ini(file.text, file.path).or_throw()) {
+    assign(choices, assignment);
+  }
+}
+
+std::string sound_lines(const std::string& path) {
+  const auto saved = read_file(path, kMaxConfigFileSize);
+  const std::string text = saved ? normalize_saved_text(*saved) : "";
+  std::string sound;
+  for (const std::string_view line : split(text, '\n')) {
+    try {
+      Choices trial;
+      assign_file(trial, {path, std::string(line)});
+      (sound += line) += '\n';
+    } catch (const InputError&) {
+      sound += '\n';  // keeps the numbers of the other lines
+    }
+  }
+  return sound;
+}
+
+Choices read_choices(const FlagValues& flags, const std::vector<ConfigFile>& files) {
+  Choices choices;
+  if (const char* folders = std::getenv("STATE_DIRECTORY")) {
+    choices.settings.state_dir = split(folders, ':').front();
+  }
+  for (const ConfigFile& file : files) {
+    assign_file(choices, file);
+    choices.settings.config_files.push_back(file.path);
+  }
+  choices.settings.config_texts = files;
   for (const Key& key : all_keys()) {
     const auto found = flags.find(std::string(key.name));
     if (found == flags.end()) continue;
@@ -143,17 +187,17 @@ void settle_namespaces(const GivenList& list, policy::NamespacePatterns& pattern
   for (const Given& pattern : list.items) patterns.push_back(pattern.value);
 }
 
-}  // namespace
-
-Settings load_settings(const FlagValues& flags) {
-  const Choices choices = read_choices(flags);
+Settings settle(const Choices& choices, const std::shared_ptr<const HostMemory>& memory) {
   require_folder(choices.host_root);
-  require_folder(choices.kubelet_config_dir);
-  require_existing(choices.nodefs_path);
-  require_existing(choices.imagefs_path);
-  require_existing(choices.kubelet_config);
+  if (choices.strict) {
+    require_folder(choices.kubelet_config_dir);
+    require_existing(choices.nodefs_path);
+    require_existing(choices.imagefs_path);
+    require_existing(choices.kubelet_config);
+  }
 
   Settings settings = choices.settings;
+  settings.host_memory = memory;
   settings.further_taints = checked_further_taints(choices);
   const ThresholdLayer kubelet_thresholds = discover(choices, settings);
   settle_client(choices, settings);
@@ -165,6 +209,27 @@ Settings load_settings(const FlagValues& flags) {
   settle_namespaces(choices.evict_first_namespaces, eviction.evict_first_namespaces);
   settle_namespaces(choices.protect_annotation_namespaces, eviction.protect_annotation_namespaces);
   return settings;
+}
+
+}  // namespace
+
+Settings load_settings(const FlagValues& flags) { return reload_settings(flags, {}); }
+
+Settings reload_settings(const FlagValues& flags, const Settings& running) {
+  return settle(read_choices(flags, read_config_files(flags)), running.host_memory);
+}
+
+Settings rediscover(const FlagValues& flags, const Settings& accepted) {
+  Choices choices = read_choices(flags, accepted.config_texts);
+  choices.strict = false;
+  return settle(choices, accepted.host_memory);
+}
+
+Settings salvage_settings(const FlagValues& flags) {
+  Settings sound;
+  for (const auto& path : config_files(flags))
+    sound.config_texts.push_back({path, sound_lines(path)});
+  return rediscover(flags, sound);
 }
 
 }  // namespace barostat::config

@@ -14,5 +14,12 @@ using FlagValues = std::map<std::string, std::vector<std::string>>;
 // Reads the config files and looks at the host. Flags that are no setting are passed over.
 // Throws InputError.
 Settings load_settings(const FlagValues& flags);
+// The same for a daemon, whose host files keep the meaning that they had in `running` if they
+// break.
+Settings reload_settings(const FlagValues& flags, const Settings& running);
+// Looks at the host anew, and takes the config files as `accepted` holds them.
+Settings rediscover(const FlagValues& flags, const Settings& accepted);
+// Passes over each file and line that is wrong. Throws InputError for a wrong flag.
+Settings salvage_settings(const FlagValues& flags);
 
 }  // namespace barostat::config

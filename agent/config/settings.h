@@ -1,6 +1,8 @@
 #pragma once
 
+#include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -10,6 +12,22 @@
 #include "probes/host_layout.h"
 
 namespace barostat::config {
+
+struct ConfigFile {
+  std::string path;
+  std::string text;
+
+  bool operator==(const ConfigFile&) const = default;
+};
+
+// What discovery read. While none of it changes, its results stand.
+struct Footprint {
+  std::set<std::string> paths;  // there or not; the last part of one may hold shell wildcards
+  std::set<std::string> process_folders;
+  bool kubelet_runs = false;
+};
+
+struct HostMemory;  // the last good meaning of the host's files
 
 // Flags, config files, the kubelet's own settings and defaults, merged and validated.
 struct Settings {
@@ -24,17 +42,23 @@ struct Settings {
   std::vector<std::string> kubeconfig_candidates;
   bool kubeconfig_given = false;
   std::string node_name;           // only when given to barostat
-  std::string fallback_node_name;  // the kubelet's override, else the lower-cased host name
+  std::string kubelet_node_name;   // only when given to the kubelet
+  std::string fallback_node_name;  // that one, else the lower-cased host name
 
   std::string metrics_address = "127.0.0.1:9746";
   std::string runtime_dir = "/run/barostat";
+  std::string state_dir;  // empty: not named, and so the runtime folder
 
   std::vector<std::string> config_files;  // those that were read, in order
+  std::vector<ConfigFile> config_texts;
+  Footprint footprint;
+  std::shared_ptr<const HostMemory> host_memory;
   std::vector<std::string> discovered_files;
   std::string distribution;  // kubeadm, k3s, rke2, k0s, microk8s or none
   // Whether the kubelet has a threshold of its own for a signal. Empty if none was found.
   std::optional<PerSignal<bool>> kubelet_guards;
-  std::vector<std::string> notes;  // worth saying once, but no error
+  std::vector<std::string> notes;     // worth saying once, but no error
+  std::vector<std::string> warnings;  // something is wrong on the host, and barostat goes on
 };
 
 }  // namespace barostat::config

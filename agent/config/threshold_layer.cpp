@@ -119,6 +119,16 @@ Result<Done> set_entry(ThresholdLayer& layer, SignalMap map, const SignalEntry& 
   return Done{};
 }
 
+void doubt_threshold(ThresholdLayer& layer, std::string_view signal, const std::string& why) {
+  if (const auto named = signal_named(signal)) {
+    layer.signals[*named].hard = NamedThreshold{.why_unknown = why};
+  }
+}
+
+void doubt_thresholds(ThresholdLayer& layer, const std::string& why) {
+  for (const Signal signal : kSignals) doubt_threshold(layer, name_of(signal), why);
+}
+
 Result<Thresholds> merge_thresholds(const std::vector<ThresholdLayer>& layers) {
   Thresholds thresholds = default_thresholds();
   for (const Signal signal : kSignals) {
@@ -127,13 +137,19 @@ Result<Thresholds> merge_thresholds(const std::vector<ThresholdLayer>& layers) {
     std::string soft_place;
     for (const ThresholdLayer& layer : layers) {
       const NamedSignal& named = layer.signals[signal];
-      if (named.hard) merged.hard = threshold_from(*named.hard, layer.origin);
+      if (named.hard) {
+        merged.hard = threshold_from(*named.hard, layer.origin);
+        merged.why_unknown = named.hard->why_unknown;
+      }
       if (named.soft) {
         merged.soft = threshold_from(*named.soft, layer.origin);
         soft_place = named.soft->place;
       }
       if (named.soft_grace) grace = named.soft_grace;
-      if (named.minimum_reclaim) merged.minimum_reclaim = *named.minimum_reclaim;
+      if (named.minimum_reclaim) {
+        merged.minimum_reclaim = *named.minimum_reclaim;
+        merged.reclaim_inherited = layer.origin == Origin::Kubelet;
+      }
     }
     if (!merged.soft) continue;
     if (!grace) {

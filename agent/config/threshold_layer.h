@@ -14,8 +14,9 @@ namespace barostat::config {
 enum class SignalMap { Hard, Soft, SoftGrace, MinimumReclaim };
 
 struct NamedThreshold {
-  std::optional<ThresholdValue> value;  // empty: switched off
+  std::optional<ThresholdValue> value;  // empty: switched off, or unknown
   std::string place;
+  std::string why_unknown;
 };
 
 struct NamedSignal {
@@ -49,6 +50,10 @@ Result<std::vector<SignalEntry>> split_signal_entries(SignalMap map, std::string
 // `place` is kept for later messages. An error does not repeat it.
 Result<Done> set_entry(ThresholdLayer& layer, SignalMap map, const SignalEntry& entry,
                        const std::string& place);
+
+// Makes a hard threshold unknown, or all of them, so that no default takes its place.
+void doubt_threshold(ThresholdLayer& layer, std::string_view signal, const std::string& why);
+void doubt_thresholds(ThresholdLayer& layer, const std::string& why);
 
 // Lays each of `layers` over the defaults, in order. Fails for a soft threshold with no grace.
 Result<Thresholds> merge_thresholds(const std::vector<ThresholdLayer>& layers);

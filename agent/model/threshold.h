@@ -24,12 +24,18 @@ struct Threshold {
   ThresholdValue value;
   Origin origin = Origin::Default;
   Duration grace{};
+
+  bool operator==(const Threshold&) const = default;
 };
 
 struct SignalThresholds {
   std::optional<Threshold> hard;
   std::optional<Threshold> soft;
   ThresholdValue minimum_reclaim;
+  bool reclaim_inherited = false;  // from the kubelet
+  std::string why_unknown;         // of the hard one, whose source cannot be read
+
+  bool operator==(const SignalThresholds&) const = default;
 };
 
 using Thresholds = PerSignal<SignalThresholds>;

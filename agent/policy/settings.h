@@ -15,6 +15,7 @@ struct PressureSettings {
   Duration transition_period = 60s;
   bool transition_period_given = false;  // to barostat itself, and so always kept whole
   Duration network_grace = 3s;
+  Duration trial_period = 10min;
 };
 
 enum class EvictionOrder { Qos, Kubelet };

@@ -36,9 +36,10 @@ class ConfigTest : public ::testing::Test {
     return ::testing::AssertionFailure() << "accepted; expected " << parts.front();
   }
 
-  // "VALUE ORIGIN" on a capacity of 1000, or "off".
+  // "VALUE ORIGIN" on a capacity of 1000, "off" or "unknown".
   static std::string hard(const config::Settings& settings, Signal signal) {
     const auto& threshold = settings.pressure.thresholds[signal].hard;
+    if (!settings.pressure.thresholds[signal].why_unknown.empty()) return "unknown";
     if (!threshold) return "off";
     return std::to_string(resolve(threshold->value, Amount(1000)).count()) + " " +
            std::string(name_of(threshold->origin));

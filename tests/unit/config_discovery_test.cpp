@@ -20,6 +20,7 @@ class DiscoveryTest : public testing::ConfigTest {
   [[nodiscard]] std::string layout() const {
     const Settings settings = load();
     EXPECT_EQ(join(settings.notes, "; "), "");
+    EXPECT_EQ(join(settings.warnings, "; "), "");
     std::string text = settings.distribution;
     const auto add = [&](const probes::HostPath& folder) {
       EXPECT_TRUE(folder.path.starts_with(host.path())) << folder.path;
@@ -214,7 +215,8 @@ TEST_F(DiscoveryTest, FollowsContainerdImports) {
   EXPECT_TRUE(layout().ends_with(" /b /opt/cni/bin?")) << layout();
 
   const std::string broken = host.write("etc/containerd/conf.d/2.toml", "\npassword = hunter2");
-  EXPECT_EQ(load().notes, std::vector{"ignored " + broken + ":2: not valid TOML"});
+  EXPECT_EQ(load().warnings,
+            std::vector{broken + ":2: not valid TOML; what depends on it is unknown"});
 }
 
 TEST_F(DiscoveryTest, CrioByTheKubeletsEndpoint) {

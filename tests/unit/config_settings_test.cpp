@@ -279,21 +279,22 @@ TEST_F(SettingsTest, KnowsWhichSignalsTheKubeletGuards) {
 }
 
 TEST_F(SettingsTest, ABrokenKubeletConfigIsAnErrorOnlyWhenItWasGiven) {
-  const std::vector<std::pair<const char*, const char*>> cases{
+  const std::vector<std::tuple<const char*, const char*, bool>> cases{
       {"evictionHard:\n  memory.available: 100MB\n",
-       ":2: evictionHard: memory.available: \"100MB\""},
-      {"evictionHard: memory.available<1Gi\n", ":1: evictionHard: not a map"},
-      {"evictionSoft:\n  memory.available: 1Gi\n", "grace period"},
-      {"evictionPressureTransitionPeriod: soon\n", "\"soon\" is not a duration"},
-      {"kind: Config\n", "not a KubeletConfiguration"},
-      {"a: [\n", "config.yaml:"}};
-  for (const auto& [text, part] : cases) {
+       ":2: evictionHard: memory.available: \"100MB\"", true},
+      {"evictionHard: memory.available<1Gi\n", ":1: evictionHard: not a map", true},
+      {"evictionSoft:\n  memory.available: 1Gi\n", "grace period", false},
+      {"evictionPressureTransitionPeriod: soon\n", "\"soon\" is not a duration", false},
+      {"kind: Config\n", "not a KubeletConfiguration", true},
+      {"a: [\n", "config.yaml:", true}};
+  for (const auto& [text, part, hides_threshold] : cases) {
     const std::string path = host.write(kKubeletYaml, text);
     EXPECT_TRUE(refuses({{"kubelet-config", {path}}}, {part, path}));
     const Settings settings = load();
-    ASSERT_EQ(settings.notes.size(), 1U) << text;
-    EXPECT_NE(settings.notes[0].find(part), std::string::npos) << settings.notes[0];
-    EXPECT_EQ(hard(settings, Signal::MemoryAvailable), "104857600 default");
+    ASSERT_EQ(settings.warnings.size(), 1U) << text;
+    EXPECT_NE(settings.warnings[0].find(part), std::string::npos) << settings.warnings[0];
+    EXPECT_EQ(hard(settings, Signal::MemoryAvailable),
+              hides_threshold ? "unknown" : "104857600 default");
   }
 }
 

@@ -11,7 +11,44 @@
 #include "agent/config/discovery/runtime_settings.h"
 
 namespace barostat::config {
+
+struct HostMemory {
+  NodeProcesses processes;
+  std::optional<Installation> installation;
+  std::optional<KubeletSettings> kubelet;
+  std::optional<RuntimeSettings> runtime;
+};
+
 namespace {
+
+// Remembers a part that was read without a fault, or else puts the remembered one in its place.
+// Returns why the part is in doubt; empty if it is not.
+template <class Part>
+std::string keep_last_good(Part& part, std::optional<Part>& last_good, HostFiles& files,
+                           std::vector<std::string>& warnings) {
+  const std::vector<std::string> faults = files.take_faults();
+  for (const std::string& fault : faults) {
+    warnings.push_back(
+        fault + (last_good ? "; the last good values stay" : "; what depends on it is unknown"));
+  }
+  if (faults.empty()) last_good = part;
+  if (!last_good) return faults.front();
+  part = *last_good;
+  return "";
+}
+
+// A kubelet that is being restarted has not changed its flags.
+void remember_processes(const NodeProcesses& running, NodeProcesses& remembered) {
+  if (includes_kubelet(running)) remembered.clear();
+  for (const auto& [program, command] : running) remembered[program] = command;
+}
+
+// The file that cannot be read may name other folders than the rest do.
+void doubt_folders(RuntimeSettings& runtime) {
+  runtime.root.guessed = true;
+  runtime.cni_conf_dir.guessed = true;
+  for (auto& folder : runtime.cni_bin_dirs) folder.guessed = true;
+}
 
 // Exactly "/" for any spelling of this host's root.
 std::string plain_host_root(const Given& given) {
@@ -89,19 +126,40 @@ std::vector<std::string> note_missing_cni_folders(const HostFiles& files, const 
 ThresholdLayer discover(const Choices& choices, Settings& settings) {
   settings.host.root = plain_host_root(choices.host_root);
   HostFiles files(settings.host.root);
-  const NodeProcesses processes = find_node_processes(files);
-  const Installation installation = find_installation(files, processes);
+  HostMemory memory = settings.host_memory ? *settings.host_memory : HostMemory();
+  const NodeProcesses running = find_node_processes(files);
+  remember_processes(running, memory.processes);
+
+  const std::string earlier = memory.installation ? memory.installation->distribution.name : "";
+  Installation installation = find_installation(files, memory.processes);
   const Distribution& distribution = installation.distribution;
+  if (distribution.name != earlier) memory = {.processes = memory.processes};
+  const std::string installation_doubt =
+      keep_last_good(installation, memory.installation, files, settings.warnings);
   if (!distribution.kubelet.words.empty()) files.note_source(distribution.kubelet.source);
 
-  const KubeletSettings kubelet = read_kubelet_settings(files, distribution, choices);
-  const RuntimeSettings runtime = read_runtime_settings(
-      files, distribution, processes,
+  KubeletSettings kubelet = read_kubelet_settings(files, distribution, choices);
+  // A kubelet goes on with a config that was taken away, and cannot start without it.
+  if (memory.kubelet && !memory.kubelet->config_file.empty() && kubelet.config_file.empty()) {
+    files.note_fault(printable(memory.kubelet->config_file) + ": it has gone");
+  }
+  keep_last_good(kubelet, memory.kubelet, files, settings.warnings);
+  if (!installation_doubt.empty() && !choices.kubelet_config) {
+    doubt_thresholds(kubelet.thresholds, installation_doubt);
+  }
+
+  RuntimeSettings runtime = read_runtime_settings(
+      files, distribution, memory.processes,
       kubelet.runtime_endpoint.empty() ? distribution.runtime_endpoint : kubelet.runtime_endpoint);
+  std::string runtime_doubt = keep_last_good(runtime, memory.runtime, files, settings.warnings);
+  if (runtime_doubt.empty()) runtime_doubt = installation_doubt;
+  if (!runtime_doubt.empty()) doubt_folders(runtime);
   lay_out_host(files, choices, distribution, kubelet, runtime, settings.host);
+  settings.host.runtime_unknown_why = runtime_doubt;
 
   const std::string name =
       distribution.kubelet.value("--hostname-override", distribution.node_name);
+  settings.kubelet_node_name = lower_case(trim(name));
   settings.fallback_node_name =
       lower_case(trim(name.empty() ? host_name_under(settings.host.root) : name));
   settings.kubeconfig_candidates = kubeconfigs_to_try(files, installation);
@@ -112,7 +170,14 @@ ThresholdLayer discover(const Choices& choices, Settings& settings) {
   settings.notes = files.notes();
   if (settings.host.cni_probe)
     settings.notes.insert(settings.notes.end(), missing.begin(), missing.end());
+  settings.footprint = {files.looked_at(), process_folders(running), includes_kubelet(running)};
+  if (choices.kubeconfig) settings.footprint.paths.insert(choices.kubeconfig.value);
+  settings.host_memory = std::make_shared<const HostMemory>(std::move(memory));
   return kubelet.thresholds;
+}
+
+std::set<std::string> find_process_folders(const std::string& host_root) {
+  return process_folders(find_node_processes(HostFiles(host_root)));
 }
 
 }  // namespace barostat::config

@@ -24,10 +24,12 @@ std::string HostFiles::follow(std::string_view path) const {
 }
 
 bool HostFiles::answers(const std::string& located_path) const {
-  if (!probes::is_on_dead_mount(located_path)) return true;
-  const auto note = "ignored " + printable(located_path) + ": its filesystem does not answer";
-  if (std::find(notes_.begin(), notes_.end(), note) == notes_.end()) notes_.push_back(note);
-  return false;
+  if (probes::is_on_dead_mount(located_path)) {
+    note_fault(printable(located_path) + ": its filesystem does not answer");
+    return false;
+  }
+  note_looked_at(located_path);
+  return true;
 }
 
 bool HostFiles::exists(std::string_view path) const { return path_exists(follow(path)); }
@@ -44,6 +46,7 @@ std::vector<std::string> HostFiles::matching(const std::string& pattern) const {
   std::vector<std::string> paths;
   const auto names = list_folder(follow(folder));
   if (!names) return paths;
+  note_looked_at(locate(pattern));
   for (const auto& name : *names) {
     const std::string path = join_path(folder, name);
     if (fnmatch(name_pattern.c_str(), name.c_str(), 0) == 0 && !is_folder(follow(path))) {
@@ -57,7 +60,7 @@ std::optional<std::string> HostFiles::read_text(std::string_view path) {
   const auto text = read_file(follow(path), kMaxConfigFileSize);
   if (!text) {
     const int code = text.error().system_code;
-    if (code != ENOENT && code != ENOTDIR) note_ignored(text.error().message);
+    if (code != ENOENT && code != ENOTDIR) note_fault(text.error().message);
     return std::nullopt;
   }
   note_source(locate(path));
@@ -68,7 +71,7 @@ Json HostFiles::read_yaml(std::string_view path) {
   const auto text = read_text(path);
   if (!text) return {};
   const auto documents = parse_documents(*text, locate(path));
-  if (!documents) note_ignored(documents.error().message);
+  if (!documents) note_fault(documents.error().message);
   return documents && !documents->empty() ? documents->front() : Json();
 }
 
@@ -76,11 +79,15 @@ Json HostFiles::read_toml(std::string_view path) {
   const auto text = read_text(path);
   if (!text) return {};
   const auto document = parse_toml(*text, locate(path));
-  if (!document) note_ignored(document.error().message);
+  if (!document) note_fault(document.error().message);
   return document ? *document : Json();
 }
 
-void HostFiles::note_ignored(const std::string& fault) { notes_.push_back("ignored " + fault); }
+void HostFiles::note_ignored(const std::string& remark) { notes_.push_back("ignored " + remark); }
+
+void HostFiles::note_fault(const std::string& fault) const {
+  if (std::find(faults_.begin(), faults_.end(), fault) == faults_.end()) faults_.push_back(fault);
+}
 
 void HostFiles::note_source(const std::string& located_path) {
   if (std::find(sources_.begin(), sources_.end(), located_path) == sources_.end()) {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <cerrno>
 
 #include "agent/base/documents.h"
 #include "agent/base/files.h"
@@ -44,9 +45,13 @@ struct KubeletValue {
   bool given = false;
 };
 
-Result<Json> kubelet_document(const std::string& path) {
+// A file that we may not look at is not absent.
+bool is_absent(const std::string& path) { return !path_exists(path) && errno != EACCES; }
+
+Result<Json> kubelet_document(const std::string& path, bool may_be_empty) {
   const auto documents = read_documents(path, kMaxConfigFileSize);
   if (!documents) return documents.error();
+  if (documents->empty() && !may_be_empty) return Error{printable(path) + ": the file is empty"};
   if (documents->empty()) return Json::object();
   for (const Json& document : *documents) {
     if (document["kind"].text() == "KubeletConfiguration") return document;
@@ -62,12 +67,13 @@ Result<Json> kubelet_document(const std::string& path) {
 // Merges the kubelet's sources in its own way, and parses only the values that are left.
 class KubeletMerge {
  public:
-  explicit KubeletMerge(HostFiles& files) : files_(files) {}
+  KubeletMerge(HostFiles& files, bool strict) : files_(files), strict_(strict) {}
 
   void add_config(const KubeletPath& file, bool brings_defaults) {
-    if (file.located.empty() || !path_exists(file.located)) return;
-    const auto document = kubelet_document(file.located);
-    if (!document) return fault(document.error().message, file.given);
+    if (file.located.empty() || is_absent(file.located)) return;
+    // The kubelet refuses an empty config, so that one is being written.
+    const auto document = kubelet_document(file.located, file.given || !brings_defaults);
+    if (!document) return unreadable(document.error().message, file.given);
     files_.note_source(file.located);
     if (brings_defaults && ((*document)["evictionHard"].is_null() ||
                             (*document)["mergeDefaultEvictionSettings"].boolean() == true)) {
@@ -81,7 +87,8 @@ class KubeletMerge {
   void add_drop_ins(const KubeletPath& folder, int depth = 0) {
     if (folder.located.empty() || !is_folder(folder.located) || depth > kMaxDropInDepth) return;
     const auto names = list_folder(folder.located);
-    if (!names) return fault(names.error().message, folder.given);
+    if (!names) return unreadable(names.error().message, folder.given);
+    files_.note_looked_at(join_path(folder.located, "*"));
     for (const auto& name : *names) {
       const KubeletPath entry{join_path(folder.located, name), folder.given};
       if (is_folder(entry.located)) {
@@ -105,7 +112,7 @@ class KubeletMerge {
       }
       const auto entries = split_signal_entries(*field.map, join(values, ","));
       if (!entries) {
-        fault(fmt::format("{}: {}", place, entries.error().message), false);
+        unreadable(fmt::format("{}: {}", place, entries.error().message), false);
         continue;
       }
       forget(*field.map);
@@ -121,9 +128,12 @@ class KubeletMerge {
     for (const auto& [map, entries] : maps_) {
       for (const auto& [signal, value] : entries) {
         const auto set = set_entry(layer, map, {signal, value.text}, value.place);
-        if (!set) fault(value, set.error().message);
+        if (set) continue;
+        fault(value, set.error().message);
+        if (map == SignalMap::Hard) doubt_threshold(layer, signal, value.place + ": unreadable");
       }
     }
+    if (!unreadable_.empty()) doubt_thresholds(layer, unreadable_);
     layer.transition_period = period("evictionPressureTransitionPeriod", parse_duration);
     layer.max_pod_grace = period("evictionMaxPodGracePeriod", parse_grace_limit);
     for (const Signal signal : kSignals) {
@@ -138,8 +148,14 @@ class KubeletMerge {
 
  private:
   void fault(const std::string& message, bool given) {
-    if (given) throw InputError(message);
-    files_.note_ignored(message);
+    if (given && strict_) throw InputError(message);
+    files_.note_fault(message);
+  }
+
+  // A whole source, which may have named any threshold.
+  void unreadable(const std::string& message, bool given) {
+    fault(message, given);
+    unreadable_ = message;
   }
 
   void fault(const KubeletValue& value, const std::string& cause) {
@@ -148,7 +164,9 @@ class KubeletMerge {
 
   void forget(SignalMap map) {
     maps_.erase(map);
-    if (map == SignalMap::Hard) has_default_thresholds_ = false;
+    if (map != SignalMap::Hard) return;
+    has_default_thresholds_ = false;
+    unreadable_.clear();
   }
 
   // As a JSON merge patch: maps merge key by key, and null removes.
@@ -165,7 +183,9 @@ class KubeletMerge {
     } else if (value.is_null()) {
       maps_.erase(*field.map);
     } else if (!value.is_object()) {
-      fault(placed(value), "not a map: write a line such as `memory.available: VALUE` below it");
+      unreadable(placed(value).place +
+                     ": not a map: write a line such as `memory.available: VALUE` below it",
+                 file.given);
     } else {
       for (const auto& [signal, entry] : value.members()) {
         if (entry.is_null()) {
@@ -198,6 +218,8 @@ class KubeletMerge {
   }
 
   HostFiles& files_;
+  bool strict_;
+  std::string unreadable_;
   std::map<SignalMap, std::map<std::string, KubeletValue>> maps_;
   std::map<std::string_view, KubeletValue> scalars_;
   bool has_default_thresholds_ = false;
@@ -218,7 +240,7 @@ KubeletSettings read_kubelet_settings(HostFiles& files, const Distribution& dist
                                       flags.value("--config-dir", distribution.kubelet_config_dir));
   const KubeletPath generated = choose({}, distribution.generated_config_dir);
 
-  KubeletMerge merge(files);
+  KubeletMerge merge(files, choices.strict);
   if (!distribution.built_in_eviction_hard.empty()) {
     merge.add_flags({{"--eviction-hard", distribution.built_in_eviction_hard}, distribution.name});
   }
@@ -230,7 +252,9 @@ KubeletSettings read_kubelet_settings(HostFiles& files, const Distribution& dist
   }
   if (drop_ins.given || drop_ins.located != generated.located) merge.add_drop_ins(drop_ins);
   merge.add_flags(flags);
-  return merge.finish();
+  KubeletSettings settings = merge.finish();
+  if (path_exists(config.located)) settings.config_file = config.located;
+  return settings;
 }
 
 }  // namespace barostat::config

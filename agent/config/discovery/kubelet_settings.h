@@ -14,9 +14,11 @@ struct KubeletSettings {
   std::string cgroup_root;
   std::string pod_logs_dir;
   std::string runtime_endpoint;
+  std::string config_file;  // empty if there was none to read
 };
 
-// Throws InputError for a fault in a file that `choices` names. Any other becomes a note.
+// Throws InputError for a fault in a file that strict `choices` name. Any other is noted in
+// `files`, and the hard thresholds that it may concern are unknown.
 KubeletSettings read_kubelet_settings(HostFiles& files, const Distribution& distribution,
                                       const Choices& choices);
 

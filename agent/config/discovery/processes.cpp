@@ -59,6 +59,7 @@ NodeProcesses find_node_processes(const HostFiles& files) {
   NodeProcesses processes;
   const auto names = list_folder(files.locate("/proc"));
   if (!names) return processes;
+  files.note_looked_at(files.locate("/proc/[0-9]*"));
   for (const auto& pid : *names) {
     if (!parse_integer(pid)) continue;
     const std::string folder = files.locate("/proc/" + pid);
@@ -73,6 +74,17 @@ NodeProcesses find_node_processes(const HostFiles& files) {
     processes.emplace(program, std::move(command));
   }
   return processes;
+}
+
+bool includes_kubelet(const NodeProcesses& processes) {
+  return processes.contains("kubelet") || processes.contains("kubelite") ||
+         processes.contains("k3s");
+}
+
+std::set<std::string> process_folders(const NodeProcesses& processes) {
+  std::set<std::string> folders;
+  for (const auto& entry : processes) folders.insert(parent_folder(entry.second.source));
+  return folders;
 }
 
 }  // namespace barostat::config

@@ -11,6 +11,7 @@ struct CniSample {
   bool ready = false;
   std::string reason;   // when not ready: CNIConfigMissing, CNIConfigInvalid, CNIPluginMissing ...
   std::string message;  // names the file
+  WallTime changed_at{};  // when not ready: the last change to a file or folder that was looked at
 };
 
 // Reads the disk, so it may block.

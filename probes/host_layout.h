@@ -27,6 +27,8 @@ struct HostLayout {
   HostPath cni_conf_dir;
   std::vector<HostPath> cni_bin_dirs;
   std::string cni_default_network;  // CRI-O's choice by name; empty for the first valid
+  // Not empty while the runtime's config cannot be read. Its guessed folders then prove nothing.
+  std::string runtime_unknown_why;
 
   bool operator==(const HostLayout&) const = default;
 };

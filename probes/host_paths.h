@@ -4,6 +4,7 @@
 #include <string>
 
 #include "agent/base/result.h"
+#include "agent/base/units.h"
 
 namespace barostat::probes {
 
@@ -21,6 +22,10 @@ struct NearestPath {
   bool is_parent = false;
 };
 Result<NearestPath> resolve_nearest(const std::string& root, const std::string& path);
+
+// When `path`, or a symlink on the way to it, last changed. For a missing path the last folder on
+// the way counts, since a removal changes that.
+WallTime last_change_of(const std::string& root, const std::string& path);
 
 // Whether the error says that there is no such file, as opposed to a failure to find out.
 bool says_missing(const Error& error);

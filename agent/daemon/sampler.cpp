@@ -28,11 +28,13 @@ struct WatchedFilesystem {
   probes::HostPath probes::HostLayout::*folder;
   Signal bytes;
   Signal inodes;
+  bool of_runtime = false;  // the runtime's config says where it is
 };
 
 constexpr std::array<WatchedFilesystem, 2> kWatchedFilesystems{{
     {"nodefs", &probes::HostLayout::nodefs, Signal::NodefsAvailable, Signal::NodefsInodesFree},
-    {"imagefs", &probes::HostLayout::imagefs, Signal::ImagefsAvailable, Signal::ImagefsInodesFree},
+    {"imagefs", &probes::HostLayout::imagefs, Signal::ImagefsAvailable, Signal::ImagefsInodesFree,
+     true},
 }};
 constexpr int kProbeThreads = kWatchedFilesystems.size() + 1;
 
@@ -88,7 +90,11 @@ struct Sampler::Shared {
         folder = layout.*watched.folder;
         probe.emplace(layout.root, folder);
       }
-      return [&, found = probe->read()](Instant taken_at) {
+      const bool in_doubt =
+          watched.of_runtime && folder.guessed && !layout.runtime_unknown_why.empty();
+      const auto unknown = Reading<Level>::unknown(layout.runtime_unknown_why);
+      return [&, found = in_doubt ? probes::FilesystemSample{unknown, unknown, false, folder.path}
+                                  : probe->read()](Instant taken_at) {
         const bool few_bytes =
             store_signal(watched.bytes, {found.bytes, taken_at, found.read_only, found.source});
         return store_signal(watched.inodes, {found.inodes, taken_at, false, found.source}) ||
@@ -103,8 +109,9 @@ struct Sampler::Shared {
                        ? probes::read_cni(layout)
                        : Reading<probes::CniSample>::unsupported("--cni-probe is false");
       return [this, found = std::move(found)](Instant taken_at) {
-        network = found ? NetworkReading{found->ready, found->reason, found->message}
-                        : Reading<NetworkReading>::absent_like(found);
+        network =
+            found ? NetworkReading{found->ready, found->reason, found->message, found->changed_at}
+                  : Reading<NetworkReading>::absent_like(found);
         network_taken_at = taken_at;
         return found && !found->ready;
       };

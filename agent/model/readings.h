@@ -39,6 +39,7 @@ struct NetworkReading {
   bool ready = false;
   std::string reason;  // CamelCase, when not ready
   std::string message;
+  WallTime changed_at{};  // when not ready: the last change to the files that say so
 };
 
 // The newest of everything that the probes measure.

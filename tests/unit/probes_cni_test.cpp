@@ -1,9 +1,15 @@
+#include <fcntl.h>
 #include <gtest/gtest.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include "agent/base/clock.h"
 #include "agent/base/files.h"
+#include "agent/daemon/sampler.h"
 #include "probes/cni.h"
+#include "probes/host_paths.h"
 #include "tests/support/temp_dir.h"
+#include "tests/support/wait.h"
 
 namespace barostat::probes {
 namespace {
@@ -143,6 +149,89 @@ TEST(CniProbe, FollowsABinarysSymlinkAsItIsRepointed) {
     ASSERT_EQ(symlink(target.c_str(), host.path("bin/bridge").c_str()), 0);
     expect_cni_verdict(host.verdict(), {target == "/data/v1/cni" ? "CNIPluginMissing" : "ready"});
   }
+}
+
+// Flannel with no subnet file, and a plugin that is a symlink.
+struct FaultyCniHost : CniHost {
+  FaultyCniHost() {
+    write("net.d/10.conf", R"({"type": "flannel"})");
+    for (const char* name :
+         {"data/v1/cni", "data/v2/cni", "run/flannel/other", "libexec/other", "elsewhere/file"}) {
+      write(name, "", 0755);
+    }
+    link("/data/current/cni", "bin/flannel");
+    link("v1", "data/current");
+  }
+
+  void link(const char* target, const char* name) const {
+    remove(name);
+    ASSERT_EQ(symlink(target, path(name).c_str()), 0);
+  }
+
+  [[nodiscard]] WallTime changed_at() const { return read_cni(layout)->changed_at; }
+
+  // File times move in ticks. Returns a time after every change so far, and before none to come.
+  [[nodiscard]] WallTime next_tick() const {
+    const auto stamp = [&] { return last_change_of("/", write("elsewhere/file", "")); };
+    const WallTime before = stamp();
+    EXPECT_TRUE(testing::eventually([&] { return stamp() > before; }));
+    return stamp();
+  }
+};
+
+TEST(CniProbe, AFaultIsDatedByTheLastChangeThatItRestsOn) {
+  using Host = const FaultyCniHost&;
+  const std::pair<const char*, void (*)(Host)> changes[] = {
+      {"config", [](Host host) { chmod(host.path("net.d/10.conf").c_str(), 0600); }},
+      {"config folder", [](Host host) { host.remove("net.d/10.conf"); }},
+      {"plugin folder", [](Host host) { host.remove("libexec/other"); }},
+      {"plugin's target", [](Host host) { chmod(host.path("data/v1/cni").c_str(), 0644); }},
+      {"target removed", [](Host host) { host.remove("data/v1/cni"); }},
+      {"target's folder removed", [](Host host) { host.remove("data/v1"); }},
+      {"link on the way", [](Host host) { host.link("v2", "data/current"); }},
+      {"subnet file's folder", [](Host host) { host.remove("run/flannel"); }},
+  };
+  for (const auto& [what, change] : changes) {
+    SCOPED_TRACE(what);
+    const FaultyCniHost host;
+    const WallTime tick = host.next_tick();
+    EXPECT_LT(host.changed_at(), tick);
+    change(host);
+    EXPECT_GE(host.changed_at(), tick);
+  }
+}
+
+TEST(CniProbe, AnMtimeInTheFutureDatesNoFault) {
+  const FaultyCniHost host;
+  const timespec times[2] = {{.tv_sec = 1}, {.tv_sec = time(nullptr) + 86400}};
+  ASSERT_EQ(utimensat(AT_FDCWD, host.path("net.d/10.conf").c_str(), times, 0), 0);
+  EXPECT_LT(host.changed_at(), wall_now() + 1h);
+}
+
+Readings first_readings_of(const HostLayout& layout) {
+  daemon::Sampler sampler(layout, [] {});
+  sampler.wait_for_first_readings(60s);
+  return sampler.sample({}).readings;
+}
+
+TEST(CniProbe, GuessedFoldersProveNothingWhileTheRuntimesConfigIsUnreadable) {
+  FaultyCniHost host;
+  host.layout.nodefs = host.layout.imagefs = {host.path()};
+  host.layout.runtime_unknown_why = "config.toml is broken";
+  const Readings guessed = first_readings_of(host.layout);
+  EXPECT_EQ(guessed.network.why(), "config.toml is broken");
+  EXPECT_EQ(guessed.signals[Signal::ImagefsAvailable].level.why(), "config.toml is broken");
+  EXPECT_EQ(guessed.signals[Signal::ImagefsInodesFree].level.why(), "config.toml is broken");
+  EXPECT_TRUE(guessed.signals[Signal::NodefsAvailable].level);
+
+  host.layout.cni_conf_dir.guessed = false;
+  EXPECT_EQ(host.verdict(), "unknown");
+  host.layout.cni_bin_dirs = {{host.path("bin"), false}};
+  host.layout.imagefs.guessed = false;
+  const Readings named = first_readings_of(host.layout);
+  EXPECT_TRUE(named.signals[Signal::ImagefsAvailable].level);
+  ASSERT_TRUE(named.network);
+  EXPECT_EQ(named.network->changed_at, host.changed_at());
 }
 
 }  // namespace

@@ -139,10 +139,8 @@ CniStep<Done> check_cni_plugins(CniSurvey& survey, const CniNetwork& network,
 Reading<CniSample> check_cni_helpers(CniSurvey& survey, const CniNetwork& network,
                                      const std::string& config) {
   for (const CniPlugin& plugin : network.plugins) {
-    if (!plugin.ipam_type.empty()) {
-      if (auto binary = check_cni_binary(survey, plugin.ipam_type, config); !binary) {
-        return binary.error();
-      }
+    for (const std::string& helper : plugin.helpers) {
+      if (auto binary = check_cni_binary(survey, helper, config); !binary) return binary.error();
     }
     if (plugin.subnet_file.empty()) continue;
     const std::string path = join_path(survey.host.root, plugin.subnet_file);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 #include "agent/base/documents.h"
 #include "agent/base/text.h"
@@ -39,12 +40,28 @@ Result<Json> parse_json_as_go_does(std::string_view text, std::string_view path)
   return parse_json(ascii, path);
 }
 
+// Elsewhere the IPAM type may name a service, or a binary inside the CNI's own pod.
+bool runs_ipam_from_host(std::string_view type, std::string_view ipam_type) {
+  constexpr std::array<std::string_view, 10> kAlways{"bridge", "calico",   "dummy", "host-device",
+                                                     "ipvlan", "macvlan",  "ptp",   "tap",
+                                                     "vlan",   "weave-net"};
+  if (type == "azure-vnet") return ipam_type == "azure-vnet-ipam";
+  return !ipam_type.empty() && std::ranges::find(kAlways, type) != kAlways.end();
+}
+
 CniPlugin cni_plugin_from(const Json& json) {
-  CniPlugin plugin{go_string(json, "type"), go_string(go_field(json, "ipam"), "type")};
+  CniPlugin plugin{go_string(json, "type")};
+  std::string ipam_caller = plugin.type;
+  std::string ipam_type = go_string(go_field(json, "ipam"), "type");
   if (plugin.type == "flannel") {
     plugin.subnet_file = go_string(json, "subnetfile");
     if (plugin.subnet_file.empty()) plugin.subnet_file = kFlannelSubnetFile;
+    ipam_caller = go_string(go_field(json, "delegate"), "type");
+    if (ipam_caller.empty()) ipam_caller = "bridge";
+    if (ipam_type.empty()) ipam_type = "host-local";
+    plugin.helpers.push_back(ipam_caller);
   }
+  if (runs_ipam_from_host(ipam_caller, ipam_type)) plugin.helpers.push_back(ipam_type);
   return plugin;
 }
 

@@ -9,9 +9,9 @@
 namespace barostat::probes {
 
 struct CniPlugin {
-  std::string type;         // the name of its binary; never empty
-  std::string ipam_type;    // the name of a second binary, if it has one
-  std::string subnet_file;  // flannel's
+  std::string type;                  // the name of its binary; never empty
+  std::vector<std::string> helpers;  // the binaries that it is known to run from the host
+  std::string subnet_file;           // flannel's
 };
 
 struct CniNetwork {

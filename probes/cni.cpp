@@ -138,7 +138,11 @@ CniStep<Done> check_cni_plugins(CniSurvey& survey, const CniNetwork& network,
 // What no runtime checks, and each new pod fails without.
 Reading<CniSample> check_cni_helpers(CniSurvey& survey, const CniNetwork& network,
                                      const std::string& config) {
+  CniSample ready{true, "", printable(config)};
   for (const CniPlugin& plugin : network.plugins) {
+    if (plugin.host_local_ipam && !ready.host_local) {
+      ready.host_local = {network.name, *plugin.host_local_ipam, plugin.subnet_file};
+    }
     for (const std::string& helper : plugin.helpers) {
       if (auto binary = check_cni_binary(survey, helper, config); !binary) return binary.error();
     }
@@ -150,7 +154,7 @@ Reading<CniSample> check_cni_helpers(CniSurvey& survey, const CniNetwork& networ
     return cni_not_ready("CNISubnetFileMissing",
                          fmt::format("{} needs {}, which flannel has not written", config, path));
   }
-  return CniSample{true, "", printable(config)};
+  return ready;
 }
 
 // containerd takes the first file, good or bad.

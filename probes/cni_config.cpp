@@ -7,25 +7,12 @@
 
 #include "agent/base/documents.h"
 #include "agent/base/text.h"
+#include "probes/go_json.h"
 
 namespace barostat::probes {
 namespace {
 
 constexpr std::string_view kFlannelSubnetFile = "/run/flannel/subnet.env";
-
-// Go matches a key to a struct's field whatever its case, and the last match wins.
-const Json& go_field(const Json& object, std::string_view lower_case_key) {
-  const Json* found = &object[lower_case_key];
-  for (const auto& member : object.members()) {
-    if (lower_case(member.key) == lower_case_key) found = &member.value;
-  }
-  return *found;
-}
-
-std::string go_string(const Json& object, std::string_view lower_case_key) {
-  const Json& value = go_field(object, lower_case_key);
-  return value.is_string() ? value.text() : "";
-}
 
 Result<Json> parse_json_as_go_does(std::string_view text, std::string_view path) {
   if (trim(text).empty()) return Error{fmt::format("{}: the file is empty", path)};
@@ -61,7 +48,9 @@ CniPlugin cni_plugin_from(const Json& json) {
     if (ipam_type.empty()) ipam_type = "host-local";
     plugin.helpers.push_back(ipam_caller);
   }
-  if (runs_ipam_from_host(ipam_caller, ipam_type)) plugin.helpers.push_back(ipam_type);
+  if (!runs_ipam_from_host(ipam_caller, ipam_type)) return plugin;
+  plugin.helpers.push_back(ipam_type);
+  if (ipam_type == "host-local") plugin.host_local_ipam = go_field(json, "ipam");
   return plugin;
 }
 

@@ -1,17 +1,20 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "agent/base/json.h"
 #include "agent/base/result.h"
 
 namespace barostat::probes {
 
 struct CniPlugin {
-  std::string type;                  // the name of its binary; never empty
-  std::vector<std::string> helpers;  // the binaries that it is known to run from the host
-  std::string subnet_file;           // flannel's
+  std::string type;                     // the name of its binary; never empty
+  std::vector<std::string> helpers;     // the binaries that it is known to run from the host
+  std::string subnet_file;              // flannel's
+  std::optional<Json> host_local_ipam;  // its "ipam" section, if host-local is a helper
 };
 
 struct CniNetwork {

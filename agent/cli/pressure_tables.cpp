@@ -36,6 +36,10 @@ std::string source_cell(const Json& entry) {
   if (const auto percent = entry["stallPercent"].number()) {
     return fmt::format("{} ({}% stalled)", source, *percent);
   }
+  if (const Json& addresses = entry["addresses"]; !addresses.is_null()) {
+    return fmt::format("{} ({} of {} addresses used)", detail, addresses["used"].text(),
+                       addresses["capacity"].text());
+  }
   if (detail.empty()) return source;
   return detail.find(source) != std::string::npos ? detail : fmt::format("{} ({})", source, detail);
 }

@@ -47,6 +47,14 @@ Json level_entry(Signal signal, const SignalThresholds& thresholds, const Signal
   return entry;
 }
 
+Json addresses_or_null(const Reading<probes::AddressUse>& use) {
+  if (!use) return {};
+  return Json::object({{"used", use->used},
+                       {"capacity", use->capacity},
+                       {"subnets", use->subnets},
+                       {"source", use->lease_folder}});
+}
+
 // Empty for a condition that is not raised.
 std::string what_would_clear(Condition condition, const config::Settings& settings,
                              const policy::Pressure& pressure) {
@@ -101,8 +109,10 @@ Json pressure_report(const config::Settings& settings, const HostSample& sample,
   signals.push_back(std::move(stall));
 
   const auto& network = sample.readings.network;
-  signals.push_back(signal_entry(kCniSignal, pressure.network, settings.host.cni_conf_dir.path,
-                                 network ? network->message : network.why()));
+  Json cni = signal_entry(kCniSignal, pressure.network, settings.host.cni_conf_dir.path,
+                          network ? network->message : network.why());
+  cni.at("addresses") = addresses_or_null(sample.addresses);
+  signals.push_back(std::move(cni));
 
   Json conditions;
   for (const Condition condition : kConditions) {

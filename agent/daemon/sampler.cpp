@@ -8,6 +8,7 @@
 
 #include "agent/base/clock.h"
 #include "probes/cni.h"
+#include "probes/cni_addresses.h"
 #include "probes/filesystem.h"
 
 namespace barostat::daemon {
@@ -104,11 +105,14 @@ struct Sampler::Shared {
   }
 
   void serve_cni() {
-    serve("cni", [this](const probes::HostLayout& layout) -> Store {
+    probes::AddressProbe address_probe;
+    serve("cni", [&](const probes::HostLayout& layout) -> Store {
       auto found = layout.cni_probe
                        ? probes::read_cni(layout)
                        : Reading<probes::CniSample>::unsupported("--cni-probe is false");
-      return [this, found = std::move(found)](Instant taken_at) {
+      auto counted = address_probe.read(layout.root, found, monotonic_now());
+      return [this, found = std::move(found), counted = std::move(counted)](Instant taken_at) {
+        addresses = counted;
         network =
             found ? NetworkReading{found->ready, found->reason, found->message, found->changed_at}
                   : Reading<NetworkReading>::absent_like(found);
@@ -127,6 +131,7 @@ struct Sampler::Shared {
   PerSignal<SignalReading> signals;
   Reading<NetworkReading> network;
   Instant network_taken_at;
+  Reading<probes::AddressUse> addresses;
   int probes_answered = 0;
   bool stopping = false;
 };
@@ -212,6 +217,7 @@ const HostSample& Sampler::sample(const policy::PressureSettings& settings) {
     }
     readings.network = shared_->network;
     readings.network_taken_at = shared_->network_taken_at;
+    sample_.addresses = shared_->addresses;
   }
   if (monotonic_now() >= kubelet_figure_due_) {
     sample_.kubelet_memory_available = memory_.read_kubelet_available();

@@ -7,6 +7,7 @@
 #include "agent/policy/settings.h"
 #include "agent/policy/verdict.h"
 #include "probes/cgroup_stalls.h"
+#include "probes/cni_ranges.h"
 #include "probes/host_layout.h"
 #include "probes/memory.h"
 #include "probes/pids.h"
@@ -17,6 +18,7 @@ struct HostSample {
   Readings readings;
   Reading<probes::MemoryStall> stall;
   Reading<Bytes> kubelet_memory_available;
+  Reading<probes::AddressUse> addresses;  // only for show: no policy sees it
 };
 
 // Runs the probes. Memory and PIDs are read on the spot. Each probe that touches a disk has a

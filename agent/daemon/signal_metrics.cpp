@@ -82,6 +82,13 @@ void add_memory_details(Families& families, const SignalMetrics::Snapshot& snaps
   }
 }
 
+void add_address_use(Families& families, const probes::AddressUse& use) {
+  families.add("cni_addresses_used", "Leases in the fullest of host-local's range sets.", {},
+               static_cast<double>(use.used));
+  families.add("cni_addresses_capacity", "Addresses in that range set.", {},
+               static_cast<double>(use.capacity));
+}
+
 }  // namespace
 
 void SignalMetrics::publish(Snapshot snapshot) {
@@ -109,6 +116,7 @@ std::vector<prometheus::MetricFamily> SignalMetrics::Collect() const {
   }
   add_signal_state(families, kStallSignal, pressure.stall.status);
   add_signal_state(families, kCniSignal, pressure.network);
+  if (snapshot.addresses) add_address_use(families, *snapshot.addresses);
   add_memory_details(families, snapshot);
   for (const Condition condition : kConditions) {
     for (const auto status :

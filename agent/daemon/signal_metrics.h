@@ -21,6 +21,7 @@ class SignalMetrics : public prometheus::Collectable {
     std::optional<double> stall_threshold_share;
     Mode mode = Mode::Evict;
     bool api_reachable = false;
+    Reading<probes::AddressUse> addresses;
   };
 
   void publish(Snapshot snapshot);

@@ -35,6 +35,17 @@ groups:
           summary: "barostat cannot read {{ $labels.signal }} on {{ $labels.instance }}."
           description: "That signal is unguarded. `barostat check` on the node names the cause."
 
+      # This raises no condition: the pods that run are well, and must keep their traffic.
+      - alert: BarostatPodAddressesLow
+        expr: |
+          barostat_cni_addresses_used / barostat_cni_addresses_capacity >= 0.9
+          unless on (job, instance) barostat_mode{mode="observe"} == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} has used {{ $value | humanizePercentage }} of its pod addresses."
+          description: "With none left, no new pod starts there. `barostat doctor` gives the remedy."
+
       # The route is unknown until the API has answered, which BarostatAPIUnreachable covers.
       - alert: BarostatTaintsNotPermitted
         expr: |

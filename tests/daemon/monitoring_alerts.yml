@@ -41,6 +41,29 @@ tests:
         expr: *firing
         exp_samples: [{labels: '{alertname="BarostatSignalUnknown",instance="a",severity="warning"}', value: 1}]
 
+  - name: a range that stays nine tenths used warns, and a burst does not
+    interval: 1m
+    input_series:
+      - {series: 'barostat_cni_addresses_used{instance="a"}', values: 90x20}
+      - {series: 'barostat_cni_addresses_capacity{instance="a"}', values: 100x20}
+      - {series: 'barostat_cni_addresses_used{instance="b"}', values: 89x20}
+      - {series: 'barostat_cni_addresses_capacity{instance="b"}', values: 100x20}
+      - {series: 'barostat_cni_addresses_used{instance="c"}', values: 10 100x8 10x10}
+      - {series: 'barostat_cni_addresses_capacity{instance="c"}', values: 100x20}
+    alert_rule_test:
+      - eval_time: 10m
+        alertname: BarostatPodAddressesLow
+        exp_alerts:
+          - exp_labels: {instance: a, severity: warning}
+            exp_annotations:
+              summary: a has used 90% of its pod addresses.
+              description: "With none left, no new pod starts there. `barostat doctor` gives the remedy."
+    promql_expr_test:
+      - {eval_time: 9m, expr: *firing}
+      - eval_time: 20m
+        expr: *firing
+        exp_samples: [{labels: '{alertname="BarostatPodAddressesLow",instance="a",severity="warning"}', value: 1}]
+
   - name: taints that are not permitted give one alert
     interval: 1m
     input_series:
@@ -124,6 +147,8 @@ tests:
       - {series: 'barostat_signal_state{instance="a",signal="cni",state="unknown"}', values: 1x20}
       - {series: 'barostat_taints_permitted{instance="a"}', values: 0x20}
       - {series: 'barostat_api_reachable{instance="a"}', values: 0x20}
+      - {series: 'barostat_cni_addresses_used{instance="a"}', values: 253x20}
+      - {series: 'barostat_cni_addresses_capacity{instance="a"}', values: 253x20}
       - {series: 'barostat_mode{instance="b",mode="observe"}', values: 1x20}
       - {series: 'barostat_taints_permitted{instance="b"}', values: 1x20}
       - {series: 'barostat_api_reachable{instance="b"}', values: 1x20}

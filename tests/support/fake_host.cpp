@@ -47,4 +47,13 @@ void FakeHost::set_cni_plugin_present(bool present) const {
   }
 }
 
+void FakeHost::lease_addresses(int count) const {
+  for (int lease = 0; lease < count; ++lease) {
+    write(fmt::format("var/lib/cni/networks/test/10.1.0.{}", 2 + lease), "");
+  }
+  write("etc/cni/net.d/10-test.conflist",
+        R"({"cniVersion": "1.0.0", "name": "test", "plugins": [{"type": "bridge", "ipam":
+            {"type": "host-local", "subnet": "10.1.0.0/24", "rangeEnd": "10.1.0.11"}}]})");
+}
+
 }  // namespace barostat::testing

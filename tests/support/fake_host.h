@@ -13,6 +13,7 @@ class FakeHost : public TempDir {
   void set_memory_available(Bytes available) const;
   void set_threads(int threads) const;  // of 32768
   void set_cni_plugin_present(bool present) const;
+  void lease_addresses(int count) const;  // of 10; before this the CNI config names no range
 };
 
 }  // namespace barostat::testing

@@ -9,6 +9,9 @@
 namespace barostat::cli {
 namespace {
 
+// As the alert BarostatPodAddressesLow.
+constexpr double kNearlyAllAddressesShare = 0.9;
+
 bool barostat_guards(const config::Settings& settings, Signal signal) {
   const SignalThresholds& thresholds = settings.pressure.thresholds[signal];
   return thresholds.hard || thresholds.soft;
@@ -75,14 +78,38 @@ Finding examine_cni(const probes::HostLayout& host, const Reading<NetworkReading
           fmt::format("config in {}, plugins in {}", host.cni_conf_dir.path, join(folders, ", "))};
 }
 
+Finding examine_addresses(const Reading<probes::AddressUse>& use) {
+  if (!use) {
+    return {Severity::Info, "cni-addresses", "not counted: " + use.why(),
+            "none is needed, but a range that runs out goes unseen"};
+  }
+  const std::string count =
+      fmt::format("{} of {} used in {}", use->used, use->capacity, use->subnets);
+  if (static_cast<double>(use->used) <
+      kNearlyAllAddressesShare * static_cast<double>(use->capacity)) {
+    return {Severity::Ok, "cni-addresses", count};
+  }
+  const bool full = use->used >= use->capacity;
+  return {full ? Severity::Problem : Severity::Info, "cni-addresses",
+          count + (full ? ", so no new pod can start" : ", which is nearly all"),
+          fmt::format("delete the files in {} whose address no pod has; if there are none, widen "
+                      "the range or lower the kubelet's maxPods",
+                      use->lease_folder)};
+}
+
 void examine_probes(const config::Settings& settings, Findings& findings) {
   daemon::Sampler sampler(settings.host, [] {});
   sampler.wait_for_first_readings(policy::kReadingLifetime);
-  const Readings& readings = sampler.sample(settings.pressure).readings;
+  const daemon::HostSample& sample = sampler.sample(settings.pressure);
+  const Readings& readings = sample.readings;
   for (const Signal signal : kSignals) {
     findings.push_back(examine_signal(settings, signal, readings.signals[signal]));
   }
   findings.push_back(examine_cni(settings.host, readings.network));
+  if (readings.network && readings.network->ready &&
+      sample.addresses.health() != Health::Unsupported) {
+    findings.push_back(examine_addresses(sample.addresses));
+  }
 }
 
 void examine_kernel(const config::Settings& settings, Findings& findings) {

@@ -100,7 +100,7 @@ class Daemon {
 
     metrics_.signals().publish({pressure_, sample_->stall, sample_->kubelet_memory_available,
                                 settings_.pressure.stall_threshold_share, mode(),
-                                api_trouble_.empty()});
+                                api_trouble_.empty(), sample_->addresses});
     service_manager_.report(status_line(), now);
   }
 

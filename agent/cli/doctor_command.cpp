@@ -44,6 +44,7 @@ ExitCode run_doctor(const Invocation& invocation) {
   const config::Settings settings = invocation.load_settings();
   require_client_files(invocation, settings);
   Findings findings = examine_host(settings);
+  for (Finding& finding : examine_daemon(settings)) findings.push_back(std::move(finding));
   for (Finding& finding : examine_cluster(settings)) findings.push_back(std::move(finding));
 
   if (invocation.wants_json()) {

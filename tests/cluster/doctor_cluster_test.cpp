@@ -3,6 +3,7 @@
 #include "agent/base/files.h"
 #include "tests/support/control_plane.h"
 #include "tests/support/doctor_report.h"
+#include "tests/support/running_daemon.h"
 #include "tests/support/wait.h"
 
 namespace barostat::testing {
@@ -51,6 +52,10 @@ spec:
   }
 
   FakeHost host;
+  // Kept from the cluster, so that any write there is doctor's.
+  TempDir local_dir;
+  RunningDaemon daemon{
+      host, Arguments{"--client", "local", "--local-dir", local_dir.path()} + runtime_dir_in(host)};
   std::string node = unique_name("doctor");
 };
 

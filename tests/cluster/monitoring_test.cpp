@@ -96,6 +96,7 @@ TEST_F(MonitoringOnACluster, EveryDashboardQueryAndAlertSelectorFindsData) {
   const std::string node = unique_name("monitored");
   cluster().add_node(node);
   const FakeHost host;
+  host.lease_addresses(1);
   const RunningDaemon daemon(
       host, {"--kubeconfig", cluster().admin_kubeconfig(), "--node-name", node, "--mode", "taint",
              "--eviction-hard", "nodefs.available<1,nodefs.inodesFree<1"});

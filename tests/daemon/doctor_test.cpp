@@ -1,7 +1,10 @@
 #include <gtest/gtest.h>
 
+#include <csignal>
+
 #include "tests/support/doctor_report.h"
 #include "tests/support/http.h"
+#include "tests/support/running_daemon.h"
 
 namespace barostat::testing {
 namespace {
@@ -11,11 +14,13 @@ class DoctorOnAHost : public ::testing::Test {
   FakeHost host;
   TempDir folder;
   Arguments local{"--client", "local", "--local-dir", folder.path()};
+  RunningDaemon daemon{host, local + runtime_dir_in(host)};
 };
 
 TEST_F(DoctorOnAHost, SaysWhatK3sLeavesUnguardedWithoutFailing) {
   host.write("var/lib/rancher/k3s/agent/kubelet.kubeconfig", "");
-  const Outcome outcome = run_barostat(Arguments{"doctor", "--host-root", host.path()} + local);
+  const Outcome outcome =
+      run_barostat(Arguments{"doctor", "--host-root", host.path()} + local + runtime_dir_in(host));
   EXPECT_EQ(outcome.status, 0) << outcome.out << outcome.err;
   for (const char* part : {" k3s\n", "remedy: ", "Nothing is missing",
                            "leaves memory.available, nodefs.inodesFree, imagefs.inodesFree, "
@@ -30,9 +35,30 @@ TEST_F(DoctorOnAHost, NamesTheBootFlagsAndAMissingPlugin) {
   host.set_cni_plugin_present(false);
   const DoctorReport report(host, local);
   EXPECT_EQ(report.status, 1);
-  EXPECT_EQ(report.faults.size(), 3U) << report.text;
+  EXPECT_EQ(report.faults.size(), 2U) << report.text;
   for (const char* part : {"psi=1", "cgroup_enable=memory", "\"bridge\""}) {
     EXPECT_TRUE(report.says(part)) << report.text;
+  }
+}
+
+TEST_F(DoctorOnAHost, AKernelWithoutPsiIsNoProblem) {
+  host.remove("proc/pressure/memory");
+  const DoctorReport report(host, local);
+  EXPECT_EQ(report.status, 0) << report.text;
+  EXPECT_TRUE(report.says("info psi: ")) << report.text;
+}
+
+TEST_F(DoctorOnAHost, ADaemonThatIsStoppedOrKilledIsAProblem) {
+  for (const int signal : {SIGTERM, SIGKILL}) {
+    EXPECT_TRUE(DoctorReport(host, local).says("ok daemon: runs in evict mode"));
+    daemon.process().signal(signal);
+    daemon.process().wait();
+    const DoctorReport report(host, local);
+    EXPECT_EQ(report.status, 1);
+    ASSERT_EQ(report.faults.size(), 1U) << report.text;
+    EXPECT_TRUE(report.says("problem daemon: ") && report.says("systemctl restart barostat"))
+        << report.text;
+    daemon.restart(signal);
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <string>
 
 #include "agent/base/documents.h"
@@ -8,11 +9,18 @@
 
 namespace barostat::testing {
 
+// Where a DoctorReport looks for the daemon, unless its flags name another folder.
+inline Arguments runtime_dir_in(const FakeHost& host) {
+  return {"--runtime-dir", host.path("run/barostat")};
+}
+
 // What `barostat doctor -o json` says of a fake host. Findings read "CHECK: MESSAGE -> REMEDY".
 struct DoctorReport {
   DoctorReport(const FakeHost& host, const Arguments& flags) {
-    const Outcome outcome =
-        run_barostat(Arguments{"doctor", "-o", "json", "--host-root", host.path()} + flags);
+    Arguments command = Arguments{"doctor", "-o", "json", "--host-root", host.path()} + flags;
+    if (std::ranges::find(flags, "--runtime-dir") == flags.end())
+      command = command + runtime_dir_in(host);
+    const Outcome outcome = run_barostat(command);
     status = outcome.status;
     const Json report = parse_json(outcome.out, outcome.err).or_throw();
     for (const Json& finding : report["findings"].items()) {

@@ -124,8 +124,8 @@ void examine_kernel(const config::Settings& settings, Findings& findings) {
   };
   const bool evicts = settings.mode == Mode::Evict;
   const std::string cgroups = fmt::format("on cgroup {}", name_of(features.cgroup_version));
-  report("psi", features.psi, settings.pressure.stall_threshold_share.has_value(), "present",
-         "the kernel gives no PSI, so thrashing goes unseen", "psi=1");
+  report("psi", features.psi, false, "present", "the kernel gives no PSI, so thrashing goes unseen",
+         "psi=1");
   report("memory-cgroup", features.memory_controller, evicts, cgroups,
          "no memory cgroup controller, so no pod can be evicted for memory",
          "cgroup_enable=memory cgroup_memory=1");

@@ -205,7 +205,9 @@ Reading<CniSample> judge_cni(CniSurvey& survey) {
 }
 
 bool cni_folders_are_guessed(const HostLayout& host) {
-  return host.cni_conf_dir.guessed || std::ranges::any_of(host.cni_bin_dirs, &HostPath::guessed);
+  return host.cni_conf_dir.guessed ||
+         std::any_of(host.cni_bin_dirs.begin(), host.cni_bin_dirs.end(),
+                     [](const HostPath& folder) { return folder.guessed; });
 }
 
 }  // namespace

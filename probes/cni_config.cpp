@@ -33,7 +33,7 @@ bool runs_ipam_from_host(std::string_view type, std::string_view ipam_type) {
                                                      "ipvlan", "macvlan",  "ptp",   "tap",
                                                      "vlan",   "weave-net"};
   if (type == "azure-vnet") return ipam_type == "azure-vnet-ipam";
-  return !ipam_type.empty() && std::ranges::find(kAlways, type) != kAlways.end();
+  return !ipam_type.empty() && std::find(kAlways.begin(), kAlways.end(), type) != kAlways.end();
 }
 
 CniPlugin cni_plugin_from(const Json& json) {

@@ -110,7 +110,7 @@ Result<AddressUse> use_of_range_set(const Json& set, const std::vector<IpAddress
     const auto range = parse_ip_range(item);
     if (!range) return range.error();
     capacity += range->capacity();
-    used += std::ranges::count_if(leased, [&](const IpAddress& address) {
+    used += std::count_if(leased.begin(), leased.end(), [&](const IpAddress& address) {
       return range->spans(address) && address != range->gateway;
     });
     subnets.push_back(printable(go_string(item, "subnet")));

@@ -18,7 +18,7 @@ inline Arguments runtime_dir_in(const FakeHost& host) {
 struct DoctorReport {
   DoctorReport(const FakeHost& host, const Arguments& flags) {
     Arguments command = Arguments{"doctor", "-o", "json", "--host-root", host.path()} + flags;
-    if (std::ranges::find(flags, "--runtime-dir") == flags.end())
+    if (std::find(flags.begin(), flags.end(), "--runtime-dir") == flags.end())
       command = command + runtime_dir_in(host);
     const Outcome outcome = run_barostat(command);
     status = outcome.status;

@@ -138,11 +138,13 @@ CniStep<Done> check_cni_plugins(CniSurvey& survey, const CniNetwork& network,
 // What no runtime checks, and each new pod fails without.
 Reading<CniSample> check_cni_helpers(CniSurvey& survey, const CniNetwork& network,
                                      const std::string& config) {
+  CniSample ready{true, "", printable(config)};
   for (const CniPlugin& plugin : network.plugins) {
-    if (!plugin.ipam_type.empty()) {
-      if (auto binary = check_cni_binary(survey, plugin.ipam_type, config); !binary) {
-        return binary.error();
-      }
+    if (plugin.host_local_ipam && !ready.host_local) {
+      ready.host_local = {network.name, *plugin.host_local_ipam, plugin.subnet_file};
+    }
+    for (const std::string& helper : plugin.helpers) {
+      if (auto binary = check_cni_binary(survey, helper, config); !binary) return binary.error();
     }
     if (plugin.subnet_file.empty()) continue;
     const std::string path = join_path(survey.host.root, plugin.subnet_file);
@@ -152,7 +154,7 @@ Reading<CniSample> check_cni_helpers(CniSurvey& survey, const CniNetwork& networ
     return cni_not_ready("CNISubnetFileMissing",
                          fmt::format("{} needs {}, which flannel has not written", config, path));
   }
-  return CniSample{true, "", printable(config)};
+  return ready;
 }
 
 // containerd takes the first file, good or bad.
@@ -203,7 +205,9 @@ Reading<CniSample> judge_cni(CniSurvey& survey) {
 }
 
 bool cni_folders_are_guessed(const HostLayout& host) {
-  return host.cni_conf_dir.guessed || std::ranges::any_of(host.cni_bin_dirs, &HostPath::guessed);
+  return host.cni_conf_dir.guessed ||
+         std::any_of(host.cni_bin_dirs.begin(), host.cni_bin_dirs.end(),
+                     [](const HostPath& folder) { return folder.guessed; });
 }
 
 }  // namespace

@@ -3,28 +3,16 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 #include "agent/base/documents.h"
 #include "agent/base/text.h"
+#include "probes/go_json.h"
 
 namespace barostat::probes {
 namespace {
 
 constexpr std::string_view kFlannelSubnetFile = "/run/flannel/subnet.env";
-
-// Go matches a key to a struct's field whatever its case, and the last match wins.
-const Json& go_field(const Json& object, std::string_view lower_case_key) {
-  const Json* found = &object[lower_case_key];
-  for (const auto& member : object.members()) {
-    if (lower_case(member.key) == lower_case_key) found = &member.value;
-  }
-  return *found;
-}
-
-std::string go_string(const Json& object, std::string_view lower_case_key) {
-  const Json& value = go_field(object, lower_case_key);
-  return value.is_string() ? value.text() : "";
-}
 
 Result<Json> parse_json_as_go_does(std::string_view text, std::string_view path) {
   if (trim(text).empty()) return Error{fmt::format("{}: the file is empty", path)};
@@ -39,12 +27,30 @@ Result<Json> parse_json_as_go_does(std::string_view text, std::string_view path)
   return parse_json(ascii, path);
 }
 
+// Elsewhere the IPAM type may name a service, or a binary inside the CNI's own pod.
+bool runs_ipam_from_host(std::string_view type, std::string_view ipam_type) {
+  constexpr std::array<std::string_view, 10> kAlways{"bridge", "calico",   "dummy", "host-device",
+                                                     "ipvlan", "macvlan",  "ptp",   "tap",
+                                                     "vlan",   "weave-net"};
+  if (type == "azure-vnet") return ipam_type == "azure-vnet-ipam";
+  return !ipam_type.empty() && std::find(kAlways.begin(), kAlways.end(), type) != kAlways.end();
+}
+
 CniPlugin cni_plugin_from(const Json& json) {
-  CniPlugin plugin{go_string(json, "type"), go_string(go_field(json, "ipam"), "type")};
+  CniPlugin plugin{go_string(json, "type")};
+  std::string ipam_caller = plugin.type;
+  std::string ipam_type = go_string(go_field(json, "ipam"), "type");
   if (plugin.type == "flannel") {
     plugin.subnet_file = go_string(json, "subnetfile");
     if (plugin.subnet_file.empty()) plugin.subnet_file = kFlannelSubnetFile;
+    ipam_caller = go_string(go_field(json, "delegate"), "type");
+    if (ipam_caller.empty()) ipam_caller = "bridge";
+    if (ipam_type.empty()) ipam_type = "host-local";
+    plugin.helpers.push_back(ipam_caller);
   }
+  if (!runs_ipam_from_host(ipam_caller, ipam_type)) return plugin;
+  plugin.helpers.push_back(ipam_type);
+  if (ipam_type == "host-local") plugin.host_local_ipam = go_field(json, "ipam");
   return plugin;
 }
 

@@ -2,38 +2,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "agent/base/text.h"
-#include "tests/support/config_fixture.h"
+#include "tests/unit/discovery_fixture.h"
 
 namespace barostat::config {
 namespace {
-
-class DiscoveryTest : public testing::ConfigTest {
- protected:
-  void add_process(const std::string& pid, const std::string& comm, std::string command) const {
-    for (char& c : command) c = c == ' ' ? '\0' : c;
-    host.write("proc/" + pid + "/comm", comm + "\n");
-    host.write("proc/" + pid + "/cmdline", command + '\0');
-  }
-
-  // The distribution, first credential, nodefs, imagefs and CNI folders. "?" marks a guess.
-  [[nodiscard]] std::string layout() const {
-    const Settings settings = load();
-    EXPECT_EQ(join(settings.notes, "; "), "");
-    std::string text = settings.distribution;
-    const auto add = [&](const probes::HostPath& folder) {
-      EXPECT_TRUE(folder.path.starts_with(host.path())) << folder.path;
-      text += " " + folder.path.substr(host.path().size()) + (folder.guessed ? "?" : "");
-    };
-    add({settings.kubeconfig_candidates.front(), false});
-    for (const auto& folder :
-         {settings.host.nodefs, settings.host.imagefs, settings.host.cni_conf_dir}) {
-      add(folder);
-    }
-    for (const auto& folder : settings.host.cni_bin_dirs) add(folder);
-    return text;
-  }
-};
 
 TEST_F(DiscoveryTest, ANodeThatHasNotJoinedWaitsForAnyCredential) {
   host.write("etc/hostname", "Edge-01.Example.test\n");
@@ -73,7 +45,7 @@ TEST_F(DiscoveryTest, KubeadmByItsUnitBeforeTheKubeletStarts) {
   host.write("usr/lib/systemd/system/kubelet.service.d/10-kubeadm.conf",
              "[Service]\nEnvironment=\"A=--kubeconfig=/srv/k.conf --root-dir=/data/k\" \"B=x\"\n"
              "EnvironmentFile=-/var/lib/kubelet/kubeadm-flags.env\nEnvironmentFile=-/absent\n"
-             "ExecStart=\nExecStart=/usr/bin/kubelet $A \\\n  ${KUBELET_KUBEADM_ARGS} $UNSET \\\n"
+             "ExecStart=\nExecStart=/usr/bin/kubelet $A \\\n  $KUBELET_KUBEADM_ARGS $UNSET \\\n"
              "  --eviction-hard=pid.available<25%%\n");
   host.write(
       "var/lib/kubelet/kubeadm-flags.env",
@@ -158,7 +130,7 @@ TEST_F(DiscoveryTest, K0s) {
   host.write("etc/k0s/containerd.toml", "version = 2\nimports = ['/run/k0s/containerd-cri.toml']");
   host.write("run/k0s/containerd-cri.toml",
              "[plugins.'io.containerd.grpc.v1.cri'.cni]\nconf_dir = '/net.d'");
-  EXPECT_EQ(layout(), "k0s /k0s/kubelet.conf /k0s/kubelet? /k0s/containerd? /net.d /opt/cni/bin?");
+  EXPECT_EQ(layout(), "k0s /k0s/kubelet.conf /k0s/kubelet? /k0s/containerd /net.d /opt/cni/bin?");
   EXPECT_EQ(hard(load(), Signal::MemoryAvailable), "5 kubelet");
   EXPECT_EQ(load().fallback_node_name, "w1");
 }

@@ -49,6 +49,7 @@ class DiscoveryTest : public testing::ConfigTest {
   [[nodiscard]] std::string runtime_folders() const {
     const Settings settings = load();
     EXPECT_EQ(join(settings.notes, "; "), "");
+    EXPECT_EQ(join(settings.warnings, "; "), "");
     std::string text = shown(settings.host.imagefs) + " " + shown(settings.host.cni_conf_dir);
     for (const auto& folder : settings.host.cni_bin_dirs) text += " " + shown(folder);
     return text;

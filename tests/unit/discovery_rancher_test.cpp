@@ -65,6 +65,15 @@ TEST_F(RancherDiscoveryTest, TakesSettingsFromTheUnitsEnvironment) {
   EXPECT_EQ(load().fallback_node_name, "pi-3");
 }
 
+TEST_F(RancherDiscoveryTest, FollowsAnEnvironmentFileAndDoubtsAUnitThatCannotBeRead) {
+  start_k3s_with_flannel();
+  EXPECT_TRUE(load().footprint.paths.contains(host.path("etc/default/k3s")));
+
+  host.write("etc/systemd/system/k3s.service", std::string(8 << 20, '#'));
+  EXPECT_EQ(load().warnings.size(), 1U);
+  EXPECT_EQ(network(), "unknown");
+}
+
 TEST_F(RancherDiscoveryTest, AFlagBeatsTheConfigWhichBeatsTheEnvironment) {
   add_k3s_unit("k3s", {"server", "-node-name", "by-flag", "--config", "/unused.yaml"});
   run_k3s("server");
@@ -130,6 +139,7 @@ TEST_F(RancherDiscoveryTest, Rke2TakesTheUnitThatRunsElseTheOneThatIsEnabled) {
 TEST_F(RancherDiscoveryTest, TheNodeIdIsPartOfTheName) {
   add_k3s_unit("k3s-agent", {"agent", "--with-node-id", "--node-name", "pi"});
   run_k3s("agent");
+  EXPECT_EQ(load().kubelet_node_name, "");
   host.write("etc/rancher/node/id", "5f3a9c01\n");
   EXPECT_EQ(load().fallback_node_name, "pi-5f3a9c01");
 }

@@ -71,6 +71,14 @@ TEST_F(SnapDiscoveryTest, SoDoesOneInAFlagOrOfALocalBuild) {
   EXPECT_EQ(network(), "ready");
 }
 
+TEST_F(SnapDiscoveryTest, OnlyANameThatWasGivenIsTheKubelets) {
+  install_microk8s("8001", "8001");
+  host.write("etc/hostname", "old-host\n");
+  EXPECT_EQ(load().kubelet_node_name, "");
+  host.write(microk8s + "/8001/args/kubelet", "--hostname-override=Edge-1\n");
+  EXPECT_EQ(load().kubelet_node_name, "edge-1");
+}
+
 TEST_F(SnapDiscoveryTest, MicroK8sOnTheSystemsContainerd) {
   install_microk8s("8001", "8001");
   add_system_containerd();
@@ -80,6 +88,9 @@ TEST_F(SnapDiscoveryTest, MicroK8sOnTheSystemsContainerd) {
 }
 
 TEST_F(SnapDiscoveryTest, TheK8sSnapBeforeItsKubeletStarts) {
+  const std::string leftover =
+      host.write("var/lib/kubelet/config.yaml", "kind: KubeletConfiguration");
+  std::filesystem::last_write_time(leftover, std::filesystem::last_write_time(leftover) - 1h);
   bootstrap_k8s_snap("");
   EXPECT_EQ(layout(),
             "k8s-snap /etc/kubernetes/kubelet.conf /var/lib/kubelet /var/lib/containerd "

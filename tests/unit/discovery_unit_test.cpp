@@ -57,6 +57,14 @@ TEST_F(UnitDiscoveryTest, ReadsRuntimeDropInsAndFilesByWildcard) {
   EXPECT_EQ(root_dir("ExecStart=kubelet --root-dir=${A}", "A=/earlier"), "/a");
 }
 
+TEST_F(UnitDiscoveryTest, TextThatIsCutShortAnywhereIsRead) {
+  const std::string unit = R"(ExecStart=kubelet --root-dir=/k "\x20\040" '${A}' $A $$ %H%)";
+  const std::string environment = "A=\"a\\\"\nb\" 'c'\\\n\\d\n";
+  for (std::size_t size = unit.find(" \""); size <= unit.size(); ++size) {
+    EXPECT_EQ(root_dir(unit.substr(0, size), environment.substr(0, unit.size() - size)), "/k");
+  }
+}
+
 TEST_F(UnitDiscoveryTest, FillsInSpecifiers) {
   host.write("etc/hostname", "edge.example.test\n");
   host.write("etc/machine-id", "0a1b\n");

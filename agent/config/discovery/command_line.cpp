@@ -2,59 +2,63 @@
 
 #include <algorithm>
 #include <cctype>
-#include <optional>
-
-#include "agent/base/files.h"
-#include "agent/base/text.h"
+#include <charconv>
+#include <utility>
 
 namespace barostat::config {
 namespace {
 
-struct KeyedLine {
-  std::string key;
-  std::string value;
-};
-
-// The KEY=VALUE lines of a unit or an environment file, with continued lines joined.
-std::vector<KeyedLine> keyed_lines(std::string_view text) {
-  std::vector<KeyedLine> lines;
-  std::string whole;
-  const auto finish_line = [&] {
-    if (const auto equals = whole.find('='); equals != std::string::npos) {
-      lines.push_back({std::string(trim(whole.substr(0, equals))),
-                       std::string(trim(whole.substr(equals + 1)))});
-    }
-    whole.clear();
-  };
-  for (const auto raw_line : split(text, '\n')) {
-    const std::string_view line = trim(raw_line);
-    if (line.starts_with('#') || line.starts_with(';')) continue;
-    whole += line;
-    if (whole.ends_with('\\')) {
-      whole.back() = ' ';
-    } else {
-      finish_line();
-    }
+// Takes one escape, whose backslash is gone, off the front of `text`. An unknown one stays as it
+// is.
+char take_c_escape(std::string_view& text) {
+  constexpr std::string_view kLetters = "abfnrtvs\\\"'";
+  constexpr std::string_view kMeanings = "\a\b\f\n\r\t\v \\\"'";
+  constexpr std::size_t kNumberLength = 3;  // x20 or 040
+  if (const auto at = kLetters.find(text.front()); at != std::string_view::npos) {
+    text.remove_prefix(1);
+    return kMeanings[at];
   }
-  finish_line();
-  return lines;
+  if (text.size() < kNumberLength) return '\\';
+  const bool hex = text.front() == 'x';
+  const char* end = text.data() + kNumberLength;
+  unsigned char code = 0;
+  const auto parsed = std::from_chars(text.data() + (hex ? 1 : 0), end, code, hex ? 16 : 8);
+  if (parsed.ptr != end || code == 0) return '\\';
+  text.remove_prefix(kNumberLength);
+  return static_cast<char>(code);
 }
 
-// The unit, then its drop-ins by name. A file in /etc hides a packaged one of the same name.
-std::vector<std::string> unit_files(const HostFiles& files, const std::string& unit) {
-  std::map<std::string, std::string> by_name;
-  for (const char* folder : {"/lib/systemd/system", "/usr/lib/systemd/system",
-                             "/usr/local/lib/systemd/system", "/etc/systemd/system"}) {
-    const std::string path = join_path(folder, unit);
-    if (files.exists(path)) by_name[""] = path;
-    for (const auto& drop_in : files.matching(path + ".d/*.conf")) {
-      by_name[drop_in.substr(drop_in.rfind('/'))] = drop_in;
+enum class Quoting { Shell, UnitSetting, UnitVariable };
+
+std::vector<std::string> split_quoted(std::string_view text, Quoting quoting) {
+  std::vector<std::string> words;
+  bool in_word = false;
+  char quote = 0;
+  while (!text.empty()) {
+    const char c = text.front();
+    text.remove_prefix(1);
+    if (quote == 0 && std::isspace(static_cast<unsigned char>(c)) != 0) {
+      in_word = false;
+      continue;
+    }
+    if (c == '#' && !in_word && quoting == Quoting::Shell) {
+      text.remove_prefix(std::min(text.find('\n'), text.size()));
+      continue;
+    }
+    if (!std::exchange(in_word, true)) words.emplace_back();
+    const bool escapes = c == '\\' && !text.empty();
+    if (escapes && quoting == Quoting::UnitSetting) {
+      words.back() += take_c_escape(text);
+    } else if (escapes && (quote != '\'' || quoting != Quoting::Shell)) {
+      words.back() += text.front();
+      text.remove_prefix(1);
+    } else if (quote == 0 ? c == '"' || c == '\'' : c == quote) {
+      quote = quote == 0 ? c : '\0';
+    } else {
+      words.back() += c;
     }
   }
-  std::vector<std::string> paths;
-  paths.reserve(by_name.size());
-  for (const auto& entry : by_name) paths.push_back(entry.second);
-  return paths;
+  return words;
 }
 
 }  // namespace
@@ -84,29 +88,15 @@ bool CommandLine::mentions(std::string_view text) const {
 }
 
 std::vector<std::string> split_shell_words(std::string_view text) {
-  std::vector<std::string> words;
-  bool in_word = false;
-  char quote = 0;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    const char c = text[i];
-    if (quote == 0 && std::isspace(static_cast<unsigned char>(c)) != 0) {
-      in_word = false;
-      continue;
-    }
-    if (c == '#' && !in_word) {
-      i = std::min(text.find('\n', i), text.size());
-      continue;
-    }
-    if (!std::exchange(in_word, true)) words.emplace_back();
-    if (c == '\\' && quote != '\'' && i + 1 < text.size()) {
-      words.back() += text[++i];
-    } else if (quote == 0 ? c == '"' || c == '\'' : c == quote) {
-      quote = quote == 0 ? c : '\0';
-    } else {
-      words.back() += c;
-    }
-  }
-  return words;
+  return split_quoted(text, Quoting::Shell);
+}
+
+std::vector<std::string> split_unit_setting(std::string_view text) {
+  return split_quoted(text, Quoting::UnitSetting);
+}
+
+std::vector<std::string> split_unit_variable(std::string_view text) {
+  return split_quoted(text, Quoting::UnitVariable);
 }
 
 std::string expand_variables(std::string_view text, const Variables& variables) {
@@ -126,42 +116,6 @@ std::string expand_variables(std::string_view text, const Variables& variables) 
     }
   }
   return expanded.append(text);
-}
-
-void read_environment_file(HostFiles& files, std::string_view path, Variables& variables) {
-  for (const auto& [name, value] : keyed_lines(files.read_text(path).value_or(""))) {
-    const bool quoted = value.starts_with('"') || value.starts_with('\'');
-    variables[name] = quoted ? join(split_shell_words(value), " ") : value;
-  }
-}
-
-CommandLine read_unit_command(HostFiles& files, const std::string& unit) {
-  Variables variables;
-  std::vector<std::string> environment_files;
-  std::string command;
-  std::string source;
-  for (const auto& path : unit_files(files, unit)) {
-    for (const auto& [key, value] : keyed_lines(files.read_text(path).value_or(""))) {
-      if (key == "ExecStart") {
-        command = value;
-        source = files.locate(path);
-      } else if (key == "EnvironmentFile" && !value.empty()) {
-        environment_files.push_back(value.substr(value.starts_with('-') ? 1 : 0));
-      } else if (key == "Environment") {
-        for (const auto& line : keyed_lines(join(split_shell_words(value), "\n"))) {
-          variables[line.key] = line.value;
-        }
-      }
-    }
-  }
-  for (const auto& path : environment_files) read_environment_file(files, path, variables);
-  auto words = split_shell_words(expand_variables(command, variables));
-  for (auto& word : words) {
-    for (auto at = word.find("%%"); at != std::string::npos; at = word.find("%%", at + 1)) {
-      word.erase(at, 1);
-    }
-  }
-  return {std::move(words), source};
 }
 
 }  // namespace barostat::config

@@ -5,8 +5,6 @@
 #include <string_view>
 #include <vector>
 
-#include "agent/config/discovery/host_files.h"
-
 namespace barostat::config {
 
 using Variables = std::map<std::string, std::string>;
@@ -25,11 +23,11 @@ struct CommandLine {
 
 // Splits as a shell does: quotes group, a backslash escapes, and # starts a comment.
 std::vector<std::string> split_shell_words(std::string_view text);
-// Replaces $NAME and ${NAME}. One that is not set gives nothing.
+// As systemd splits ExecStart: quotes group, and the escapes are those of C, such as \x20.
+std::vector<std::string> split_unit_setting(std::string_view text);
+// As systemd splits the value of a $NAME: quotes group, and a backslash keeps what follows.
+std::vector<std::string> split_unit_variable(std::string_view text);
+// Replaces $NAME and ${NAME}, as a shell does. One that is not set gives nothing.
 std::string expand_variables(std::string_view text, const Variables& variables);
-// Adds the NAME=VALUE lines of a file, if it is there.
-void read_environment_file(HostFiles& files, std::string_view path, Variables& variables);
-// What systemd would start for `unit`, with its drop-ins and environment. Empty with no such unit.
-CommandLine read_unit_command(HostFiles& files, const std::string& unit);
 
 }  // namespace barostat::config

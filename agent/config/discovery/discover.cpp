@@ -157,11 +157,10 @@ ThresholdLayer discover(const Choices& choices, Settings& settings) {
   lay_out_host(files, choices, distribution, kubelet, runtime, settings.host);
   settings.host.runtime_unknown_why = runtime_doubt;
 
-  const std::string name =
-      distribution.kubelet.value("--hostname-override", distribution.node_name);
-  settings.kubelet_node_name = lower_case(trim(name));
-  settings.fallback_node_name =
-      lower_case(trim(name.empty() ? host_name_under(settings.host.root) : name));
+  settings.kubelet_node_name = distribution.node_name;
+  settings.fallback_node_name = distribution.node_name.empty()
+                                    ? lower_case(host_name_under(settings.host.root))
+                                    : distribution.node_name;
   settings.kubeconfig_candidates = kubeconfigs_to_try(files, installation);
   settings.distribution = installation.found ? distribution.name : "none";
   if (installation.found || choices.kubelet_config) settings.kubelet_guards = kubelet.guards;

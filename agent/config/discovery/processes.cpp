@@ -53,6 +53,16 @@ bool belongs_to_host(const std::string& folder) {
   return process_file(folder, "cgroup").find("kubepods") == std::string::npos;
 }
 
+// Empty for a process that is no part of the node.
+std::string process_key(const std::string& program, const CommandLine& command) {
+  if (program == "containerd") {
+    if (command.mentions("/docker/containerd/")) return "";
+    return containerd_at(command.value("--address", command.value("-a")));
+  }
+  const bool has_roles = program == "k3s" || program == "rke2" || program == "k0s";
+  return has_roles && node_role(command).empty() ? "" : program;
+}
+
 }  // namespace
 
 NodeProcesses find_node_processes(const HostFiles& files) {
@@ -65,13 +75,14 @@ NodeProcesses find_node_processes(const HostFiles& files) {
     const std::string folder = files.locate("/proc/" + pid);
     const std::string program = program_name(folder);
     if (std::find(kNodePrograms.begin(), kNodePrograms.end(), program) == kNodePrograms.end() ||
-        processes.contains(program) || !belongs_to_host(folder)) {
+        !belongs_to_host(folder)) {
       continue;
     }
     CommandLine command{process_arguments(folder), join_path(folder, "cmdline")};
     if (command.words.empty()) continue;  // a zombie
-    if (program == "containerd" && command.mentions("/docker/containerd/")) continue;
-    processes.emplace(program, std::move(command));
+    if (const std::string key = process_key(program, command); !key.empty()) {
+      processes.emplace(key, std::move(command));
+    }
   }
   return processes;
 }
@@ -85,6 +96,33 @@ std::set<std::string> process_folders(const NodeProcesses& processes) {
   std::set<std::string> folders;
   for (const auto& entry : processes) folders.insert(parent_folder(entry.second.source));
   return folders;
+}
+
+std::string node_role(const CommandLine& command) {
+  // k3s and RKE2 overwrite their arguments with the one word "PROGRAM ROLE".
+  const std::string text = join(command.words, " ");
+  const auto words = split_words(text);
+  for (std::size_t i = 1; i < words.size(); ++i) {
+    for (const char* role : {"server", "agent", "controller", "worker"}) {
+      if (words[i] == role) return role;
+    }
+    if (!words[i].starts_with('-') && !words[i - 1].starts_with('-')) break;
+  }
+  return "";
+}
+
+std::string socket_path(std::string_view endpoint) {
+  const auto name_at = endpoint.find_first_not_of('/', endpoint.find('/'));
+  if (name_at == std::string_view::npos) return "";
+  std::string_view path = endpoint.substr(name_at - 1);
+  if (path.starts_with("/var/run/")) path.remove_prefix(std::string_view("/var").size());
+  return std::string(path);
+}
+
+std::string containerd_at(std::string_view endpoint) {
+  const std::string socket = socket_path(endpoint);
+  const bool usual = socket.empty() || socket == "/run/containerd/containerd.sock";
+  return usual ? "containerd" : "containerd at " + socket;
 }
 
 }  // namespace barostat::config

@@ -2,139 +2,174 @@
 
 #include <algorithm>
 
-#include "agent/base/files.h"
+#include "agent/base/text.h"
+#include "agent/config/discovery/containerd_config.h"
+#include "agent/config/discovery/snap_revision.h"
+#include "agent/config/discovery/systemd_unit.h"
 
 namespace barostat::config {
 namespace {
 
 constexpr const char* kUsualCniConfDir = "/etc/cni/net.d";
 constexpr const char* kUsualCniBinDir = "/opt/cni/bin";
-// Ends a cycle of imports that spells its paths differently each time.
-constexpr std::size_t kMaxContainerdFiles = 256;
+
+// The folders that may be in force, the likeliest first.
+using FolderCandidates = std::vector<probes::HostPath>;
+
+struct RuntimeFolders {
+  FolderCandidates root;
+  FolderCandidates cni_conf{{kUsualCniConfDir}};
+  FolderCandidates cni_bin{{kUsualCniBinDir}};
+};
 
 // A relative path or a template's variable says nothing that we can follow.
-void take_named_path(probes::HostPath& path, const std::string& named) {
-  if (named.starts_with('/')) path = {named, false};
+void take_named(FolderCandidates& folders, const std::vector<std::string>& paths) {
+  FolderCandidates named;
+  for (const auto& path : paths) {
+    if (path.starts_with('/')) named.push_back({with_current_snap_revision(path), false});
+  }
+  if (!named.empty()) folders = std::move(named);
 }
 
-void take_named_bin_dirs(RuntimeSettings& settings, const Json& list, const Json& single) {
-  std::vector<probes::HostPath> folders;
-  for (const Json* value : {&list, &single}) {
-    for (auto& folder : texts_of(*value)) {
-      if (folder.starts_with('/')) folders.push_back({std::move(folder), false});
-    }
+void add_guess(FolderCandidates& folders, const std::string& path) {
+  if (std::none_of(folders.begin(), folders.end(),
+                   [&](const auto& folder) { return folder.path == path; })) {
+    folders.push_back({path});
   }
-  if (!folders.empty()) settings.cni_bin_dirs = std::move(folders);
 }
 
-// The CRI plugin has had a new name in each version of the config.
-const Json& cri_section(const Json& config) {
-  const Json& plugins = config["plugins"];
-  const Json& newest = plugins["io.containerd.cri.v1.runtime"];
-  if (config["version"].integer().value_or(1) >= 3) return newest;
-  for (const auto* name : {"io.containerd.grpc.v1.cri", "cri"}) {
-    if (plugins.has(name)) return plugins[name];
-  }
-  return newest;
+// Those of the running process, else of its unit.
+CommandLine daemon_flags(HostFiles& files, const NodeProcesses& processes,
+                         const std::string& name) {
+  return processes.contains(name) ? processes.at(name) : read_unit(files, name).command;
 }
 
-// Whether there was a config to read.
-bool read_containerd_config(HostFiles& files, const std::string& main, RuntimeSettings& settings) {
-  std::vector<std::string> queue{main};
-  std::optional<std::int64_t> version;
-  bool bin_dirs_in_doubt = false;
-  for (std::size_t i = 0; i < queue.size() && i < kMaxContainerdFiles; ++i) {
-    const std::string path = queue[i];
-    const Json config = files.read_toml(path);
-    if (config.is_null()) continue;
-    if (i == 0) version = config["version"].integer().value_or(1);
-    const Json& cri = cri_section(config);
-    const Json& cni = cri["cni"];
-    take_named_path(settings.root, config["root"].text());
-    take_named_path(settings.cni_conf_dir, cni["conf_dir"].text());
-    take_named_bin_dirs(settings, cni["bin_dirs"], cni["bin_dir"]);
-    // containerd 1 lets an import replace the whole section, and containerd 2 merges it.
-    if (!cri.is_null())
-      bin_dirs_in_doubt = version < 3 && !cni.has("bin_dir") && !cni.has("bin_dirs");
-    for (const auto& pattern : texts_of(config["imports"])) {
-      const auto whole =
-          pattern.starts_with('/') ? pattern : join_path(parent_folder(path), pattern);
-      for (auto& import : files.matching(whole)) {
-        if (std::find(queue.begin(), queue.end(), import) == queue.end()) queue.push_back(import);
-      }
-    }
-  }
-  if (bin_dirs_in_doubt && !settings.cni_bin_dirs.empty() && files.exists(kUsualCniBinDir)) {
-    settings.cni_bin_dirs.push_back({kUsualCniBinDir});
-  }
-  return version.has_value();
+// For a bundled runtime that has no config to say where it looks.
+RuntimeFolders habitual_folders(const RuntimeLayout& runtime) {
+  RuntimeFolders folders{{{runtime.root}}, {}, {}};
+  for (const auto& path : runtime.cni_conf_dirs) add_guess(folders.cni_conf, path);
+  for (const auto& path : runtime.cni_bin_dirs) add_guess(folders.cni_bin, path);
+  add_guess(folders.cni_conf, kUsualCniConfDir);
+  add_guess(folders.cni_bin, kUsualCniBinDir);
+  return folders;
 }
 
-void read_crio_config(HostFiles& files, RuntimeSettings& settings) {
-  settings.runtime = probes::Runtime::Crio;
-  settings.root = {"/var/lib/containers/storage"};
-  take_named_path(settings.root,
-                  files.read_toml("/etc/containers/storage.conf")["storage"]["graphroot"].text());
-  std::vector<std::string> paths = files.matching("/etc/crio/crio.conf.d/*");
-  paths.insert(paths.begin(), "/etc/crio/crio.conf");
+RuntimeLayout system_containerd(HostFiles& files, const NodeProcesses& processes,
+                                const std::string& endpoint) {
+  const std::string name = containerd_at(endpoint);
+  return {.flags = daemon_flags(files, processes, processes.contains(name) ? name : "containerd"),
+          .config = "/etc/containerd/config.toml",
+          .root = "/var/lib/containerd"};
+}
+
+RuntimeFolders containerd_folders(HostFiles& files, const RuntimeLayout& containerd) {
+  const CommandLine& flags = containerd.flags;
+  const auto config =
+      read_containerd_config(files, flags.value("--config", flags.value("-c", containerd.config)));
+  RuntimeFolders folders =
+      config ? RuntimeFolders{{{containerd.root}}} : habitual_folders(containerd);
+  if (config) {
+    take_named(folders.root, {config->root});
+    take_named(folders.cni_conf, config->cni_conf_dirs.named);
+    take_named(folders.cni_bin, config->cni_bin_dirs.named);
+    if (config->cni_conf_dirs.may_be_default) add_guess(folders.cni_conf, kUsualCniConfDir);
+    if (config->cni_bin_dirs.may_be_default) add_guess(folders.cni_bin, kUsualCniBinDir);
+  }
+  take_named(folders.root, {flags.value("--root")});
+  return folders;
+}
+
+RuntimeFolders crio_folders(HostFiles& files, const CommandLine& flags,
+                            std::string& default_network) {
+  RuntimeFolders folders{{{"/var/lib/containers/storage"}}};
+  take_named(folders.root,
+             texts_of(files.read_toml("/etc/containers/storage.conf")["storage"]["graphroot"]));
+  std::vector<std::string> paths =
+      files.matching(flags.value("--config-dir", "/etc/crio/crio.conf.d") + "/*");
+  paths.insert(paths.begin(), flags.value("--config", flags.value("-c", "/etc/crio/crio.conf")));
   for (const auto& path : paths) {
     const Json config = files.read_toml(path);
     const Json& network = config["crio"]["network"];
-    take_named_path(settings.root, config["crio"]["root"].text());
-    take_named_path(settings.cni_conf_dir, network["network_dir"].text());
-    take_named_bin_dirs(settings, network["plugin_dirs"], network["plugin_dir"]);
-    if (network.has("cni_default_network")) {
-      settings.cni_default_network = network["cni_default_network"].text();
-    }
+    take_named(folders.root, texts_of(config["crio"]["root"]));
+    take_named(folders.cni_conf, texts_of(network["network_dir"]));
+    std::vector<std::string> plugin_dirs = texts_of(network["plugin_dirs"]);
+    plugin_dirs.push_back(network["plugin_dir"].text());
+    take_named(folders.cni_bin, plugin_dirs);
+    if (network.has("cni_default_network")) default_network = network["cni_default_network"].text();
   }
+  take_named(folders.root, {flags.value("--root")});
+  take_named(folders.cni_conf, {flags.value("--cni-config-dir")});
+  take_named(folders.cni_bin, flags.values("--cni-plugin-dir"));
+  default_network = flags.value("--cni-default-network", default_network);
+  return folders;
 }
 
-bool runs_crio(const HostFiles& files, const NodeProcesses& processes,
-               const std::string& endpoint) {
-  if (!endpoint.empty()) return endpoint.find("crio") != std::string::npos;
+RuntimeFolders cri_dockerd_folders(HostFiles& files) {
+  RuntimeFolders folders;
+  const CommandLine flags = read_unit(files, "cri-docker").command;
+  const std::string bin_dirs = flags.value("--cni-bin-dir");
+  const auto listed = split(bin_dirs, ',');
+  take_named(folders.cni_conf, {flags.value("--cni-conf-dir")});
+  take_named(folders.cni_bin, std::vector<std::string>(listed.begin(), listed.end()));
+  return folders;
+}
+
+FolderCandidates docker_root(HostFiles& files) {
+  FolderCandidates root{{"/var/lib/docker"}};
+  const CommandLine flags = read_unit(files, "docker").command;
+  const Json config = files.read_yaml(flags.value("--config-file", "/etc/docker/daemon.json"));
+  take_named(root, {flags.value("--data-root", config["data-root"].text())});
+  return root;
+}
+
+bool runs_crio(const HostFiles& files, const NodeProcesses& processes, const std::string& socket) {
+  if (!socket.empty()) return socket.find("crio") != std::string::npos;
   if (processes.contains("containerd")) return false;
   return processes.contains("crio") ||
          (files.exists("/etc/crio") && !files.exists("/etc/containerd/config.toml"));
 }
 
-// A config that names no folder leaves the runtime's default in force, so that one goes first.
-void guess_cni_folders(const HostFiles& files, const Distribution& distribution, bool has_config,
-                       RuntimeSettings& settings) {
-  const auto with_usual = [&](std::vector<std::string> habits, const char* usual) {
-    habits.insert(has_config ? habits.begin() : habits.end(), usual);
-    return habits;
-  };
-  if (settings.cni_conf_dir.path.empty()) {
-    settings.cni_conf_dir = {
-        files.first_existing(with_usual(distribution.cni_conf_dirs, kUsualCniConfDir))};
+// Of several, the first that holds a file. That choice is a guess.
+probes::HostPath choose_conf_dir(const HostFiles& files, const FolderCandidates& folders) {
+  if (folders.size() == 1) return folders.front();
+  std::vector<std::string> paths;
+  for (const auto& folder : folders) {
+    if (!files.matching(folder.path + "/*").empty()) return {folder.path};
+    paths.push_back(folder.path);
   }
-  if (!settings.cni_bin_dirs.empty()) return;
-  const auto bin_dirs = with_usual(distribution.cni_bin_dirs, kUsualCniBinDir);
-  for (const auto& folder : bin_dirs) {
-    if (files.exists(folder)) settings.cni_bin_dirs.push_back({folder});
-  }
-  if (settings.cni_bin_dirs.empty()) settings.cni_bin_dirs.push_back({bin_dirs.front()});
+  return {files.first_existing(paths)};
+}
+
+FolderCandidates choose_bin_dirs(const HostFiles& files, const FolderCandidates& folders) {
+  FolderCandidates chosen = folders;
+  std::erase_if(chosen,
+                [&](const auto& folder) { return folder.guessed && !files.exists(folder.path); });
+  return chosen.empty() ? FolderCandidates{folders.front()} : chosen;
 }
 
 }  // namespace
 
 RuntimeSettings read_runtime_settings(HostFiles& files, const Distribution& distribution,
                                       const NodeProcesses& processes, const std::string& endpoint) {
-  RuntimeSettings settings{.root = {distribution.containerd_root}};
-  bool has_config = true;
-  if (runs_crio(files, processes, endpoint)) {
-    read_crio_config(files, settings);
-  } else if (endpoint.find("cri-dockerd") != std::string::npos) {
-    settings.root = {"/var/lib/docker"};
-    take_named_path(settings.root, files.read_yaml("/etc/docker/daemon.json")["data-root"].text());
+  const auto& own = distribution.bundled_runtime;
+  const std::string socket = socket_path(endpoint.empty() && own ? own->socket : endpoint);
+  const RuntimeLayout* bundled = own && socket == socket_path(own->socket) ? &*own : nullptr;
+  RuntimeSettings settings;
+  RuntimeFolders folders;
+  if (runs_crio(files, processes, socket)) {
+    settings.runtime = probes::Runtime::Crio;
+    folders =
+        crio_folders(files, daemon_flags(files, processes, "crio"), settings.cni_default_network);
+  } else if (socket.find("cri-dockerd") != std::string::npos) {
+    folders = bundled != nullptr ? habitual_folders(*bundled) : cri_dockerd_folders(files);
+    folders.root = docker_root(files);
   } else {
-    const CommandLine& flags = distribution.containerd;
-    has_config = read_containerd_config(
-        files, flags.value("--config", flags.value("-c", distribution.containerd_config)),
-        settings);
-    take_named_path(settings.root, flags.value("--root"));
+    folders = containerd_folders(
+        files, bundled != nullptr ? *bundled : system_containerd(files, processes, socket));
   }
-  guess_cni_folders(files, distribution, has_config, settings);
+  settings.root = folders.root.front();
+  settings.cni_conf_dir = choose_conf_dir(files, folders.cni_conf);
+  settings.cni_bin_dirs = choose_bin_dirs(files, folders.cni_bin);
   return settings;
 }
 

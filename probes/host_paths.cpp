@@ -34,6 +34,7 @@ void push_steps(std::vector<std::string>& steps, std::string_view path) {
 struct PathWalk {
   std::string reached;             // the end of the path, or the last step that exists
   std::vector<std::string> links;  // that were followed
+  std::vector<std::string> looked_up;
   int error_code = 0;
 };
 
@@ -51,6 +52,7 @@ PathWalk walk_path(const std::string& root, const std::string& path_inside) {
       continue;
     }
     const std::string next = walk.reached + "/" + step;
+    walk.looked_up.push_back(next);
     const ssize_t size = readlink(next.c_str(), buffer.data(), buffer.size());
     if (size < 0 && errno == EINVAL) {
       walk.reached = next;
@@ -73,6 +75,11 @@ std::string from_working_folder(const std::string& path) {
   std::array<char, PATH_MAX> folder;
   if (path.starts_with('/') || getcwd(folder.data(), folder.size()) == nullptr) return path;
   return join_path(folder.data(), path);
+}
+
+PathWalk walk_any_path(const std::string& root, const std::string& path) {
+  const auto inside = path_on_host(root, path);
+  return inside ? walk_path(root, *inside) : walk_path("/", from_working_folder(path));
 }
 
 WallTime wall_time_of(const timespec& time) {
@@ -112,10 +119,12 @@ Result<std::string> resolve_in_root(const std::string& root, const std::string& 
   return std::move(walk.reached);
 }
 
+std::vector<std::string> steps_to(const std::string& root, const std::string& path) {
+  return walk_any_path(root, path).looked_up;
+}
+
 WallTime last_change_of(const std::string& root, const std::string& path) {
-  const auto inside = path_on_host(root, path);
-  const PathWalk walk =
-      inside ? walk_path(root, *inside) : walk_path("/", from_working_folder(path));
+  const PathWalk walk = walk_any_path(root, path);
   WallTime newest = entry_changed_at(walk.reached.empty() ? "/" : walk.reached);
   for (const std::string& link : walk.links) newest = std::max(newest, entry_changed_at(link));
   return newest;

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "agent/base/result.h"
 #include "agent/base/units.h"
@@ -22,6 +23,10 @@ struct NearestPath {
   bool is_parent = false;
 };
 Result<NearestPath> resolve_nearest(const std::string& root, const std::string& path);
+
+// Each folder, symlink and file that is looked up on the way to `path`, as far as the first that
+// is missing.
+std::vector<std::string> steps_to(const std::string& root, const std::string& path);
 
 // When `path`, or a symlink on the way to it, last changed. For a missing path the last folder on
 // the way counts, since a removal changes that.

@@ -74,12 +74,14 @@ struct PodObserver {
   std::function<void(ApiError)> on_failure;
 };
 
+struct ClientOptions;
+
 // The cluster as one node sees it. Calls block, each has a deadline, and any thread may make them.
 class ApiClient {
  public:
   virtual ~ApiClient() = default;
 
-  // Never blocks. May change once, when a credential first appears.
+  // Never blocks. May change with the credential, or with retarget().
   [[nodiscard]] virtual std::string node_name() const = 0;
 
   virtual ApiResult<Node> get_node() = 0;
@@ -89,6 +91,8 @@ class ApiClient {
   virtual ApiResult<Node> replace_taints(const TaintPatch& patch) = 0;
   // This node's pods that have not finished.
   virtual ApiResult<std::vector<Pod>> list_pods(const std::function<void(Error)>& on_malformed) = 0;
+  // That one of them as it is now; empty if it is gone.
+  virtual ApiResult<std::optional<Pod>> find_pod(const PodRef& pod) = 0;
   virtual ApiResult<Done> evict(const PodRef& pod, std::chrono::seconds grace) = 0;
   virtual ApiResult<Done> post_event(const Event& event) = 0;
 
@@ -96,6 +100,10 @@ class ApiClient {
   // on_node or on_list says that the cluster is back.
   virtual void follow_node(const NodeObserver& observer) = 0;
   virtual void follow_pods(const PodObserver& observer) = 0;
+  // Never blocks. The watches go on over new connections, and the Node is read anew.
+  virtual void reconnect() = 0;
+  // Takes the kubeconfig paths and node names from `options`.
+  virtual void retarget(const ClientOptions& options) = 0;
   // Also ends the calls under way. They, and all later ones, may answer Unreachable.
   virtual void stop() = 0;
 };

@@ -14,6 +14,7 @@ struct RequestRecord {
   int http_status = 0;         // 0: no reply
   bool failed = false;
   std::optional<Duration> latency;  // empty for a watch
+  std::string link_trouble;         // if it failed in a way that any request might
 };
 
 struct ClientOptions {

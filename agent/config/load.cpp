@@ -51,16 +51,15 @@ bool is_named(const std::string& path) {
 }
 
 std::vector<std::string> config_files(const FlagValues& flags) {
-  const Given given = last_flag(flags, "config");
-  const Given root = last_flag(flags, "host-root");
-  const std::string main =
-      given ? given.value : join_path(root ? root.value : "/", kDefaultConfigFile);
+  const std::string main = main_config_path(flags);
   std::vector<std::string> files;
   if (is_named(main)) files.push_back(main);
   const std::string folder = join_path(parent_folder(main), "conf.d");
-  if (is_named(folder) && !path_exists(folder)) files.push_back(folder);
-  if (!is_folder(folder)) return files;
-  for (const auto& name : list_folder(folder).or_throw()) {
+  const auto names = list_folder(folder);
+  // Reading it then gives the error.
+  if (!names && names.error().system_code != ENOTDIR && is_named(folder)) files.push_back(folder);
+  if (!names) return files;
+  for (const auto& name : *names) {
     const std::string path = join_path(folder, name);
     if (name.ends_with(".conf") && !name.starts_with('.') && !is_folder(path)) {
       files.push_back(path);
@@ -116,6 +115,12 @@ Choices read_choices(const FlagValues& flags, const std::vector<ConfigFile>& fil
     for (const auto& value : found->second) assign(choices, {found->first, value});
   }
   return choices;
+}
+
+Choices salvage_choices(const FlagValues& flags) {
+  std::vector<ConfigFile> sound;
+  for (const auto& path : config_files(flags)) sound.push_back({path, sound_lines(path)});
+  return read_choices(flags, sound);
 }
 
 Taint further_taint(const Given& spec) {
@@ -226,10 +231,22 @@ Settings rediscover(const FlagValues& flags, const Settings& accepted) {
 }
 
 Settings salvage_settings(const FlagValues& flags) {
-  Settings sound;
-  for (const auto& path : config_files(flags))
-    sound.config_texts.push_back({path, sound_lines(path)});
-  return rediscover(flags, sound);
+  Choices choices = salvage_choices(flags);
+  choices.strict = false;
+  // Lines that are each sound may still not fit together.
+  choices.file_thresholds = {};
+  choices.further_taints = {};
+  return settle(choices, nullptr);
+}
+
+std::string named_state_folder(const FlagValues& flags) {
+  return salvage_choices(flags).settings.state_dir;
+}
+
+std::string main_config_path(const FlagValues& flags) {
+  if (const Given given = last_flag(flags, "config")) return given.value;
+  const Given root = last_flag(flags, "host-root");
+  return join_path(root ? root.value : "/", kDefaultConfigFile);
 }
 
 }  // namespace barostat::config

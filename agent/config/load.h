@@ -19,7 +19,12 @@ Settings load_settings(const FlagValues& flags);
 Settings reload_settings(const FlagValues& flags, const Settings& running);
 // Looks at the host anew, and takes the config files as `accepted` holds them.
 Settings rediscover(const FlagValues& flags, const Settings& accepted);
-// Passes over each file and line that is wrong. Throws InputError for a wrong flag.
+// For finding the daemon and its node when the config is refused: passes over each file and line
+// that is wrong, and leaves out the files' thresholds and taints. Throws InputError.
 Settings salvage_settings(const FlagValues& flags);
+
+// By a flag, a sound line of the config or $STATE_DIRECTORY; else empty.
+std::string named_state_folder(const FlagValues& flags);
+std::string main_config_path(const FlagValues& flags);
 
 }  // namespace barostat::config

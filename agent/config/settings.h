@@ -41,9 +41,10 @@ struct Settings {
   std::string local_dir;  // not empty exactly when the client is `local`
   std::vector<std::string> kubeconfig_candidates;
   bool kubeconfig_given = false;
-  std::string node_name;           // only when given to barostat
-  std::string kubelet_node_name;   // only when given to the kubelet
-  std::string fallback_node_name;  // that one, else the lower-cased host name
+  std::string node_name;  // only when given to barostat
+  std::string
+      kubelet_node_name;  // only when the kubelet was given one that outranks its certificate
+  std::string fallback_node_name;  // the kubelet's override, else the lower-cased host name
 
   std::string metrics_address = "127.0.0.1:9746";
   std::string runtime_dir = "/run/barostat";
@@ -54,7 +55,7 @@ struct Settings {
   Footprint footprint;
   std::shared_ptr<const HostMemory> host_memory;
   std::vector<std::string> discovered_files;
-  std::string distribution;  // kubeadm, k3s, rke2, k0s, microk8s or none
+  std::string distribution;  // kubeadm, k3s, rke2, k0s, microk8s, k8s-snap or none
   // Whether the kubelet has a threshold of its own for a signal. Empty if none was found.
   std::optional<PerSignal<bool>> kubelet_guards;
   std::vector<std::string> notes;     // worth saying once, but no error

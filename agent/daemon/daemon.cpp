@@ -8,17 +8,21 @@
 #include "agent/base/clock.h"
 #include "agent/base/text.h"
 #include "agent/base/version.h"
+#include "agent/config/last_good.h"
+#include "agent/config/state_folder.h"
 #include "agent/daemon/announcer.h"
 #include "agent/daemon/client_options.h"
 #include "agent/daemon/event_recorder.h"
 #include "agent/daemon/eviction/eviction_manager.h"
 #include "agent/daemon/marks/node_reconciler.h"
 #include "agent/daemon/metrics_port.h"
+#include "agent/daemon/mode_switch.h"
 #include "agent/daemon/process_setup.h"
-#include "agent/daemon/reload.h"
 #include "agent/daemon/report.h"
 #include "agent/daemon/runtime_dir.h"
 #include "agent/daemon/service_manager.h"
+#include "agent/daemon/settings/settings_keeper.h"
+#include "agent/daemon/settings/trial_keeper.h"
 #include "agent/policy/pacing.h"
 #include "agent/policy/pressure.h"
 
@@ -28,30 +32,21 @@ namespace {
 // Long enough for a healthy disk, so that a restart does not begin with unknown conditions.
 constexpr Duration kFirstReadingsWait = 2s;
 constexpr Duration kMetricsPortRetry = 2s;
-// At boot the kubelet, whose command line tells its settings, may start after us.
-constexpr Duration kSecondLookAtKubelet = 1min;
-
-using SettingsLoader = std::function<config::Settings()>;
-
-client::ClientOptions daemon_client_options(const config::Settings& settings, Metrics& metrics) {
-  client::ClientOptions options = client_options(settings);
-  // The kubelet's file may be half written, and after exit status 2 nothing would restart us.
-  options.wait_out_bad_kubeconfig = !settings.kubeconfig_given;
-  options.on_request = [&metrics](const auto& request) { metrics.count_request(request); };
-  return options;
-}
 
 // Joins the parts: each round samples, judges, and tells the reconciler and the eviction manager.
 class Daemon {
  public:
-  Daemon(config::Settings settings, SettingsLoader load_settings)
-      : load_settings_(std::move(load_settings)), settings_(std::move(settings)) {}
+  Daemon(config::FlagValues flags, StartingSettings start)
+      : runtime_dir_(claim_runtime_dir(start.settings.runtime_dir)),
+        client_(connect(start)),
+        keeper_(services_, metrics_, std::move(flags), std::move(start),
+                [this](bool reloaded) { on_settings(reloaded); }) {}
 
   void run() {
-    for (const auto& note : settings_.notes) log(Severity::Info, note);
+    keeper_.start();
     const auto on_term = loop_.on_signal(SIGTERM, [this] { loop_.quit(); });
     const auto on_interrupt = loop_.on_signal(SIGINT, [this] { loop_.quit(); });
-    const auto on_hangup = loop_.on_signal(SIGHUP, [this] { reload(true); });
+    const auto on_hangup = loop_.on_signal(SIGHUP, [this] { keeper_.reload(); });
     const Fd stall_trigger = sampler_.open_stall_trigger();
     const auto on_stall =
         stall_trigger ? loop_.on_ready(stall_trigger.get(), EPOLLPRI, services_.wake) : nullptr;
@@ -62,7 +57,6 @@ class Daemon {
     on_metrics_port(open_metrics_port(settings_.metrics_address, metrics_));
     run_round();
     follow_node();
-    second_look_.set(monotonic_now() + kSecondLookAtKubelet);
     log(Severity::Info, fmt::format("barostat {} is watching node {} in mode {}; metrics on {}",
                                     version(), client_->node_name(), name_of(mode()),
                                     bound_address(settings_.metrics_address, metrics_port_)));
@@ -71,37 +65,71 @@ class Daemon {
   }
 
  private:
-  [[nodiscard]] Mode mode() const {
-    return std::min(settings_.mode, annotated_mode_.value_or(Mode::Evict));
+  [[nodiscard]] Mode mode() const { return mode_switch_.lowered(settings_.mode); }
+
+  std::unique_ptr<client::ApiClient> connect(const StartingSettings& start) {
+    client::ClientOptions options = client_options(start.settings);
+    // The kubelet's file may be half written, and after exit status 2 nothing would restart us.
+    options.wait_out_bad_kubeconfig = !start.settings.kubeconfig_given || !start.refusal.empty();
+    options.on_request = [this](const client::RequestRecord& request) {
+      metrics_.count_request(request);
+      if (request.link_trouble.empty()) return;
+      // The client now reads the Node anew, and that ends the trouble.
+      loop_.post([this, trouble = request.link_trouble] { set_api_trouble(trouble); });
+    };
+    return client::make_client(options);
   }
 
   void run_round() {
     // Set first, so that a round that throws is not the last.
     next_round_.set(monotonic_now() + 1s);
-    sample_ = &sampler_.sample(settings_.pressure);
+    pressure_settings_ = settings_.pressure;
+    pressure_settings_.thresholds =
+        policy::fill_unknown(settings_.pressure.thresholds, trials_.proven());
+    sample_ = &sampler_.sample(pressure_settings_);
     const Instant now = monotonic_now();
-    for (const Condition condition : kConditions) {
-      state_.conditions[condition].cause_has_left = eviction_.cause_has_left(condition);
-    }
-    auto step = policy::judge_pressure(settings_.pressure, state_, sample_->readings, now);
-    state_ = std::move(step.state);
-    pressure_ = std::move(step.pressure);
-    next_round_.set(now + policy::next_sample_delay(pressure_));
+    gather_facts(judged_.state.facts);
+    judged_ = policy::judge_pressure(pressure_settings_, judged_.state, sample_->readings, now);
+    const policy::Pressure& evicting =
+        trials_.step(pressure_settings_, sample_->readings, judged_, now);
+    next_round_.set(
+        now + std::min(policy::next_sample_delay(pressure_), policy::next_sample_delay(evicting)));
     sampler_.pace_by(pressure_);
 
     reconciler_.want({.configured_mode = settings_.mode,
                       .mode = mode(),
                       .taint_keys = settings_.taint_keys,
-                      .conditions = pressure_.conditions,
+                      .conditions = conditions_to_write(),
                       .further_taints = settings_.further_taints,
                       .local_client = !settings_.local_dir.empty()});
     announcer_.on_pressure(pressure_, now);
-    eviction_.step(pressure_, mode(), reconciler_.report().taints_permitted, now);
+    eviction_.step(evicting, mode(), reconciler_.report().taints_permitted, now);
+    if (pressure_.wants_discovery) keeper_.discover_now();
+    keeper_.step(now);
 
     metrics_.signals().publish({pressure_, sample_->stall, sample_->kubelet_memory_available,
                                 settings_.pressure.stall_threshold_share, mode(),
                                 api_trouble_.empty(), sample_->addresses});
     service_manager_.report(status_line(), now);
+  }
+
+  void gather_facts(policy::OtherFacts& facts) const {
+    for (const Condition condition : kConditions) {
+      facts.cause_has_left[condition] = eviction_.cause_has_left(condition);
+    }
+    facts.discovered_at = keeper_.discovered_at();
+    facts.last_addressed = eviction_.pod_cache().last_addressed();
+  }
+
+  // The pods may yet disprove NetworkUnavailable, and on a slow link they come after the Node.
+  [[nodiscard]] PerCondition<policy::ConditionVerdict> conditions_to_write() const {
+    auto conditions = pressure_.conditions;
+    policy::ConditionVerdict& network = conditions[Condition::Network];
+    if (network.status == ConditionStatus::True && !eviction_.pod_cache().listed()) {
+      network = {ConditionStatus::Unknown, "BarostatSignalUnknown",
+                 "this node's pods are not listed yet, and " + network.message};
+    }
+    return conditions;
   }
 
   void follow_node() {
@@ -110,14 +138,9 @@ class Daemon {
           {.on_node = [this](const auto& node) { loop_.post([this, node] { on_node(node); }); },
            .on_failure =
                [this](const auto& error) {
-                 loop_.post([this, error] { on_api_failure(error); });
+                 loop_.post([this, error] { set_api_trouble(error.message); });
                }});
     });
-  }
-
-  void on_api_failure(const client::ApiError& error) {
-    waited_for_credential_ |= error.failure == client::Failure::NoCredential;
-    set_api_trouble(error.message);
   }
 
   void set_api_trouble(const std::string& trouble) {
@@ -133,10 +156,19 @@ class Daemon {
   void on_node(const std::optional<Node>& node) {
     bool news = api_trouble_.empty() != node.has_value();
     if (node) {
-      news |= read_mode_annotation(*node);
-      if (!std::exchange(node_seen_, true)) adopt(*node);
-      // The node has joined since we started, so there is more to discover now.
-      if (std::exchange(waited_for_credential_, false)) reload(false);
+      news |= read_mode(*node);
+      for (const Condition condition : kConditions) {
+        judged_.state.facts.kubelet_agrees[condition] = policy::raised_by_kubelet(*node, condition);
+      }
+      const std::string before = std::exchange(seen_node_, node->name);
+      if (before.empty()) adopt(*node);
+      if (!before.empty() && before != node->name) {
+        log(Severity::Warning,
+            fmt::format("this node is now {0}, and no longer {1}. If that Node stays, run "
+                        "`barostat clear --node {1}`",
+                        node->name, before));
+        reconciler_.on_node(std::nullopt);
+      }
     }
     set_api_trouble(node
                         ? ""
@@ -154,58 +186,40 @@ class Daemon {
       if (found == nullptr || found->status != ConditionStatus::True) continue;
       const policy::ConditionVerdict verdict{found->status, found->reason, found->message};
       adopted[condition] = verdict;
-      state_ = policy::adopt_raised(state_, condition, verdict, monotonic_now());
+      const WallTime since = parse_timestamp(found->last_transition_time).value_or(wall_now());
+      const bool lasted =
+          wall_now() - since - policy::kSeenByKubelet > settings_.pressure.transition_period;
+      judged_.state =
+          policy::adopt_raised(judged_.state, condition, verdict, monotonic_now(), lasted);
     }
     announcer_.on_first_node(adopted);
   }
 
-  // Returns whether the mode that it asks for has changed.
-  bool read_mode_annotation(const Node& node) {
-    const auto found = node.annotations.find(std::string(kModeAnnotation));
-    const std::string text = found == node.annotations.end() ? "" : found->second;
-    const std::optional<Mode> asked = parse_mode(lower_case(trim(text)));
-    if (std::exchange(mode_annotation_, text) != text && !asked && !text.empty()) {
-      log(Severity::Warning,
-          fmt::format("the annotation {}={} is ignored; write observe, taint or evict",
-                      kModeAnnotation, in_quotes(text)));
+  bool read_mode(const Node& node) {
+    const bool changed = mode_switch_.read(node, settings_.mode);
+    if (changed && mode() == Mode::Observe) events_.drop_waiting();
+    return changed;
+  }
+
+  // The watch has missed it. This Node may in turn be older than the watch's next, so it can only
+  // lower the mode.
+  void heed_node(const Node& node) {
+    if (!mode_switch_.would_be_lowered_by(node)) return;
+    read_mode(node);
+    client_->reconnect();
+    run_round();
+  }
+
+  void on_settings(bool reloaded) {
+    // What the CNI probe found was found elsewhere.
+    if (std::exchange(layout_, settings_.host) != settings_.host) {
+      judged_.state.network_down_since.reset();
     }
-    if (std::exchange(annotated_mode_, asked) == asked) return false;
-    log(Severity::Info, fmt::format("the mode is {}: the annotation {} {}", name_of(mode()),
-                                    kModeAnnotation, asked ? "is " + text : "no longer applies"));
-    if (mode() == Mode::Observe) events_.drop_waiting();
-    chores_.submit([folder = settings_.runtime_dir, asked] {
-      if (const auto stored = store_annotated_mode(folder, asked); !stored) {
-        log(Severity::Warning, "cannot keep the annotated mode: " + stored.error().message);
-      }
-    });
-    return true;
-  }
-
-  void reload(bool asked_for) {
-    if (asked_for) ServiceManager::reloading();
-    chores_.submit(
-        loop_, [this] { return try_loading(load_settings_); },
-        [this, asked_for](Result<config::Settings> loaded) {
-          if (loaded) apply(std::move(*loaded), asked_for);
-          if (!loaded) log(Severity::Error, "the old settings stay: " + loaded.error().message);
-          if (!asked_for) return;
-          metrics_.count_reload(static_cast<bool>(loaded));
-          ServiceManager::reloaded();
-        });
-  }
-
-  void apply(config::Settings loaded, bool asked_for) {
-    const Reloaded reloaded = merge_reloaded(settings_, std::move(loaded));
-    settings_ = reloaded.settings;
-    for (const auto& note : reloaded.new_notes) log(Severity::Info, note);
     sampler_.set_layout(settings_.host);
     eviction_.configure(settings_);
     if (mode() == Mode::Observe) events_.drop_waiting();
     run_round();
-    if (!asked_for) return;
-    for (const auto& key : reloaded.need_restart) {
-      log(Severity::Warning, fmt::format("the change to {} needs a restart", key));
-    }
+    if (!reloaded) return;
     reconciler_.recheck_route();
     log(Severity::Info, fmt::format("reloaded the settings; the mode is {}", name_of(mode())));
   }
@@ -236,54 +250,64 @@ class Daemon {
         raised.emplace_back(name_of(condition));
       }
     }
-    return fmt::format("{}; mode {}; {}", raised.empty() ? "No pressure" : join(raised, ", "),
+    return fmt::format("{}; mode {}; {}{}", raised.empty() ? "No pressure" : join(raised, ", "),
                        name_of(mode()),
                        api_trouble_.empty() ? "taint route " + reconciler_.report().route
-                                            : "waiting for the cluster");
+                                            : "waiting for the cluster",
+                       keeper_.refusal().empty() ? "" : "; on the last good settings");
   }
 
   [[nodiscard]] Json describe() const {
-    Json status = pressure_report(settings_, *sample_, pressure_);
+    config::Settings in_force = settings_;
+    in_force.pressure = pressure_settings_;
+    Json status = pressure_report(in_force, *sample_, pressure_);
     status.at("version") = version();
     status.at("node") = client_->node_name();
     status.at("mode") = name_of(mode());
     status.at("configuredMode") = name_of(settings_.mode);
     status.at("apiReachable") = api_trouble_.empty();
     status.at("apiTrouble") = api_trouble_.empty() ? Json() : Json(api_trouble_);
+    status.at("settingsRefused") = keeper_.refusal().empty() ? Json() : Json(keeper_.refusal());
+    Json& warnings = status.at("warnings") = Json::array();
+    for (const std::string& warning : settings_.warnings) warnings.push_back(warning);
+    status.at("trials") = trials_.report(monotonic_now());
     status.at("taints") = taint_report(reconciler_.report());
     status.at("decisions") = eviction_.recent_decisions();
     return status;
   }
 
-  SettingsLoader load_settings_;
-  config::Settings settings_;
-  Fd runtime_dir_ = claim_runtime_dir(settings_.runtime_dir);
-  std::optional<Mode> annotated_mode_ = load_annotated_mode(settings_.runtime_dir);
-  std::string mode_annotation_;
-
+  Fd runtime_dir_;
   EventLoop loop_;
   Metrics metrics_;
-  std::unique_ptr<client::ApiClient> client_ =
-      client::make_client(daemon_client_options(settings_, metrics_));
+  std::unique_ptr<client::ApiClient> client_;
   std::string api_trouble_ = "not contacted yet";
-  bool node_seen_ = false;
-  bool waited_for_credential_ = false;
+  std::string seen_node_;  // its name
   TroubleLog api_log_;
+  Worker chores_{"chores"};
+  Worker state_writer_{"state"};
 
   Timer next_round_{loop_, [this] { run_round(); }};
   EventRecorder events_{loop_, *client_};
   Services services_{.loop = loop_,
                      .client = *client_,
                      .registry = metrics_.registry(),
+                     .state_writer = state_writer_,
                      .record_event =
                          [this](client::Event event) {
                            if (mode() != Mode::Observe) events_.record(std::move(event));
                          },
-                     .wake = [this] { next_round_.set(monotonic_now()); }};
+                     .wake = [this] { next_round_.set(monotonic_now()); },
+                     .heed_node = [this](const Node& node) { heed_node(node); }};
+  SettingsKeeper keeper_;
+  const config::Settings& settings_ = keeper_.settings();
+  policy::PressureSettings pressure_settings_;  // with the unknown thresholds filled in
+  probes::HostLayout layout_ = settings_.host;
+  ModeSwitch mode_switch_{settings_.runtime_dir, chores_};
+  TrialKeeper trials_{services_, config::state_folder(settings_)};
   Sampler sampler_{settings_.host, [this] { loop_.post(services_.wake); }};
   const HostSample* sample_ = nullptr;
-  policy::PressureState state_;
-  policy::Pressure pressure_;
+  policy::PressureStep judged_;
+  const policy::Pressure& pressure_ = judged_.pressure;
   Announcer announcer_{services_.record_event};
   NodeReconciler reconciler_{services_};
   EvictionManager eviction_{services_, settings_};
@@ -293,19 +317,29 @@ class Daemon {
   MetricsPort metrics_port_;
   TroubleLog metrics_log_;
   Timer metrics_retry_{loop_, [this] { retry_metrics_port(); }};
-  Timer second_look_{loop_, [this] { reload(false); }};
-  Worker chores_{"chores"};
   Worker node_watch_{"node-watch"};
 };
 
+// Only a service has a state folder named for it. Whoever starts the daemon by hand sees the error.
+Daemon* start_daemon(const config::FlagValues& flags) {
+  try {
+    return new Daemon(flags, {config::load_settings(flags)});
+  } catch (const InputError& refusal) {
+    const std::string folder = config::named_state_folder(flags);
+    if (folder.empty()) throw;
+    auto last_good = config::load_last_good(flags, folder);
+    if (!last_good) throw;
+    return new Daemon(flags, {std::move(*last_good), refusal.what()});
+  }
+}
+
 }  // namespace
 
-void run_daemon(const SettingsLoader& load_settings) {
+void run_daemon(const config::FlagValues& flags) {
   prepare_process();
-  config::Settings settings = load_settings();
-  start_log_thread();
   // Never destroyed: a thread may be stuck on a dead mount, and all state survives a crash anyway.
-  static auto* const instance = new Daemon(std::move(settings), load_settings);
+  static Daemon* const instance = start_daemon(flags);
+  start_log_thread();
   instance->run();
   ServiceManager::stopping();
   log(Severity::Info,

@@ -1,6 +1,7 @@
 #include "agent/daemon/metrics.h"
 
 #include <prometheus/counter.h>
+#include <prometheus/gauge.h>
 #include <prometheus/histogram.h>
 #include <prometheus/registry.h>
 #include <prometheus/text_serializer.h>
@@ -34,6 +35,12 @@ struct Metrics::Parts {
   prometheus::Counter& failed_requests = errors.Add({});
   prometheus::Counter& good_reloads = reloads.Add({{"result", "ok"}});
   prometheus::Counter& bad_reloads = reloads.Add({{"result", "refused"}});
+  prometheus::Gauge& settings_refused =
+      prometheus::BuildGauge()
+          .Name("barostat_settings_refused")
+          .Help("1 while the config files are refused, and the last good settings are in use.")
+          .Register(registry)
+          .Add({});
 };
 
 Metrics::Metrics() : parts_(std::make_unique<Parts>()) {}
@@ -62,5 +69,7 @@ void Metrics::count_request(const client::RequestRecord& request) {
 void Metrics::count_reload(bool succeeded) {
   (succeeded ? parts_->good_reloads : parts_->bad_reloads).Increment();
 }
+
+void Metrics::set_settings_refused(bool refused) { parts_->settings_refused.Set(refused ? 1 : 0); }
 
 }  // namespace barostat::daemon

@@ -17,10 +17,11 @@ class Metrics {
 
   prometheus::Registry& registry();
   SignalMetrics& signals();
-  // These three are for any thread.
+  // These four are for any thread.
   [[nodiscard]] std::string scrape() const;
   void count_request(const client::RequestRecord& request);
   void count_reload(bool succeeded);
+  void set_settings_refused(bool refused);
 
  private:
   struct Parts;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "agent/base/clock.h"
 #include "agent/base/text.h"
 #include "agent/model/pod_resources.h"
 
@@ -53,6 +54,21 @@ std::chrono::seconds pod_grace(const Json& json) {
   return std::chrono::seconds(std::clamp<std::int64_t>(*seconds, 0, kLongestGraceSeconds));
 }
 
+// Before Kubernetes 1.29 no condition tells of the sandbox, which is no older than the pod's start.
+std::optional<WallTime> pod_addressed_at(const Json& json) {
+  const Json& status = json["status"];
+  if (json["spec"]["hostNetwork"].boolean().value_or(false) || status["podIP"].text().empty()) {
+    return std::nullopt;
+  }
+  for (const Json& condition : status["conditions"].items()) {
+    if (condition["type"].text() == "PodReadyToStartContainers" &&
+        condition["status"].text() == "True") {
+      return parse_timestamp(condition["lastTransitionTime"].text());
+    }
+  }
+  return parse_timestamp(status["startTime"].text());
+}
+
 }  // namespace
 
 std::string_view name_of(Qos qos) {
@@ -94,6 +110,7 @@ Result<Pod> pod_from_json(const Json& json) {
   pod.grace = pod_grace(json);
   pod.finished = phase == "Succeeded" || phase == "Failed";
   pod.terminating = !metadata["deletionTimestamp"].is_null();
+  pod.addressed_at = pod_addressed_at(json);
   return pod;
 }
 
@@ -111,17 +128,22 @@ Json to_json(const Pod& pod) {
   // Only its presence is read: deadlines are kept on the monotonic clock.
   if (pod.terminating) metadata.at("deletionTimestamp") = "1970-01-01T00:00:00Z";
 
+  Json status = Json::object(
+      {{"qosClass", name_of(pod.qos)}, {"phase", pod.finished ? "Succeeded" : "Running"}});
+  if (pod.addressed_at) {
+    status.at("podIP") = "0.0.0.0";  // only its presence is read
+    status.at("startTime") = format_timestamp(*pod.addressed_at);
+  }
+
   Json container;
   container.at("resources").at("requests") =
       Json::object({{"memory", pod.memory_request}, {"ephemeral-storage", pod.storage_request}});
-  return Json::object(
-      {{"metadata", metadata},
-       {"spec", Json::object({{"nodeName", pod.node_name},
-                              {"priority", pod.priority},
-                              {"terminationGracePeriodSeconds", pod.grace.count()},
-                              {"containers", Json::array({container})}})},
-       {"status", Json::object({{"qosClass", name_of(pod.qos)},
-                                {"phase", pod.finished ? "Succeeded" : "Running"}})}});
+  return Json::object({{"metadata", metadata},
+                       {"spec", Json::object({{"nodeName", pod.node_name},
+                                              {"priority", pod.priority},
+                                              {"terminationGracePeriodSeconds", pod.grace.count()},
+                                              {"containers", Json::array({container})}})},
+                       {"status", status}});
 }
 
 }  // namespace barostat

@@ -42,6 +42,7 @@ struct Pod {
   std::chrono::seconds grace = 30s;  // once it is terminating, what its deletion allowed
   bool finished = false;             // Succeeded or Failed
   bool terminating = false;
+  std::optional<WallTime> addressed_at;  // by the CNI
 
   bool operator==(const Pod&) const = default;
 };

@@ -80,6 +80,7 @@ TaintRoute MarksSituation::route() const {
 }
 
 ConditionStatus MarksSituation::status(Condition condition) const {
+  if (wanted.conditions[condition].disproved) return ConditionStatus::False;
   const ConditionStatus verdict = wanted.conditions[condition].status;
   const bool kept =
       verdict == ConditionStatus::Unknown && is_true(node, own_condition_type(condition));

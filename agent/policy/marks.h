@@ -42,7 +42,8 @@ struct MarksSituation {
   bool may_renew_hold = false;  // a status write may be spent to set the policy going
 
   [[nodiscard]] TaintRoute route() const;
-  // Where the verdict is Unknown, a condition that is raised on the Node stays so.
+  // Where the verdict is Unknown, a condition that is raised on the Node stays so, unless it is
+  // disproved.
   [[nodiscard]] ConditionStatus status(Condition condition) const;
   [[nodiscard]] bool writes_standard_taints() const;
 };
@@ -82,6 +83,8 @@ bool holds_taint(const std::vector<Taint>& taints, const Taint& taint);
 bool is_true(const Node& node, std::string_view condition_type);
 // Whether the standard condition is True for a reason of ours.
 bool raised_by_barostat(const Node& node, Condition condition);
+// Whether the kubelet has raised the standard condition, by its own look.
+bool raised_by_kubelet(const Node& node, Condition condition);
 // The message of one of our conditions as its verdict had it.
 std::string_view verdict_message(std::string_view condition_message);
 

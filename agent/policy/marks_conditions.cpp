@@ -71,7 +71,7 @@ Duration until_heartbeat(const NodeCondition& condition, WallTime now) {
 // What our own condition should say.
 ConditionVerdict published_verdict(const MarksSituation& situation, Condition condition) {
   ConditionVerdict verdict = situation.wanted.conditions[condition];
-  if (verdict.status != situation.status(condition)) {
+  if (verdict.status != situation.status(condition) && !verdict.disproved) {
     const NodeCondition* own = find_condition(situation.node, own_condition_type(condition));
     verdict = {own->status, own->reason, own->message};
   }
@@ -207,6 +207,10 @@ bool is_true(const Node& node, std::string_view condition_type) {
 bool raised_by_barostat(const Node& node, Condition condition) {
   return is_true(node, name_of(condition)) &&
          has_our_reason(find_condition(node, name_of(condition)));
+}
+
+bool raised_by_kubelet(const Node& node, Condition condition) {
+  return is_true(node, name_of(condition)) && !raised_by_barostat(node, condition);
 }
 
 std::string_view verdict_message(std::string_view condition_message) {

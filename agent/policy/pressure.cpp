@@ -31,18 +31,23 @@ struct Findings {
   bool roomy = true;                // every signal is at twice its thresholds
   bool trouble_unmeasured = false;  // a signal that was low has turned unknown
   std::string why_unknown;
+  std::string why_misread;
   std::string why_unsupported;
 };
 
 std::optional<ThresholdVerdict> judge_threshold(const std::optional<Threshold>& threshold,
                                                 ThresholdState& state, const Level& level,
-                                                Amount minimum_reclaim, Instant now) {
+                                                Amount minimum_reclaim, bool reclaims_at_once,
+                                                Instant now) {
   if (!threshold) {
     state = {};
     return std::nullopt;
   }
   const Amount value = resolve(threshold->value, level.capacity);
-  const bool reclaiming = state.firing || state.adopted;
+  if (state.met_since && level.available < value && now - *state.met_since >= kSeenByKubelet) {
+    state.lasted = true;
+  }
+  const bool reclaiming = (state.firing || state.adopted) && (reclaims_at_once || state.lasted);
   const bool met = level.available < value + (reclaiming ? minimum_reclaim : Amount());
   if (met) {
     // An adopted threshold holds its condition, but fires only on a crossing that this run sees.
@@ -59,13 +64,15 @@ std::optional<ThresholdVerdict> judge_threshold(const std::optional<Threshold>& 
 }
 
 SignalVerdict judge_signal(const SignalThresholds& thresholds, SignalState& state,
-                           const SignalReading& reading, Instant now) {
+                           const SignalReading& reading, bool kubelet_agrees, Instant now) {
   SignalVerdict verdict{.taken_at = reading.taken_at};
   const bool fresh = now - reading.taken_at <= kReadingLifetime;
   if (reading.level.health() == Health::Unsupported) {
     state = {};
     verdict.status = SignalStatus::Unsupported;
     verdict.why_absent = reading.level.why();
+  } else if (!thresholds.why_unknown.empty() && !thresholds.soft) {
+    verdict.why_absent = "its threshold is not known: " + thresholds.why_unknown;
   } else if (!reading.level || !fresh) {
     // A grace period counts only time that was seen.
     if (!state.soft.firing) state.soft.met_since.reset();
@@ -74,11 +81,13 @@ SignalVerdict judge_signal(const SignalThresholds& thresholds, SignalState& stat
     const Level& level = *reading.level;
     verdict.level = level;
     verdict.read_only = reading.read_only;
-    verdict.minimum_reclaim = resolve(thresholds.minimum_reclaim, level.capacity);
-    verdict.hard =
-        judge_threshold(thresholds.hard, state.hard, level, verdict.minimum_reclaim, now);
-    verdict.soft =
-        judge_threshold(thresholds.soft, state.soft, level, verdict.minimum_reclaim, now);
+    const Amount reclaim = resolve(thresholds.minimum_reclaim, level.capacity);
+    const bool at_once = !thresholds.reclaim_inherited || kubelet_agrees;
+    verdict.hard = judge_threshold(thresholds.hard, state.hard, level, reclaim, at_once, now);
+    verdict.soft = judge_threshold(thresholds.soft, state.soft, level, reclaim, at_once, now);
+    const bool is_dip =
+        met_threshold(verdict) != nullptr && !at_once && !state.hard.lasted && !state.soft.lasted;
+    verdict.minimum_reclaim = is_dip ? Amount() : reclaim;
     state.holds_condition = met_threshold(verdict) != nullptr || verdict.read_only;
     verdict.status = state.holds_condition ? SignalStatus::Low : SignalStatus::Ok;
   }
@@ -135,6 +144,8 @@ ConditionVerdict settle(Condition condition, ConditionState& state, const Findin
     if (!raised || state.verdict.reason != findings.trouble->reason || grace_has_ended) {
       state.verdict = *findings.trouble;
     }
+  } else if (!findings.why_misread.empty()) {
+    state.verdict = {ConditionStatus::Unknown, "BarostatCNIMisread", findings.why_misread, true};
   } else if (raised && (findings.trouble_unmeasured || state.adopted)) {
     state.last_met = now;
   } else if (raised && now - state.last_met < transition_period) {
@@ -152,12 +163,12 @@ ConditionVerdict settle(Condition condition, ConditionState& state, const Findin
 }
 
 Duration hold_period(const PressureSettings& settings, Condition condition,
-                     const ConditionState& state, const Findings& findings) {
+                     const PressureState& state, const Findings& findings) {
   // The network condition costs traffic, so it goes as soon as the CNI is mended.
   if (condition == Condition::Network) return 0s;
-  const bool cured = state.cause_has_left && findings.roomy && !findings.trouble;
+  const bool cured = state.facts.cause_has_left[condition] && findings.roomy && !findings.trouble;
   if (!cured || settings.transition_period_given) return settings.transition_period;
-  return std::min(state.brief_hold, settings.transition_period);
+  return std::min(state.conditions[condition].brief_hold, settings.transition_period);
 }
 
 void weigh_network(const PressureSettings& settings, const Readings& readings, Instant now,
@@ -175,6 +186,11 @@ void weigh_network(const PressureSettings& settings, const Readings& readings, I
     add_absence(findings, pressure.network, "CNI readiness", network ? kNoAnswer : network.why());
     return;
   }
+  findings.why_misread = why_misread(*network, state.facts.last_addressed);
+  if (!findings.why_misread.empty()) {
+    state.network_down_since.reset();
+    return;
+  }
   state.network_known_at = readings.network_taken_at;
   findings.measured = true;
   pressure.network = network->ready ? SignalStatus::Ok : SignalStatus::Low;
@@ -184,8 +200,11 @@ void weigh_network(const PressureSettings& settings, const Readings& readings, I
   }
   // By the readings' own times: one bad reading that merely grows old proves nothing.
   state.network_down_since = state.network_down_since.value_or(readings.network_taken_at);
-  if (condition.verdict.status == ConditionStatus::True ||
-      readings.network_taken_at - *state.network_down_since >= settings.network_grace) {
+  const Instant due = *state.network_down_since + settings.network_grace;
+  const bool raised = condition.verdict.status == ConditionStatus::True;
+  const bool lasted = readings.network_taken_at >= due;
+  pressure.wants_discovery = !raised && lasted && state.facts.discovered_at < due;
+  if (raised || (lasted && !pressure.wants_discovery)) {
     findings.trouble = {ConditionStatus::True, "Barostat" + network->reason, network->message};
   } else if (condition.verdict.status == ConditionStatus::Unknown) {
     add_absence(findings, SignalStatus::Unknown, "CNI readiness", network->message);
@@ -219,8 +238,10 @@ PressureStep judge_pressure(const PressureSettings& settings, PressureState stat
   Pressure pressure;
   PerCondition<Findings> findings;
   for (const Signal signal : kSignals) {
-    const SignalVerdict& verdict = pressure.signals[signal] = judge_signal(
-        settings.thresholds[signal], state.signals[signal], readings.signals[signal], now);
+    const SignalThresholds& thresholds = settings.thresholds[signal];
+    const SignalVerdict& verdict = pressure.signals[signal] =
+        judge_signal(thresholds, state.signals[signal], readings.signals[signal],
+                     state.facts.kubelet_agrees[condition_of(signal)], now);
     Findings& found = findings[condition_of(signal)];
     if (verdict.status == SignalStatus::Low) {
       add_trouble(found, describe_low(signal, verdict), state.conditions[condition_of(signal)]);
@@ -230,7 +251,7 @@ PressureStep judge_pressure(const PressureSettings& settings, PressureState stat
       for (const auto& threshold : {verdict.hard, verdict.soft}) {
         if (threshold && verdict.level->available < threshold->value * 2) found.roomy = false;
       }
-    } else if (!settings.thresholds[signal].hard && !settings.thresholds[signal].soft) {
+    } else if (!thresholds.hard && !thresholds.soft && thresholds.why_unknown.empty()) {
       if (found.why_unsupported.empty())
         found.why_unsupported = fmt::format("{} is switched off", name_of(signal));
     } else {
@@ -243,7 +264,7 @@ PressureStep judge_pressure(const PressureSettings& settings, PressureState stat
 
   for (const Condition condition : kConditions) {
     ConditionState& held = state.conditions[condition];
-    const Duration period = hold_period(settings, condition, held, findings[condition]);
+    const Duration period = hold_period(settings, condition, state, findings[condition]);
     pressure.conditions[condition] = settle(condition, held, findings[condition], period, now);
     if (held.verdict.status == ConditionStatus::True && held.last_met < now &&
         findings[condition].measured) {
@@ -254,7 +275,7 @@ PressureStep judge_pressure(const PressureSettings& settings, PressureState stat
 }
 
 PressureState adopt_raised(PressureState state, Condition condition, ConditionVerdict verdict,
-                           Instant now) {
+                           Instant now, bool lasted) {
   ConditionState& held = state.conditions[condition];
   if (held.verdict.status == ConditionStatus::True && held.verdict.reason != verdict.reason) {
     return state;
@@ -268,6 +289,8 @@ PressureState adopt_raised(PressureState state, Condition condition, ConditionVe
     raising.holds_condition = true;
     raising.hard.adopted = verdict.message.find("the hard threshold") != std::string::npos;
     raising.soft.adopted = verdict.message.ends_with(kPastGrace);
+    raising.hard.lasted |= lasted && raising.hard.adopted;
+    raising.soft.lasted |= lasted && raising.soft.adopted;
   }
   held = {std::move(verdict), now, !names_signal};
   return state;

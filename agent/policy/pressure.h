@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "agent/policy/network_proof.h"
 #include "agent/policy/settings.h"
 #include "agent/policy/stall.h"
 #include "agent/policy/verdict.h"
@@ -10,11 +11,14 @@ namespace barostat::policy {
 
 // A reading older than this is unknown.
 constexpr Duration kReadingLifetime = 5s;
+// The kubelet looks this often. Its minimum reclaim, 10% of a disk in k3s, is for what it has seen.
+constexpr Duration kSeenByKubelet = 10s;
 
 struct ThresholdState {
   std::optional<Instant> met_since;
   bool firing = false;
   bool adopted = false;  // it fired in an earlier run
+  bool lasted = false;   // long enough that the kubelet has seen it too
 };
 
 struct SignalState {
@@ -26,13 +30,21 @@ struct SignalState {
 struct ConditionState {
   ConditionVerdict verdict;
   Instant last_met;
-  bool adopted = false;         // for no one signal, and they have not all been measured since
-  bool cause_has_left = false;  // as the eviction policy has it; the caller keeps it current
+  bool adopted = false;  // for no one signal, and they have not all been measured since
   std::optional<Instant> cleared_at;  // the last time
   Duration brief_hold{};              // in place of the transition period, once the cause has left
 };
 
+// What the probes cannot tell. The caller keeps it current.
+struct OtherFacts {
+  PerCondition<bool> cause_has_left;       // as the eviction policy has it
+  PerCondition<bool> kubelet_agrees;       // it has raised the condition itself
+  Instant discovered_at = Instant::max();  // when the last look at the host's layout began
+  std::optional<AddressedPod> last_addressed;
+};
+
 struct PressureState {
+  OtherFacts facts;
   PerSignal<SignalState> signals;
   StallState stall;
   bool stall_holds_condition = false;
@@ -50,7 +62,8 @@ PressureStep judge_pressure(const PressureSettings& settings, PressureState stat
                             const Readings& readings, Instant now);
 
 // Takes over a condition that an earlier run left raised, as if this run had raised it now.
+// `lasted` says that it has stood for longer than a dip would hold it.
 PressureState adopt_raised(PressureState state, Condition condition, ConditionVerdict verdict,
-                           Instant now);
+                           Instant now, bool lasted = false);
 
 }  // namespace barostat::policy

@@ -40,8 +40,9 @@ struct StallVerdict {
 
 struct ConditionVerdict {
   ConditionStatus status = ConditionStatus::Unknown;
-  std::string reason;   // CamelCase, and always starts with "Barostat"
-  std::string message;  // the signal, its value and its threshold; steady while the reason is
+  std::string reason;      // CamelCase, and always starts with "Barostat"
+  std::string message;     // the signal, its value and its threshold; steady while the reason is
+  bool disproved = false;  // Unknown, and yet what was raised must go
 
   bool operator==(const ConditionVerdict&) const = default;
 };
@@ -51,6 +52,7 @@ struct Pressure {
   PerSignal<SignalVerdict> signals;
   StallVerdict stall;
   SignalStatus network = SignalStatus::Unknown;
+  bool wants_discovery = false;  // NetworkUnavailable is due, but for a fresh look at the host
   PerCondition<ConditionVerdict> conditions;
   // For a condition that only its transition period still holds.
   PerCondition<std::optional<Duration>> clears_in;

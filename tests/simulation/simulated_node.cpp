@@ -147,7 +147,7 @@ policy::Pressure SimulatedNode::judge() {
     const Duration stalled = simulated_duration(stalled_seconds_);
     readings_.stall = StallCounters{stalled, stalled.count()};
   }
-  pressure_state_.conditions[condition_of(signal_)].cause_has_left =
+  pressure_state_.facts.cause_has_left[condition_of(signal_)] =
       evictor_.cause_has_left(condition_of(signal_));
   auto next =
       policy::judge_pressure(pressure_settings, std::move(pressure_state_), readings_, now());

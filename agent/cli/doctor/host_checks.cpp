@@ -19,9 +19,10 @@ bool barostat_guards(const config::Settings& settings, Signal signal) {
 
 void examine_discovery(const config::Settings& settings, Findings& findings) {
   if (settings.distribution == "none") {
-    findings.push_back({Severity::Info, "distribution",
-                        "no sign of kubeadm, k3s, RKE2, k0s or MicroK8s; using kubeadm's paths",
-                        "on another layout, set --kubeconfig, --kubelet-config and the paths"});
+    findings.push_back(
+        {Severity::Info, "distribution",
+         "no sign of kubeadm, k3s, RKE2, k0s, MicroK8s or the k8s snap; using kubeadm's paths",
+         "on another layout, set --kubeconfig, --kubelet-config and the paths"});
   } else {
     findings.push_back({Severity::Ok, "distribution", settings.distribution});
   }

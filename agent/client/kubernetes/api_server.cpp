@@ -58,6 +58,12 @@ std::string why_unauthorized(const Access& access) {
   return "the server does not accept the credential; renew it, or check --kubeconfig";
 }
 
+// A POST is an eviction or an Event, for which a webhook may give any status.
+bool concerns_link(const RestRequest& request, const ApiError& error) {
+  return error.failure == Failure::Unreachable || error.failure == Failure::Unauthorized ||
+         (error.failure == Failure::ServerError && request.method != "POST");
+}
+
 ApiError reply_too_large() {
   return {Failure::BadReply,
           "the reply is larger than the limit of " + format_bytes(kMaxReplySize)};
@@ -71,7 +77,8 @@ ApiServer::ApiServer(const ClientOptions& options, const Timing& timing)
       connections_(timing, stop_),
       credentials_(options, timing.exec_plugin, stop_) {}
 
-ApiResult<ApiServer::Exchange> ApiServer::exchange(const HttpRequest& request,
+ApiResult<ApiServer::Exchange> ApiServer::exchange(std::string_view operation,
+                                                   const HttpRequest& request,
                                                    const std::string& as_user) {
   const auto access = credentials_.current();
   if (!access) return access.error();
@@ -79,6 +86,10 @@ ApiResult<ApiServer::Exchange> ApiServer::exchange(const HttpRequest& request,
     return Exchange{chosen, connections_.perform(chosen, impersonating(request, *chosen, as_user))};
   };
   Exchange result = try_with(*access);
+  if (result.response.end == HttpEnd::Stale) {
+    record({.operation = operation, .failed = true, .link_trouble = failure_of(result).message});
+    result = try_with(*access);
+  }
   // A request that got a 401 did nothing, so it is safe to send again.
   if (result.response.status == 401) {
     if (const SharedAccess other = credentials_.replacement_for(*access)) result = try_with(other);
@@ -105,8 +116,14 @@ ApiError ApiServer::failure_of(const Exchange& exchange) const {
   return error;
 }
 
-void ApiServer::record(const RequestRecord& request) const {
+void ApiServer::record(const RequestRecord& request) {
   if (on_request_ && !stop_.raised()) on_request_(request);
+  if (!request.link_trouble.empty()) begin_epoch();
+}
+
+void ApiServer::begin_epoch() {
+  ++epoch_;
+  connections_.wake_all();
 }
 
 ApiResult<Json> ApiServer::send(const ApiCall& call) {
@@ -118,7 +135,7 @@ ApiResult<Json> ApiServer::send(const ApiCall& call) {
     request.headers.push_back("Content-Type: " + call.request.content_type);
   }
   const Instant start = monotonic_now();
-  const auto sent = exchange(request, call.as_user);
+  const auto sent = exchange(call.operation, request, call.as_user);
   if (!sent) return sent.error();
   const Duration latency = monotonic_now() - start;
   const HttpResponse& response = sent->response;
@@ -129,7 +146,8 @@ ApiResult<Json> ApiServer::send(const ApiCall& call) {
     return std::move(*json);
   };
   ApiResult<Json> reply = read_reply();
-  record({call.operation, response.status, !reply, latency});
+  const bool broken = !reply && concerns_link(call.request, reply.error());
+  record({call.operation, response.status, !reply, latency, broken ? reply.error().message : ""});
   return reply;
 }
 
@@ -160,7 +178,8 @@ ApiResult<std::string> ApiServer::list(const Collection& collection,
 }
 
 ApiResult<Done> ApiServer::watch(const Collection& collection, const std::string& resource_version,
-                                 std::chrono::seconds duration, const OnWatchEvent& on_event) {
+                                 std::chrono::seconds duration, int from_epoch,
+                                 const OnWatchEvent& on_event) {
   LineSplitter lines(kMaxReplySize.count());
   std::optional<ApiError> error;
   const auto on_stream = [&](std::string_view bytes) {
@@ -173,15 +192,19 @@ ApiResult<Done> ApiServer::watch(const Collection& collection, const std::string
   const std::string query =
       fmt::format("watch=true&allowWatchBookmarks=true&resourceVersion={}&timeoutSeconds={}",
                   url_encode(resource_version), duration.count());
-  const auto sent = exchange({.method = "GET",
+  const auto sent = exchange(collection.watch_operation,
+                             {.method = "GET",
                               .path = with_query(collection.path, query),
                               .deadline = duration + timing_.request,
-                              .on_stream = on_stream},
+                              .on_stream = on_stream,
+                              .is_wanted = [&] { return epoch_ == from_epoch; }},
                              "");
   if (!sent) return sent.error();
   const HttpResponse& response = sent->response;
   if (error) {
     error = made_safe(*error, *sent->access);
+  } else if (response.end == HttpEnd::HungUp && response.status == 0) {
+    return Done{};
   } else if (!response.successful() || response.end == HttpEnd::TooLarge) {
     error = failure_of(*sent);
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <string>
 #include <string_view>
@@ -39,9 +40,13 @@ class ApiServer {
   ApiResult<std::string> list(const Collection& collection,
                               const std::function<void(const Json&)>& on_item);
 
-  // Done once the stream ends, is cut or falls silent.
+  // Done once the stream ends, is cut or falls silent, or epoch() is no longer `from_epoch`.
   ApiResult<Done> watch(const Collection& collection, const std::string& resource_version,
-                        std::chrono::seconds duration, const OnWatchEvent& on_event);
+                        std::chrono::seconds duration, int from_epoch,
+                        const OnWatchEvent& on_event);
+  // Ends the watches. A request that finds the link broken calls it too.
+  void begin_epoch();
+  [[nodiscard]] int epoch() const { return epoch_; }
 
   Credentials& credentials() { return credentials_; }
   [[nodiscard]] const Credentials& credentials() const { return credentials_; }
@@ -54,13 +59,15 @@ class ApiServer {
     HttpResponse response;
   };
 
-  ApiResult<Exchange> exchange(const HttpRequest& request, const std::string& as_user);
+  ApiResult<Exchange> exchange(std::string_view operation, const HttpRequest& request,
+                               const std::string& as_user);
   [[nodiscard]] ApiError failure_of(const Exchange& exchange) const;
-  void record(const RequestRecord& request) const;
+  void record(const RequestRecord& request);
 
   const Timing timing_;
   const std::function<void(const RequestRecord&)> on_request_;
   StopSignal stop_;
+  std::atomic<int> epoch_ = 0;
   ConnectionPool connections_;
   Credentials credentials_;
 };

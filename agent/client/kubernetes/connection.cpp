@@ -16,6 +16,9 @@ namespace {
 // A proxy that asks for more than this must not keep a node unguarded.
 constexpr Duration kLongestRetryAfter = 1min;
 
+// Connecting takes a round trip at least, and TCP needs several for a page of pods.
+constexpr int kConnectingsPerReply = 3;
+
 std::size_t append_to_body(char* bytes, std::size_t /*one*/, std::size_t count, void* target) {
   auto& response = *static_cast<HttpResponse*>(target);
   if (Bytes(static_cast<std::int64_t>(response.body.size() + count)) > kMaxReplySize) return 0;
@@ -157,19 +160,42 @@ HttpResponse Connection::perform(const HttpRequest& request, const StopSignal& s
   return response;
 }
 
+// Zero until the request can be sent.
+Duration Connection::time_for_connecting() const {
+  curl_off_t microseconds = 0;
+  curl_easy_getinfo(easy_.get(), CURLINFO_PRETRANSFER_TIME_T, &microseconds);
+  return Duration(microseconds);
+}
+
+// From the start of the request.
+Duration Connection::time_allowed(const HttpRequest& request, bool streaming) const {
+  const Duration connecting = time_for_connecting();
+  const Duration for_reply = request.on_stream && !streaming ? timing_.request : request.deadline;
+  if (connecting == Duration::zero()) return timing_.connect + for_reply;
+  return connecting + for_reply + slowest_connecting_ * kConnectingsPerReply;
+}
+
 void Connection::transfer(const HttpRequest& request, const StopSignal& stop,
                           HttpResponse& response) {
   const Instant start = monotonic_now();
   Instant last_heard = start;
+  const bool repeatable = request.method == "GET" || request.method == "PATCH";
+  const Instant stale_at = repeatable && slowest_answer_
+                               ? start + timing_.kept_silence + *slowest_answer_ * 2
+                               : Instant::max();
   for (;;) {
     int running = 0;
     curl_multi_perform(multi_.get(), &running);
     long status = 0;
     curl_easy_getinfo(easy_.get(), CURLINFO_RESPONSE_CODE, &status);
+    if (status != 0 && response.status == 0) {
+      slowest_answer_ = std::max(slowest_answer_.value_or(0s), monotonic_now() - start);
+    }
+    slowest_connecting_ = std::max(slowest_connecting_, time_for_connecting());
     response.status = static_cast<int>(status);
 
     const bool streaming = request.on_stream && response.successful();
-    bool wanted = !stop.raised();
+    bool wanted = !stop.raised() && (!request.is_wanted || request.is_wanted());
     if (wanted && streaming && !response.body.empty()) {
       wanted = request.on_stream(std::exchange(response.body, {}));
       last_heard = monotonic_now();
@@ -184,13 +210,14 @@ void Connection::transfer(const HttpRequest& request, const StopSignal& stop,
       return note_result(message != nullptr ? message->data.result : CURLE_FAILED_INIT, response);
     }
 
-    Instant due = start + request.deadline;
-    if (request.on_stream) {
-      due = std::min(due, streaming ? last_heard + timing_.watch_silence : start + timing_.request);
-    }
+    Instant due = start + time_allowed(request, streaming);
+    if (streaming) due = std::min(due, last_heard + timing_.watch_silence);
+    if (status == 0) due = std::min(due, stale_at);
     if (monotonic_now() >= due) {
-      response.end = HttpEnd::TimedOut;
-      response.why = "no answer within " + format_duration(due - last_heard);
+      response.end = due == stale_at ? HttpEnd::Stale : HttpEnd::TimedOut;
+      response.why =
+          "no answer within " +
+          format_duration(std::chrono::floor<std::chrono::milliseconds>(due - last_heard));
       return;
     }
     curl_waitfd stopping{.fd = stop.fd(), .events = CURL_WAIT_POLLIN};

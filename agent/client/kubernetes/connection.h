@@ -21,6 +21,8 @@ struct HttpRequest {
   Duration deadline{};
   // If set, takes the body of a successful reply as it comes, and returns false to hang up.
   std::function<bool(std::string_view)> on_stream;
+  // If set, is asked at each wake(), and returns false to hang up.
+  std::function<bool()> is_wanted;
 };
 
 enum class HttpEnd {
@@ -28,8 +30,9 @@ enum class HttpEnd {
   Unresolved,  // nothing was sent
   Broken,
   TimedOut,
+  Stale,  // a kept connection gave no answer, and the request is safe to send again
   TooLarge,
-  HungUp,  // by on_stream, or the stop signal
+  HungUp,  // by on_stream, is_wanted or the stop signal
 };
 
 struct HttpResponse {
@@ -49,6 +52,8 @@ class Connection {
   Connection(SharedAccess access, const Timing& timing, const std::string& known_address);
 
   HttpResponse perform(const HttpRequest& request, const StopSignal& stop);
+  // For any thread.
+  void wake() const { curl_multi_wakeup(multi_.get()); }
   [[nodiscard]] const SharedAccess& access() const { return access_; }
   // Where the last request went, as HOST:PORT:ADDRESS.
   [[nodiscard]] std::string address() const;
@@ -71,12 +76,16 @@ class Connection {
   void set_up_tls();
   void set_up_route();
   [[nodiscard]] TextList headers_for(const HttpRequest& request) const;
+  [[nodiscard]] Duration time_for_connecting() const;
+  [[nodiscard]] Duration time_allowed(const HttpRequest& request, bool streaming) const;
   void transfer(const HttpRequest& request, const StopSignal& stop, HttpResponse& response);
   void note_result(CURLcode code, HttpResponse& response) const;
 
   SharedAccess access_;
   Timing timing_;
-  Url url_;  // with the name that the server's certificate must hold
+  Url url_;                                 // with the name that the server's certificate must hold
+  std::optional<Duration> slowest_answer_;  // empty until there has been one
+  Duration slowest_connecting_{};
   std::string error_text_ = std::string(CURL_ERROR_SIZE, '\0');
   Fd authority_file_;
   TextList known_address_;

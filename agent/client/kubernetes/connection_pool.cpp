@@ -21,10 +21,28 @@ std::unique_ptr<Connection> ConnectionPool::take(const SharedAccess& access) {
   return std::make_unique<Connection>(access, timing_, "");
 }
 
+void ConnectionPool::wake_all() {
+  const std::lock_guard lock(mutex_);
+  for (const Connection* connection : busy_) connection->wake();
+}
+
+HttpResponse ConnectionPool::perform_on(Connection& connection, const HttpRequest& request) {
+  const auto release = [this](const Connection* done) {
+    const std::lock_guard lock(mutex_);
+    std::erase(busy_, done);
+  };
+  const std::unique_ptr<const Connection, decltype(release)> held(&connection, release);
+  {
+    const std::lock_guard lock(mutex_);
+    busy_.push_back(&connection);
+  }
+  return connection.perform(request, stop_);
+}
+
 HttpResponse ConnectionPool::perform(const SharedAccess& access, const HttpRequest& request) {
   if (stop_.raised()) return {.end = HttpEnd::HungUp, .why = "the client is stopping"};
   std::unique_ptr<Connection> connection = take(access);
-  HttpResponse response = connection->perform(request, stop_);
+  HttpResponse response = perform_on(*connection, request);
 
   std::unique_lock lock(mutex_);
   // libcurl looks names up on a new thread, and there is none to be had once PIDs run out.
@@ -32,7 +50,7 @@ HttpResponse ConnectionPool::perform(const SharedAccess& access, const HttpReque
     const std::string address = last_address_;
     lock.unlock();
     connection = std::make_unique<Connection>(access, timing_, address);
-    response = connection->perform(request, stop_);
+    response = perform_on(*connection, request);
     lock.lock();
   }
   if (response.status != 0) {

@@ -20,6 +20,13 @@ FileStamp stamp_in_root(const std::string& path, const std::string& host_root) {
   return stamp;
 }
 
+std::vector<std::string> find_kubeconfig(const std::vector<std::string>& candidates) {
+  for (const std::string& candidate : candidates) {
+    if (auto files = kubeconfig_files(candidate); !files.empty()) return files;
+  }
+  return {};
+}
+
 Error no_kubeconfig(const std::vector<std::string>& candidates) {
   const std::string where = candidates.empty() ? "" : " at " + printable(join(candidates, " or "));
   return {"there is no kubeconfig" + where + "; join the node to a cluster, or give --kubeconfig"};
@@ -27,37 +34,50 @@ Error no_kubeconfig(const std::vector<std::string>& candidates) {
 
 }  // namespace
 
-Credentials::Credentials(ClientOptions options, Duration plugin_deadline, const StopSignal& stop)
-    : options_(std::move(options)),
+Credentials::Credentials(const ClientOptions& options, Duration plugin_deadline,
+                         const StopSignal& stop)
+    : host_root_(options.host_root),
       plugin_deadline_(plugin_deadline),
       stop_(stop),
-      node_name_(options_.node_name) {
+      candidates_(options.kubeconfig_candidates),
+      given_name_(options.node_name),
+      fallback_name_(options.fallback_node_name) {
   // Read once only, so that it may be a pipe.
-  const bool present = !find_kubeconfig().empty();
+  const bool present = !find_kubeconfig(candidates_).empty();
   std::vector<FileStamp> stamps;
   const auto config = read_config(stamps);
-  if (present && !config && !options_.wait_out_bad_kubeconfig)
+  if (present && !config && !options.wait_out_bad_kubeconfig)
     throw InputError(config.error().message);
   adopt(config, std::move(stamps));
 }
 
-std::vector<std::string> Credentials::find_kubeconfig() const {
-  for (const std::string& candidate : options_.kubeconfig_candidates) {
-    if (auto files = kubeconfig_files(candidate); !files.empty()) return files;
-  }
-  return {};
+std::vector<std::string> Credentials::candidates() const {
+  const std::lock_guard lock(mutex_);
+  return candidates_;
+}
+
+bool Credentials::retarget(const ClientOptions& options) {
+  const std::pair before(server_url(), node_name());
+  std::unique_lock lock(mutex_);
+  const bool moved = candidates_ != options.kubeconfig_candidates;
+  candidates_ = options.kubeconfig_candidates;
+  given_name_ = options.node_name;
+  fallback_name_ = options.fallback_node_name;
+  lock.unlock();
+  if (moved || files_changed()) reload();
+  return before != std::pair(server_url(), node_name());
 }
 
 // Each stamp is taken before its file is read, so a write in between shows at the next look.
 Result<Kubeconfig> Credentials::read_config(std::vector<FileStamp>& stamps) const {
-  const std::string& root = options_.host_root;
-  for (const std::string& path : options_.kubeconfig_candidates)
-    stamps.push_back(stamp_in_root(path, root));
-  const std::vector<std::string> files = find_kubeconfig();
+  const std::string& root = host_root_;
+  const std::vector<std::string> paths = candidates();
+  for (const std::string& path : paths) stamps.push_back(stamp_in_root(path, root));
+  const std::vector<std::string> files = find_kubeconfig(paths);
   for (const std::string& path : files) stamps.push_back(stamp_in_root(path, root));
   if (!files.empty()) return read_kubeconfig(files, root);
   if (auto in_pod = in_cluster_config(root)) return std::move(*in_pod);
-  return no_kubeconfig(options_.kubeconfig_candidates);
+  return no_kubeconfig(paths);
 }
 
 bool Credentials::files_changed() const {
@@ -66,7 +86,7 @@ bool Credentials::files_changed() const {
   const std::vector<FileStamp> stamps = stamps_;
   lock.unlock();
   return std::any_of(stamps.begin(), stamps.end(), [&](const FileStamp& old) {
-    return stamp_in_root(old.path, options_.host_root) != old;
+    return stamp_in_root(old.path, host_root_) != old;
   });
 }
 
@@ -77,7 +97,7 @@ void Credentials::reload() {
 }
 
 void Credentials::adopt(const Result<Kubeconfig>& config, std::vector<FileStamp> stamps) {
-  const std::string& root = options_.host_root;
+  const std::string& root = host_root_;
   if (config) {
     for (const Material* used :
          {&config->authority, &config->certificate, &config->key, &config->token}) {
@@ -102,7 +122,10 @@ void Credentials::adopt(const Result<Kubeconfig>& config, std::vector<FileStamp>
 }
 
 void Credentials::learn_name(const Access& access) {
-  if (node_name_.empty()) node_name_ = node_identity(access).value_or("");
+  // A plugin's login comes later.
+  if (!access.plugin || access.login != Login{}) {
+    credential_name_ = node_identity(access).value_or("");
+  }
 }
 
 ApiResult<SharedAccess> Credentials::current() {
@@ -168,7 +191,8 @@ SharedAccess Credentials::replacement_for(const SharedAccess& refused) {
 
 std::string Credentials::node_name() const {
   const std::lock_guard lock(mutex_);
-  return node_name_.empty() ? options_.fallback_node_name : node_name_;
+  if (!given_name_.empty()) return given_name_;
+  return credential_name_.empty() ? fallback_name_ : credential_name_;
 }
 
 std::string Credentials::server_url() const {

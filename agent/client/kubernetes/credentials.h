@@ -14,10 +14,13 @@ namespace barostat::client {
 class Credentials {
  public:
   // Throws InputError for a kubeconfig that is there, but wrong. Runs no plugin.
-  Credentials(ClientOptions options, Duration plugin_deadline, const StopSignal& stop);
+  Credentials(const ClientOptions& options, Duration plugin_deadline, const StopSignal& stop);
 
   // Costs a stat() for each file while none has changed.
   ApiResult<SharedAccess> current();
+  // Takes the kubeconfig paths and node names from `options`, and reads the files anew. Returns
+  // whether the server or the node is now another.
+  bool retarget(const ClientOptions& options);
   void note_accepted(const SharedAccess& access);
   // After a 401: what else to try, or null. Half a token looks like a whole one, so failing a
   // newer credential, this is the last one that the server accepted.
@@ -30,7 +33,7 @@ class Credentials {
   [[nodiscard]] std::string problem() const;
 
  private:
-  [[nodiscard]] std::vector<std::string> find_kubeconfig() const;
+  [[nodiscard]] std::vector<std::string> candidates() const;
   Result<Kubeconfig> read_config(std::vector<FileStamp>& stamps) const;
   void adopt(const Result<Kubeconfig>& config, std::vector<FileStamp> stamps);
   [[nodiscard]] bool files_changed() const;
@@ -38,7 +41,7 @@ class Credentials {
   void learn_name(const Access& access);  // with mutex_ held
   ApiResult<SharedAccess> with_plugin_login(const SharedAccess& base, const ExecPlugin& plugin);
 
-  const ClientOptions options_;
+  const std::string host_root_;
   const Duration plugin_deadline_;
   const StopSignal& stop_;
 
@@ -51,7 +54,10 @@ class Credentials {
   Instant plugin_due_;
   std::string plugin_problem_;
   std::string problem_;
-  std::string node_name_;
+  std::vector<std::string> candidates_;
+  std::string given_name_;
+  std::string credential_name_;
+  std::string fallback_name_;
 };
 
 }  // namespace barostat::client

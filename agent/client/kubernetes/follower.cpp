@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <random>
+#include <utility>
 
 #include "agent/base/clock.h"
 #include "agent/client/kubernetes/retry_delay.h"
@@ -19,7 +20,10 @@ class Follower {
 
   void run() {
     while (!server_.stop_signal().raised()) {
-      if (!version_ || listed_source_ != source()) {
+      const int epoch = server_.epoch();
+      const bool new_epoch = std::exchange(epoch_, epoch) != epoch;
+      if (!version_ || listed_source_ != source() ||
+          (new_epoch && subscription_.lists_each_epoch)) {
         list();
       } else {
         watch();
@@ -47,7 +51,7 @@ class Follower {
         std::chrono::ceil<std::chrono::seconds>(timing.shortest_watch * (1 + chance()));
     const Instant start = monotonic_now();
     const auto ended =
-        server_.watch(subscription_.collection(), from_version, duration,
+        server_.watch(subscription_.collection(), from_version, duration, epoch_,
                       [&](const std::string& type, const Json& object) -> std::optional<ApiError> {
                         const std::string& version = object["metadata"]["resourceVersion"].text();
                         if (!version.empty()) version_ = version;
@@ -60,6 +64,11 @@ class Follower {
                               : lasted && ended.error().failure != Failure::Unreachable;
     if (served) failures_ = 0;
     if (!ended) return start_over(ended.error());
+    if (server_.epoch() != epoch_) {
+      // Requests that keep failing must not bring a storm of watches.
+      if (!lasted) server_.stop_signal().wait(timing.first_retry);
+      return;
+    }
     // A stream that ends is no outage: the next goes on from the same version, or fails.
     if (failures_ >= kQuietRetries) {
       return start_over({Failure::Unreachable, "the API server ends each watch at once"});
@@ -87,6 +96,7 @@ class Follower {
   const Subscription& subscription_;
   std::optional<std::string> version_;  // empty: list first
   std::string listed_source_;
+  int epoch_ = 0;
   int failures_ = 0;
   // Not std::random_device, which may block early in a boot.
   std::minstd_rand random_{

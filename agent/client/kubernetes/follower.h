@@ -13,6 +13,7 @@ struct Subscription {
   std::function<Collection()> collection;
   std::function<std::optional<ApiError>(bool deleted, const Json& object)> on_change;
   std::function<void(ApiError)> on_failure;
+  bool lists_each_epoch = false;  // else its watch goes on from where it was
 };
 
 // Lists, watches and reconnects until the server's stop signal. Every failure that is reported is

@@ -97,6 +97,20 @@ class KubernetesClient final : public ApiClient {
     return pods;
   }
 
+  // By a list, so that it takes no right beyond those for following the pods.
+  ApiResult<std::optional<Pod>> find_pod(const PodRef& pod) override {
+    if (const auto ready = settle_name(); !ready) return ready.error();
+    Collection named = own_pods();
+    named.path +=
+        url_encode(",metadata.namespace=" + pod.namespace_name + ",metadata.name=" + pod.name);
+    std::optional<Pod> found;
+    const auto listed = server_.list(named, [&](const Json& item) {
+      if (auto one = pod_from_json(item); one && one->ref == pod) found = std::move(*one);
+    });
+    if (!listed) return listed.error();
+    return found;
+  }
+
   ApiResult<Done> evict(const PodRef& pod, std::chrono::seconds grace) override {
     // A grace of 0 would delete the object at once, and leave its containers running.
     const Json options =
@@ -135,7 +149,7 @@ class KubernetesClient final : public ApiClient {
       observer.on_node(deleted ? std::nullopt : std::optional(std::move(*node)));
       return std::nullopt;
     };
-    follow(server_, {list, [this] { return own_node(); }, on_change, observer.on_failure});
+    follow(server_, {list, [this] { return own_node(); }, on_change, observer.on_failure, true});
   }
 
   void follow_pods(const PodObserver& observer) override {
@@ -159,6 +173,12 @@ class KubernetesClient final : public ApiClient {
       return std::nullopt;
     };
     follow(server_, {list, [this] { return own_pods(); }, on_change, observer.on_failure});
+  }
+
+  void reconnect() override { server_.begin_epoch(); }
+
+  void retarget(const ClientOptions& options) override {
+    if (server_.credentials().retarget(options)) server_.begin_epoch();
   }
 
   void stop() override { server_.stop_signal().raise(); }

@@ -9,8 +9,12 @@ namespace barostat::client {
 constexpr Bytes kMaxReplySize = mebibytes(8);
 
 struct Timing {
-  Duration connect = 5s;   // the name, TCP and TLS
-  Duration request = 10s;  // a whole call, or the headers of a watch
+  // The name, TCP and TLS: five round trips of 3 s, or three of 5 s once the name is known.
+  Duration connect = 16s;
+  // From then on: a whole call, or the headers of a watch. A slow link adds to it.
+  Duration request = 10s;
+  // A kept connection may have died unseen. It gets this, and twice its slowest answer, to answer.
+  Duration kept_silence = 3s;
   // The server retries an eviction with a wrong UID for 10 s before it refuses.
   Duration eviction = 15s;
   Duration exec_plugin = 20s;

@@ -5,6 +5,7 @@
 #include <sys/inotify.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdio>
 
@@ -108,6 +109,14 @@ class LocalClient final : public ApiClient {
     return recorded("list_pods", [&] { return pods_.list(name_, on_malformed); });
   }
 
+  ApiResult<std::optional<Pod>> find_pod(const PodRef& pod) override {
+    const auto pods = list_pods([](const Error&) {});
+    if (!pods) return pods.error();
+    const auto found =
+        std::find_if(pods->begin(), pods->end(), [&](const Pod& one) { return one.ref == pod; });
+    return found == pods->end() ? std::nullopt : std::optional(*found);
+  }
+
   ApiResult<Done> evict(const PodRef& pod, std::chrono::seconds /*grace*/) override {
     return recorded("evict", [&] { return pods_.evict(name_, pod); });
   }
@@ -147,6 +156,9 @@ class LocalClient final : public ApiClient {
     });
   }
 
+  // A folder has no connections, and its node.yaml fixes the name.
+  void reconnect() override {}
+  void retarget(const ClientOptions& /*options*/) override {}
   void stop() override { stop_.raise(); }
 
  private:

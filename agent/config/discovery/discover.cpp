@@ -130,17 +130,18 @@ ThresholdLayer discover(const Choices& choices, Settings& settings) {
   const NodeProcesses running = find_node_processes(files);
   remember_processes(running, memory.processes);
 
-  const std::string earlier = memory.installation ? memory.installation->distribution.name : "";
+  const Distribution earlier = memory.installation.value_or(Installation()).distribution;
   Installation installation = find_installation(files, memory.processes);
   const Distribution& distribution = installation.distribution;
-  if (distribution.name != earlier) memory = {.processes = memory.processes};
+  if (distribution.name != earlier.name) memory = {.processes = memory.processes};
   const std::string installation_doubt =
       keep_last_good(installation, memory.installation, files, settings.warnings);
   if (!distribution.kubelet.words.empty()) files.note_source(distribution.kubelet.source);
 
   KubeletSettings kubelet = read_kubelet_settings(files, distribution, choices);
   // A kubelet goes on with a config that was taken away, and cannot start without it.
-  if (memory.kubelet && !memory.kubelet->config_file.empty() && kubelet.config_file.empty()) {
+  if (memory.kubelet && !memory.kubelet->config_file.empty() && kubelet.config_file.empty() &&
+      distribution.kubelet.words == earlier.kubelet.words) {
     files.note_fault(printable(memory.kubelet->config_file) + ": it has gone");
   }
   keep_last_good(kubelet, memory.kubelet, files, settings.warnings);
@@ -157,7 +158,7 @@ ThresholdLayer discover(const Choices& choices, Settings& settings) {
   lay_out_host(files, choices, distribution, kubelet, runtime, settings.host);
   settings.host.runtime_unknown_why = runtime_doubt;
 
-  settings.kubelet_node_name = distribution.node_name;
+  if (!distribution.certificate_names_node) settings.kubelet_node_name = distribution.node_name;
   settings.fallback_node_name = distribution.node_name.empty()
                                     ? lower_case(host_name_under(settings.host.root))
                                     : distribution.node_name;

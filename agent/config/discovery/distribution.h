@@ -30,6 +30,7 @@ struct Distribution {
   std::string kubelet_config_dir;
   std::string kubelet_dir = "/var/lib/kubelet";
   std::string node_name;  // one that the kubelet or the distribution was given; else empty
+  bool certificate_names_node = true;  // else the kubelet may register under any name
   // k3s and RKE2 write their kubelet settings as drop-ins, which the user's own files override.
   std::string generated_config_dir;
   std::string built_in_eviction_hard;

@@ -27,6 +27,7 @@ Distribution microk8s_layout(HostFiles& files, const NodeProcesses& processes) {
           .kubelet = read_snap_arguments(files, "microk8s", data + "/args/kubelet"),
           .kubeconfig = data + "/credentials/kubelet.config",
           .kubelet_dir = common + "/var/lib/kubelet",
+          .certificate_names_node = false,
           .bundled_runtime = RuntimeLayout{
               .socket = containerd.value("--address", common + "/run/containerd.sock"),
               .flags = containerd,

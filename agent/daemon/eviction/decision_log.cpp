@@ -49,11 +49,13 @@ void DecisionLog::done(const policy::Action& action, const std::string& target) 
 }
 
 void DecisionLog::called_off(const policy::Action& action, const std::string& why) {
-  if (!is_news(action.shortage, "called off" + action.consumer)) return;
-  tell(
-      Severity::Warning, "called-off",
-      printable(fmt::format("called off the kill of {}: {}", policy::describe_target(action), why)),
-      action.shortage, &action);
+  if (!is_news(action.shortage,
+               "called off" + std::string(name_of(action.method)) + action.consumer))
+    return;
+  tell(Severity::Warning, "called-off",
+       printable(fmt::format("called off the {} of {}: {}", is_kill(action) ? "kill" : "eviction",
+                             policy::describe_target(action), why)),
+       action.shortage, &action);
 }
 
 void DecisionLog::withheld(const policy::Action& action, Mode mode) {

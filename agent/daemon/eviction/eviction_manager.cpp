@@ -1,5 +1,7 @@
 #include "agent/daemon/eviction/eviction_manager.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "agent/base/clock.h"
@@ -8,7 +10,6 @@
 #include "agent/daemon/eviction/eviction_metrics.h"
 #include "agent/daemon/eviction/history_keeper.h"
 #include "agent/daemon/eviction/killer.h"
-#include "agent/daemon/eviction/pod_cache.h"
 #include "agent/policy/eviction/evictor.h"
 
 namespace barostat::daemon {
@@ -45,6 +46,20 @@ bool is_refusal_of_pod(const client::ApiError& error) {
   using client::Failure;
   return error.failure == Failure::DisruptionBudget || error.failure == Failure::Forbidden ||
          error.failure == Failure::Invalid || error.message.find("webhook") != std::string::npos;
+}
+
+// What an eviction rests on, as the server has it now.
+struct FreshFacts {
+  Node node;
+  std::optional<Pod> pod;
+};
+
+client::ApiResult<FreshFacts> read_anew(client::ApiClient& client, const PodRef& victim) {
+  auto node = client.get_node();
+  if (!node) return node.error();
+  auto pod = client.find_pod(victim);
+  if (!pod) return pod.error();
+  return FreshFacts{std::move(*node), std::move(*pod)};
 }
 
 // A signal that is measured from cgroups.
@@ -106,6 +121,7 @@ class EvictionManager::Impl {
   [[nodiscard]] bool cause_has_left(Condition condition) const {
     return evictor_.cause_has_left(condition);
   }
+  [[nodiscard]] const PodCache& pod_cache() const { return cache_; }
   void stop() { keeper_.save_at_stop(evictor_.histories()); }
 
   [[nodiscard]] Json recent_decisions() const { return decisions_.recent(); }
@@ -171,21 +187,57 @@ class EvictionManager::Impl {
     for (CgroupSignal& one : cgroup_signals_) one.meter.forget(action.consumer);
   }
 
+  // A watch can die with no sign, so the off switch and the victim are always read first.
   void evict(const policy::Action& action) {
     evictor_.eviction_sent(action);
-    sender_for(condition_of(action.shortage.signal))
-        .submit(
-            services_.loop,
-            [&client = services_.client, pod = action.pod.ref, grace = action.grace] {
-              return client.evict(pod, grace);
-            },
-            [this, action](const client::ApiResult<Done>& reply) {
-              evictor_.eviction_answered(action, report(action, reply), monotonic_now());
-              services_.wake();
-            });
+    sender_for(action).submit(
+        services_.loop,
+        [&client = services_.client, pod = action.pod.ref] { return read_anew(client, pod); },
+        [this, action](const client::ApiResult<FreshFacts>& fresh) {
+          if (!fresh) return on_unread(action, fresh.error());
+          take_up(action, *fresh);
+          const std::string why = mode_ == Mode::Evict
+                                      ? evictor_.why_outdated(action, fresh->pod)
+                                      : fmt::format("the mode is now {}", name_of(mode_));
+          if (why.empty()) return send_eviction(action);
+          decisions_.called_off(action, why);
+          on_answer(action, policy::Answer::Failed);
+        });
   }
 
-  Worker& sender_for(Condition condition) {
+  void take_up(const policy::Action& action, const FreshFacts& fresh) {
+    if (fresh.pod && !policy::ranks_alike(*fresh.pod, action.pod)) {
+      cache_.refresh(*fresh.pod);
+      services_.client.reconnect();
+    }
+    services_.heed_node(fresh.node);
+  }
+
+  void send_eviction(const policy::Action& action) {
+    sender_for(action).submit(
+        services_.loop,
+        [&client = services_.client, pod = action.pod.ref, grace = action.grace] {
+          return client.evict(pod, grace);
+        },
+        [this, action](const client::ApiResult<Done>& reply) {
+          on_answer(action, report(action, reply));
+        });
+  }
+
+  void on_unread(const policy::Action& action, const client::ApiError& error) {
+    const EvictionFailure failure = eviction_failure_of(error.failure);
+    metrics_.count(failure == EvictionFailure::PodGone ? EvictionFailure::ApiError : failure);
+    decisions_.failed(action, "failed", error.message);
+    on_answer(action, policy::Answer::Failed);
+  }
+
+  void on_answer(const policy::Action& action, policy::Answer answer) {
+    evictor_.eviction_answered(action, answer, monotonic_now());
+    services_.wake();
+  }
+
+  Worker& sender_for(const policy::Action& action) {
+    const Condition condition = condition_of(action.shortage.signal);
     if (condition == Condition::Memory) return memory_sender_;
     return condition == Condition::Pid ? pid_sender_ : disk_sender_;
   }
@@ -257,6 +309,8 @@ void EvictionManager::step(const policy::Pressure& pressure, Mode mode, bool tai
 bool EvictionManager::cause_has_left(Condition condition) const {
   return impl_->cause_has_left(condition);
 }
+
+const PodCache& EvictionManager::pod_cache() const { return impl_->pod_cache(); }
 
 void EvictionManager::stop() { impl_->stop(); }
 

@@ -5,6 +5,7 @@
 
 #include "agent/base/json.h"
 #include "agent/config/settings.h"
+#include "agent/daemon/eviction/pod_cache.h"
 #include "agent/daemon/services.h"
 #include "agent/policy/verdict.h"
 
@@ -22,6 +23,7 @@ class EvictionManager {
   void step(const policy::Pressure& pressure, Mode mode, bool taints_permitted, Instant now);
 
   [[nodiscard]] bool cause_has_left(Condition condition) const;
+  [[nodiscard]] const PodCache& pod_cache() const;
   // Saves the history for the next run.
   void stop();
 

@@ -13,6 +13,7 @@
 namespace barostat::daemon {
 namespace {
 
+constexpr std::string_view kPodCopyName = "pods.jsonl";
 // A rollout changes many pods in a row.
 constexpr Duration kPodCopyDelay = 250ms;
 constexpr Duration kPodCopyRetry = 10s;
@@ -29,7 +30,10 @@ Result<Done> write_pod_copy(const std::string& path, const std::vector<Pod>& pod
   return replace_file(path, text, 0600);
 }
 
-Result<std::vector<Pod>> read_pod_copy(const std::string& path) {
+}  // namespace
+
+Result<std::vector<Pod>> read_pod_copy(const std::string& runtime_dir) {
+  const std::string path = join_path(runtime_dir, kPodCopyName);
   const auto text = read_file(path, kMaxManifestFileSize);
   if (!text) return text.error();
   std::vector<Pod> pods;
@@ -44,18 +48,17 @@ Result<std::vector<Pod>> read_pod_copy(const std::string& path) {
   return pods;
 }
 
-}  // namespace
-
 PodCache::PodCache(const Services& services, const std::string& runtime_dir, Worker& writer,
                    Task on_change)
     : loop_(services.loop),
       client_(services.client),
       writer_(writer),
       on_change_(std::move(on_change)),
-      copy_path_(join_path(runtime_dir, "pods.jsonl")),
+      copy_path_(join_path(runtime_dir, kPodCopyName)),
       save_timer_(loop_, [this] { save(); }) {
-  if (auto copy = read_pod_copy(copy_path_)) {
+  if (auto copy = read_pod_copy(runtime_dir)) {
     pods_ = std::move(*copy);
+    last_addressed_ = policy::last_addressed(pods_, {}, wall_now());
     log(Severity::Info,
         fmt::format("going by the last run's list of pods ({}) until a new one comes",
                     pods_.size()));
@@ -104,6 +107,7 @@ void PodCache::replace(std::vector<Pod> pods) {
   std::erase_if(pods, [](const Pod& pod) { return pod.finished; });
   std::sort(pods.begin(), pods.end(),
             [](const Pod& a, const Pod& b) { return named_before(a, b.ref); });
+  listed_ = true;
   if (pods == pods_) return;
   pods_ = std::move(pods);
   changed();
@@ -122,11 +126,17 @@ void PodCache::put(Pod pod) {
   changed();
 }
 
+void PodCache::refresh(Pod pod) {
+  const auto is_it = [&](const Pod& one) { return one.ref == pod.ref; };
+  if (std::any_of(pods_.begin(), pods_.end(), is_it)) put(std::move(pod));
+}
+
 void PodCache::drop(const PodRef& pod) {
   if (std::erase_if(pods_, [&](const Pod& one) { return one.ref == pod; }) > 0) changed();
 }
 
 void PodCache::changed() {
+  last_addressed_ = policy::last_addressed(pods_, last_addressed_, wall_now());
   unsaved_ = true;
   if (!std::exchange(save_pending_, true)) save_timer_.set(monotonic_now() + kPodCopyDelay);
   on_change_();

@@ -7,8 +7,12 @@
 #include "agent/daemon/journal.h"
 #include "agent/daemon/services.h"
 #include "agent/daemon/worker.h"
+#include "agent/policy/network_proof.h"
 
 namespace barostat::daemon {
+
+// The daemon's own list, for another command.
+Result<std::vector<Pod>> read_pod_copy(const std::string& runtime_dir);
 
 // This node's unfinished pods. A copy in the runtime folder stands in until the first list, so that
 // a restart while the API server is away leaves the node guarded.
@@ -21,6 +25,13 @@ class PodCache {
   ~PodCache();
 
   [[nodiscard]] const std::vector<Pod>& pods() const { return pods_; }
+  // In this run.
+  [[nodiscard]] bool listed() const { return listed_; }
+  [[nodiscard]] const std::optional<policy::AddressedPod>& last_addressed() const {
+    return last_addressed_;
+  }
+  // Takes a pod that was read apart from the watch, unless it has gone since.
+  void refresh(Pod pod);
 
  private:
   void follow();
@@ -36,6 +47,8 @@ class PodCache {
   Task on_change_;
   std::string copy_path_;
   std::vector<Pod> pods_;  // by namespace and name
+  bool listed_ = false;
+  std::optional<policy::AddressedPod> last_addressed_;
   Timer save_timer_;
   bool save_pending_ = false;  // the timer is set, or a write is under way
   bool unsaved_ = false;

@@ -228,6 +228,13 @@ std::optional<Action> Evictor::follow_up(const std::vector<Pod>& pods, Instant n
   return std::nullopt;
 }
 
+std::string Evictor::why_outdated(const Action& action, const std::optional<Pod>& pod) const {
+  if (pod && protection_of(*pod, settings_) != Protection::None) return "it is protected now";
+  if (action.follows_kill) return "";
+  if (pod && !ranks_alike(*pod, action.pod)) return "it has changed, so the choice is made anew";
+  return watch_of(action.shortage.signal).shortage() ? "" : "the shortage is over";
+}
+
 void Evictor::killed(const Action& action, Instant now) {
   Lane& lane = lane_of(action.shortage.signal);
   expect_relief(action, now);

@@ -38,6 +38,9 @@ class Evictor {
   // The eviction of a pod that was killed, when one is due.
   std::optional<Action> follow_up(const std::vector<Pod>& pods, Instant now);
 
+  // Why an eviction must not be sent after all, now that its pod was read anew; else empty.
+  [[nodiscard]] std::string why_outdated(const Action& action, const std::optional<Pod>& pod) const;
+
   void killed(const Action& action, Instant now);
   void kill_failed(const Action& action, Instant now);
   void eviction_sent(const Action& action) { lane_of(action.shortage.signal).restraint.sent(); }

@@ -71,6 +71,11 @@ Protection protection_of(const Pod& pod, const EvictionSettings& settings) {
   return critical ? Protection::Critical : Protection::None;
 }
 
+bool ranks_alike(const Pod& a, const Pod& b) {
+  return a.annotated == b.annotated && a.priority == b.priority && a.qos == b.qos &&
+         a.memory_request == b.memory_request && a.storage_request == b.storage_request;
+}
+
 bool is_critical(Protection protection) {
   return protection == Protection::Static || protection == Protection::Critical;
 }

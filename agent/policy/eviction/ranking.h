@@ -34,6 +34,8 @@ using Ranking = std::vector<RankedPod>;
 Ranking rank_pods(const std::vector<Pod>& pods, const Usage& usage, Resource resource,
                   const EvictionSettings& settings);
 
+// Whether two states of one pod have the same place in any ranking.
+bool ranks_alike(const Pod& a, const Pod& b);
 Protection protection_of(const Pod& pod, const EvictionSettings& settings);
 // Never evicted, though a container of it may be killed.
 bool is_critical(Protection protection);

@@ -1,16 +1,8 @@
-#include "agent/daemon/reload.h"
+#include "agent/daemon/settings/reload.h"
 
-#include <algorithm>
+#include "agent/daemon/client_options.h"
 
 namespace barostat::daemon {
-
-Result<config::Settings> try_loading(const std::function<config::Settings()>& load_settings) {
-  try {
-    return load_settings();
-  } catch (const std::exception& error) {
-    return Error{error.what()};
-  }
-}
 
 Reloaded merge_reloaded(const config::Settings& running, config::Settings loaded) {
   Reloaded merged;
@@ -22,19 +14,21 @@ Reloaded merge_reloaded(const config::Settings& running, config::Settings loaded
   keep("node-name", running.node_name, loaded.node_name);
   keep("metrics-address", running.metrics_address, loaded.metrics_address);
   keep("runtime-dir", running.runtime_dir, loaded.runtime_dir);
+  keep("state-dir", running.state_dir, loaded.state_dir);
   if (running.kubeconfig_given || loaded.kubeconfig_given) {
     keep("kubeconfig", running.kubeconfig_candidates, loaded.kubeconfig_candidates);
+    loaded.kubeconfig_given = running.kubeconfig_given;
   }
   // Every other path is under the root.
   if (running.host.root != loaded.host.root) keep("host-root", running.host, loaded.host);
-
-  for (const auto& note : loaded.notes) {
-    if (std::count(running.notes.begin(), running.notes.end(), note) == 0) {
-      merged.new_notes.push_back(note);
-    }
-  }
   merged.settings = std::move(loaded);
   return merged;
+}
+
+void check_named_kubeconfig(const config::Settings& settings) {
+  if (settings.local_dir.empty() && settings.kubeconfig_given) {
+    client::make_client(client_options(settings));
+  }
 }
 
 }  // namespace barostat::daemon

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <functional>
-
 #include "agent/config/settings.h"
 
 namespace barostat::daemon {
@@ -9,10 +7,10 @@ namespace barostat::daemon {
 struct Reloaded {
   config::Settings settings;
   std::vector<std::string> need_restart;  // keys that changed, but keep their old values
-  std::vector<std::string> new_notes;
 };
 
-Result<config::Settings> try_loading(const std::function<config::Settings()>& load_settings);
 Reloaded merge_reloaded(const config::Settings& running, config::Settings loaded);
+// Throws InputError for a kubeconfig that was named, and would keep the daemon from starting.
+void check_named_kubeconfig(const config::Settings& settings);
 
 }  // namespace barostat::daemon

@@ -1,0 +1,196 @@
+#include "agent/daemon/settings/settings_keeper.h"
+
+#include <fmt/core.h>
+#include <sys/epoll.h>
+
+#include <algorithm>
+
+#include "agent/base/clock.h"
+#include "agent/base/text.h"
+#include "agent/config/discovery/discover.h"
+#include "agent/config/last_good.h"
+#include "agent/daemon/client_options.h"
+#include "agent/daemon/service_manager.h"
+#include "agent/daemon/settings/reload.h"
+
+namespace barostat::daemon {
+namespace {
+
+// An installer writes several files, and an editor one in several steps.
+constexpr Duration kFilesSettle = 500ms;
+// For what inotify does not tell: a mount that answers again, or all if it is out of watches.
+constexpr Duration kDiscoveryRetry = 30s;
+// Nothing tells of a process that starts. The kubelet and its runtime start close together, so
+// /proc is listed only while there is no kubelet, and for a while after either has come or gone.
+constexpr Duration kProcessCheckPeriod = 10s;
+constexpr Duration kProcessesSettle = 1min;
+
+void log_new(Severity severity, const std::vector<std::string>& before,
+             const std::vector<std::string>& now) {
+  for (const std::string& line : now) {
+    if (std::find(before.begin(), before.end(), line) == before.end()) log(severity, line);
+  }
+}
+
+}  // namespace
+
+struct SettingsKeeper::Look {
+  bool reloading = false;
+  Instant began_at;
+  Result<config::Settings> loaded = Error{};
+  Result<bool> watches_more = false;
+};
+
+SettingsKeeper::SettingsKeeper(const Services& services, Metrics& metrics, config::FlagValues flags,
+                               StartingSettings start, std::function<void(bool)> on_change)
+    : services_(services),
+      metrics_(metrics),
+      flags_(std::move(flags)),
+      settings_(std::move(start.settings)),
+      refusal_(std::move(start.refusal)),
+      on_change_(std::move(on_change)),
+      processes_changed_at_(monotonic_now()),
+      settle_timer_(services.loop,
+                    [this] {
+                      settling_ = false;
+                      discovery_wanted_ = true;
+                      start_next();
+                    }),
+      retry_timer_(services.loop, [this] { discover_soon(); }) {
+  if (watcher_.fd() < 0) return;
+  news_ = services.loop.on_ready(watcher_.fd(), EPOLLIN, [this] {
+    if (watcher_.take_news()) discover_soon();
+  });
+}
+
+void SettingsKeeper::start() {
+  if (!refusal_.empty()) log(Severity::Error, "running on the last good settings: " + refusal_);
+  log_new(Severity::Info, {}, settings_.notes);
+  log_new(Severity::Warning, {}, settings_.warnings);
+  set_refusal(std::exchange(refusal_, ""));
+  start_next();
+}
+
+void SettingsKeeper::reload() {
+  ServiceManager::reloading();
+  reload_wanted_ = true;
+  start_next();
+}
+
+void SettingsKeeper::discover_now() {
+  if (busy_) return;
+  discovery_wanted_ = true;
+  start_next();
+}
+
+void SettingsKeeper::discover_soon() {
+  if (!std::exchange(settling_, true)) settle_timer_.set(monotonic_now() + kFilesSettle);
+}
+
+void SettingsKeeper::step(Instant now) {
+  if (now < next_process_check_ || busy_) return;
+  next_process_check_ = now + kProcessCheckPeriod;
+  const std::set<std::string>& known = settings_.footprint.process_folders;
+  if (!std::all_of(known.begin(), known.end(), path_exists)) return discover_soon();
+  if (settings_.footprint.kubelet_runs && now > processes_changed_at_ + kProcessesSettle) return;
+  worker_.submit(
+      services_.loop, [root = settings_.host.root] { return config::find_process_folders(root); },
+      [this](const std::set<std::string>& found) {
+        if (found != settings_.footprint.process_folders) discover_soon();
+      });
+}
+
+// One at a time: each goes on from the settings that the last one left.
+void SettingsKeeper::start_next() {
+  if (busy_ || !(reload_wanted_ || discovery_wanted_)) return;
+  const bool reloading = std::exchange(reload_wanted_, false);
+  if (!reloading) discovery_wanted_ = false;
+  busy_ = true;
+  worker_.submit(
+      services_.loop, [this, running = settings_, reloading] { return look(running, reloading); },
+      [this](Look done) { finish(std::move(done)); });
+}
+
+SettingsKeeper::Look SettingsKeeper::look(const config::Settings& running, bool reloading) {
+  Look done{.reloading = reloading, .began_at = monotonic_now()};
+  try {
+    config::Settings loaded =
+        reloading ? config::reload_settings(flags_, running) : config::rediscover(flags_, running);
+    if (reloading && loaded.kubeconfig_candidates != running.kubeconfig_candidates) {
+      check_named_kubeconfig(loaded);
+    }
+    done.watches_more = watcher_.follow(running.host.root, loaded.footprint.paths);
+    services_.client.retarget(client_options(merge_reloaded(running, loaded).settings));
+    done.loaded = std::move(loaded);
+  } catch (const std::exception& error) {
+    done.loaded = Error{error.what()};
+  }
+  return done;
+}
+
+void SettingsKeeper::finish(Look look) {
+  busy_ = false;
+  const Instant now = monotonic_now();
+  if (look.loaded || !look.reloading) discovered_at_ = look.began_at;
+  if (look.reloading) metrics_.count_reload(static_cast<bool>(look.loaded));
+  if (look.loaded) {
+    adopt(std::move(*look.loaded), look.reloading);
+  } else if (look.reloading) {
+    set_refusal(look.loaded.error().message);
+    log(Severity::Error, "the old settings stay: " + look.loaded.error().message);
+  } else {
+    watch_trouble_.failed("cannot look at the host anew: " + look.loaded.error().message, now);
+  }
+  if (look.reloading) ServiceManager::reloaded();
+
+  if (!look.watches_more) {
+    watch_trouble_.failed(
+        fmt::format("the host's files are read every {}, because {}",
+                    format_duration(kDiscoveryRetry), look.watches_more.error().message),
+        now);
+  } else if (*look.watches_more) {
+    discover_soon();
+  }
+  if (!look.loaded || !look.watches_more || !settings_.warnings.empty()) {
+    retry_timer_.set(now + kDiscoveryRetry);
+  }
+  start_next();
+}
+
+void SettingsKeeper::adopt(config::Settings loaded, bool reloaded) {
+  Reloaded merged = merge_reloaded(settings_, std::move(loaded));
+  const config::Settings before = std::exchange(settings_, std::move(merged.settings));
+  log_new(Severity::Info, before.notes, settings_.notes);
+  log_new(Severity::Warning, before.warnings, settings_.warnings);
+  if (before.footprint.process_folders != settings_.footprint.process_folders) {
+    processes_changed_at_ = monotonic_now();
+  }
+  if (reloaded) {
+    for (const auto& key : merged.need_restart) {
+      log(Severity::Warning, fmt::format("the change to {} needs a restart", key));
+    }
+    set_refusal("");
+  } else if (before.host != settings_.host ||
+             before.pressure.thresholds != settings_.pressure.thresholds) {
+    log(Severity::Info, "took up a change in the host's setup; `barostat doctor` shows it");
+  }
+  on_change_(reloaded);
+}
+
+void SettingsKeeper::set_refusal(const std::string& refusal) {
+  metrics_.set_settings_refused(!refusal.empty());
+  if (std::exchange(refusal_, refusal) != refusal && !refusal.empty()) {
+    services_.record_event(
+        {.warning = true,
+         .reason = "SettingsRefused",
+         .message = printable("barostat runs on its last good settings: " + refusal)});
+  }
+  if (!refusal.empty()) return;
+  services_.state_writer.submit([flags = flags_, accepted = settings_] {
+    if (const auto stored = config::store_last_good(flags, accepted); !stored) {
+      log(Severity::Warning, "cannot keep the last good settings: " + stored.error().message);
+    }
+  });
+}
+
+}  // namespace barostat::daemon

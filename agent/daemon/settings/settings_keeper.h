@@ -1,0 +1,72 @@
+#pragma once
+
+#include <functional>
+
+#include "agent/config/load.h"
+#include "agent/daemon/journal.h"
+#include "agent/daemon/metrics.h"
+#include "agent/daemon/settings/path_watcher.h"
+#include "agent/daemon/worker.h"
+
+namespace barostat::daemon {
+
+struct StartingSettings {
+  config::Settings settings;
+  std::string refusal;  // not empty: why the config files were passed over for the last good ones
+};
+
+// Keeps the settings true: reloads the config files when asked, discovers the host again whenever
+// what it read has changed, and stores what it accepts for a start with a broken config.
+class SettingsKeeper {
+ public:
+  // `on_change` runs on the loop after each reload or discovery; `reloaded` tells which.
+  SettingsKeeper(const Services& services, Metrics& metrics, config::FlagValues flags,
+                 StartingSettings start, std::function<void(bool reloaded)> on_change);
+
+  // Once the daemon is sure to run on these settings.
+  void start();
+  void reload();
+  // Does nothing while a look is under way.
+  void discover_now();
+  // Called after every sample.
+  void step(Instant now);
+
+  [[nodiscard]] const config::Settings& settings() const { return settings_; }
+  // Why the config files are not in use; empty if they are.
+  [[nodiscard]] const std::string& refusal() const { return refusal_; }
+  // When the last finished look at the host began.
+  [[nodiscard]] Instant discovered_at() const { return discovered_at_; }
+
+ private:
+  struct Look;
+
+  void start_next();
+  Look look(const config::Settings& running, bool reloading);
+  void finish(Look look);
+  void adopt(config::Settings loaded, bool reloaded);
+  void set_refusal(const std::string& refusal);
+  void discover_soon();
+
+  Services services_;
+  Metrics& metrics_;
+  const config::FlagValues flags_;
+  config::Settings settings_;
+  std::string refusal_;
+  std::function<void(bool)> on_change_;
+
+  bool busy_ = false;
+  bool reload_wanted_ = false;
+  bool discovery_wanted_ = true;
+  Instant discovered_at_;
+  Instant processes_changed_at_;
+  Instant next_process_check_;
+  bool settling_ = false;
+  Timer settle_timer_;
+  Timer retry_timer_;
+  PathWatcher watcher_;
+  std::unique_ptr<EventSource> news_;
+  TroubleLog watch_trouble_;
+  Worker worker_{"discovery"};
+};
+
+}  // namespace barostat::daemon

@@ -1,0 +1,72 @@
+#include "agent/daemon/settings/thresholds_file.h"
+
+#include "agent/config/state_folder.h"
+
+namespace barostat::daemon {
+namespace {
+
+constexpr std::string_view kThresholdsName = "thresholds.json";
+
+Json stored_value(const ThresholdValue& value) {
+  return Json::object({{"share", value.share ? Json(static_cast<double>(*value.share)) : Json()},
+                       {"atLeast", value.at_least},
+                       {"atMost", value.at_most}});
+}
+
+ThresholdValue restored_value(const Json& json) {
+  const auto share = json["share"].number();
+  return {share ? std::optional(static_cast<float>(*share)) : std::nullopt,
+          Amount(json["atLeast"].integer().value_or(0)),
+          Amount(json["atMost"].integer().value_or(0))};
+}
+
+Json stored_threshold(const std::optional<Threshold>& threshold) {
+  if (!threshold) return {};
+  Json json = stored_value(threshold->value);
+  json.at("from") = name_of(threshold->origin);
+  json.at("graceMicroseconds") = threshold->grace.count();
+  return json;
+}
+
+std::optional<Threshold> restored_threshold(const Json& json) {
+  if (!json.is_object()) return std::nullopt;
+  Threshold threshold{.value = restored_value(json),
+                      .grace = Duration(json["graceMicroseconds"].integer().value_or(0))};
+  for (const Origin origin : {Origin::Flag, Origin::ConfigFile, Origin::Kubelet}) {
+    if (json["from"].text() == name_of(origin)) threshold.origin = origin;
+  }
+  return threshold;
+}
+
+}  // namespace
+
+Result<Done> store_proven_thresholds(const std::string& folder,
+                                     const policy::ProvenThresholds& proven) {
+  Json content = Json::object();
+  for (const Signal signal : kSignals) {
+    const auto& one = proven[signal];
+    if (!one) continue;
+    content.at(name_of(signal)) =
+        Json::object({{"hard", stored_threshold(one->hard)},
+                      {"soft", stored_threshold(one->soft)},
+                      {"minimumReclaim", stored_value(one->minimum_reclaim)},
+                      {"reclaimInherited", one->reclaim_inherited}});
+  }
+  return config::store_state(folder, kThresholdsName, std::move(content));
+}
+
+Result<policy::ProvenThresholds> load_proven_thresholds(const std::string& folder) {
+  const auto content = config::load_state(folder, kThresholdsName);
+  if (!content) return content.error();
+  policy::ProvenThresholds proven;
+  for (const Signal signal : kSignals) {
+    const Json& one = (*content)[name_of(signal)];
+    if (!one.is_object()) continue;
+    proven[signal] = SignalThresholds{
+        restored_threshold(one["hard"]), restored_threshold(one["soft"]),
+        restored_value(one["minimumReclaim"]), one["reclaimInherited"].boolean().value_or(false)};
+  }
+  return proven;
+}
+
+}  // namespace barostat::daemon

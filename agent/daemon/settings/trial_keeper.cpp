@@ -1,0 +1,114 @@
+#include "agent/daemon/settings/trial_keeper.h"
+
+#include <fmt/core.h>
+#include <prometheus/gauge.h>
+#include <prometheus/registry.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "agent/base/text.h"
+#include "agent/daemon/journal.h"
+#include "agent/daemon/settings/thresholds_file.h"
+
+namespace barostat::daemon {
+namespace {
+
+Amount highest_threshold_of(const policy::SignalVerdict& verdict) {
+  return std::max(policy::guard_threshold(verdict), verdict.soft ? verdict.soft->value : Amount());
+}
+
+}  // namespace
+
+TrialKeeper::TrialKeeper(const Services& services, std::string state_folder)
+    : services_(services), folder_(std::move(state_folder)) {
+  auto& family = prometheus::BuildGauge()
+                     .Name("barostat_threshold_on_trial")
+                     .Help("1 while a raised threshold taints, and only the one before it evicts.")
+                     .Register(services.registry);
+  for (const Signal signal : kSignals) {
+    gauges_[signal] = &family.Add({{"signal", std::string(name_of(signal))}});
+  }
+  if (auto proven = load_proven_thresholds(folder_)) {
+    state_.proven = std::move(*proven);
+  } else if (proven.error().system_code != ENOENT) {
+    log(Severity::Warning, "ignoring the last run's thresholds: " + proven.error().message);
+  }
+}
+
+const policy::Pressure& TrialKeeper::step(const policy::PressureSettings& settings,
+                                          const Readings& readings,
+                                          const policy::PressureStep& judged, Instant now) {
+  const policy::TrialState before =
+      std::exchange(state_, policy::judge_trials(settings, state_, readings, now));
+  period_ = settings.trial_period;
+  const auto& trials = state_.trials.values;
+  if (std::any_of(trials.begin(), trials.end(), [](const auto& one) { return one.has_value(); })) {
+    policy::PressureSettings proven = settings;
+    proven.thresholds = policy::evicting_thresholds(settings.thresholds, state_, readings);
+    evicting_.state.facts = judged.state.facts;
+    evicting_ = policy::judge_pressure(proven, evicting_.state, readings, now);
+  } else {
+    evicting_ = judged;
+  }
+
+  for (const Signal signal : kSignals) announce(signal, before, judged.pressure);
+  if (state_.proven != before.proven) {
+    services_.state_writer.submit([folder = folder_, proven = state_.proven] {
+      if (const auto stored = store_proven_thresholds(folder, proven); !stored) {
+        log(Severity::Warning, "cannot keep the thresholds: " + stored.error().message);
+      }
+    });
+  }
+  return evicting_.pressure;
+}
+
+void TrialKeeper::announce(Signal signal, const policy::TrialState& before,
+                           const policy::Pressure& pressure) {
+  const auto began_at = [&](const policy::TrialState& state) {
+    return state.trials[signal] ? std::optional(state.trials[signal]->began_at) : std::nullopt;
+  };
+  if (began_at(state_) == began_at(before)) return;
+  const bool on_trial = state_.trials[signal].has_value();
+  gauges_[signal]->Set(on_trial ? 1 : 0);
+  const std::string threshold =
+      format_amount(resource_of(signal), highest_threshold_of(pressure.signals[signal]));
+  const std::string message =
+      on_trial
+          ? fmt::format(
+                "the threshold of {} was raised to {}, over what this node has left. "
+                "It is on trial for {}: {}",
+                name_of(signal), threshold, format_duration(period_), describe_guard(signal))
+          : fmt::format("the trial is over: the threshold of {} is {}", name_of(signal), threshold);
+  log(on_trial ? Severity::Warning : Severity::Info, message,
+      {{"SIGNAL", std::string(name_of(signal))}});
+  services_.record_event({.warning = on_trial,
+                          .reason = on_trial ? "ThresholdOnTrial" : "ThresholdTrialOver",
+                          .message = message});
+}
+
+std::string TrialKeeper::describe_guard(Signal signal) const {
+  const Amount guard = highest_threshold_of(evicting_.pressure.signals[signal]);
+  if (guard == Amount()) return "it taints, and evicts nothing";
+  return "it taints, and pods go only under " + format_amount(resource_of(signal), guard);
+}
+
+Json TrialKeeper::report(Instant now) const {
+  Json list = Json::array();
+  for (const Signal signal : kSignals) {
+    const auto& trial = state_.trials[signal];
+    if (!trial) continue;
+    const auto left = std::chrono::ceil<std::chrono::seconds>(
+        std::max(period_ - (now - trial->began_at), Duration()));
+    list.push_back(Json::object(
+        {{"signal", name_of(signal)},
+         {"secondsLeft", left.count()},
+         {"evictsUnder", highest_threshold_of(evicting_.pressure.signals[signal])},
+         {"message",
+          fmt::format("the raised threshold of {} is on trial for {} more: {}", name_of(signal),
+                      format_duration(left), describe_guard(signal))}}));
+  }
+  return list;
+}
+
+}  // namespace barostat::daemon

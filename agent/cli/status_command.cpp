@@ -53,6 +53,15 @@ std::string runtime_dir_to_ask(const Invocation& invocation) {
   }
 }
 
+void require_named_node(const Invocation& invocation, const Json& status) {
+  const std::string named = invocation.value("node-name").value_or("");
+  if (named.empty() || named == status["node"].text()) return;
+  throw InputError(
+      fmt::format("--node-name {}: the daemon on this host guards {}; run `barostat status` on the "
+                  "other node, or see `kubectl describe node`",
+                  in_quotes(named), in_quotes(status["node"].text())));
+}
+
 ExitCode run_status(const Invocation& invocation) {
   const auto status = daemon::ask_status(runtime_dir_to_ask(invocation));
   if (!status) {
@@ -62,6 +71,7 @@ ExitCode run_status(const Invocation& invocation) {
                    : "start it (`systemctl start barostat`), or give its --runtime-dir");
     return ExitCode::Unreachable;
   }
+  require_named_node(invocation, *status);
   fmt::print("{}",
              invocation.wants_json() ? to_indented_json_text(*status) : format_status(*status));
   return exit_code_for_pressure(*status);

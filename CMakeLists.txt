@@ -19,7 +19,10 @@ barostat_layer(client agent/client PUBLIC barostat_model PRIVATE PkgConfig::curl
 barostat_layer(config agent/config
   PUBLIC barostat_policy barostat_probes PRIVATE Boost::program_options barostat_toml)
 barostat_layer(daemon agent/daemon
-  PUBLIC barostat_config barostat_client barostat_prometheus PRIVATE PkgConfig::systemd)
+  PUBLIC barostat_config barostat_client barostat_prometheus PRIVATE PkgConfig::systemd Boost::boost)
+# Asio's headers are heavy, and ThreadSanitizer refuses its fences, which one thread does not need.
+set_source_files_properties(agent/daemon/metrics_port.cpp PROPERTIES
+  SKIP_UNITY_BUILD_INCLUSION ON COMPILE_DEFINITIONS BOOST_ASIO_DISABLE_FENCED_BLOCK)
 # When it optimises, GCC 12 sees uninitialised strings in a std::variant that a lambda has captured.
 target_compile_options(barostat_daemon PRIVATE
   $<$<AND:$<CXX_COMPILER_ID:GNU>,$<CONFIG:Release>>:-Wno-maybe-uninitialized>)

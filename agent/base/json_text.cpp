@@ -2,7 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "agent/base/documents.h"
-#include "agent/base/parse_errors.h"
+#include "agent/base/parsers.h"
 
 namespace barostat {
 namespace {
@@ -12,6 +12,7 @@ using LibraryJson = nlohmann::ordered_json;
 struct LineCount {
   int read = 1;
   int of_last_token = 1;
+  std::size_t bytes_read = 0;
 };
 
 // The library tells a handler no positions, so its input counts the lines.
@@ -27,6 +28,7 @@ struct LineCountingCursor {
 
   reference operator*() const { return *position; }
   LineCountingCursor& operator++() {
+    ++lines->bytes_read;
     if (*position++ == '\n') {
       ++lines->read;
     } else {
@@ -163,6 +165,25 @@ Result<Json> parse_json(std::string_view text, std::string_view source,
     return parse_error_at(source, lines.of_last_token, builder.cause);
   }
   return std::move(builder.root);
+}
+
+Result<std::vector<Json>> parse_json_stream(std::string_view text, std::string_view source) {
+  const std::vector<std::string_view> no_keys;
+  LineCount lines;
+  std::vector<Json> values;
+  for (auto rest = text; !trim(rest).empty(); rest = text.substr(lines.bytes_read)) {
+    JsonTreeBuilder builder(lines, no_keys);
+    if (!LibraryJson::sax_parse(LineCountingCursor{rest.data(), &lines},
+                                LineCountingCursor{rest.data() + rest.size(), &lines}, &builder,
+                                LibraryJson::input_format_t::json, /*strict=*/false)) {
+      return parse_error_at(source, lines.of_last_token, builder.cause);
+    }
+    if (!builder.root.is_object() && !builder.root.is_array()) {
+      return parse_error_at(source, lines.of_last_token, "not valid JSON: expected end of input");
+    }
+    values.push_back(std::move(builder.root));
+  }
+  return values;
 }
 
 std::string to_json_text(const Json& value) { return dump_json(value, -1); }

@@ -8,24 +8,12 @@
 #include <charconv>
 #include <cmath>
 
+#include "agent/base/utf8.h"
+
 namespace barostat {
 namespace {
 
 constexpr std::string_view kWhiteSpace = " \t\r\n\v\f";
-
-// The length of the printable character that starts `text`, or 0.
-std::size_t printable_length(std::string_view text) {
-  const auto byte = [&](std::size_t at) { return static_cast<unsigned char>(text[at]); };
-  if (byte(0) < 0x80) return byte(0) >= 0x20 && byte(0) != 0x7f ? 1 : 0;
-  if (byte(0) < 0xc2 || byte(0) > 0xf4) return 0;
-  const std::size_t length = byte(0) < 0xe0 ? 2 : byte(0) < 0xf0 ? 3 : 4;
-  if (text.size() < length) return 0;
-  for (std::size_t at = 1; at < length; ++at) {
-    if ((byte(at) & 0xc0) != 0x80) return 0;
-  }
-  // U+0080 to U+009F are controls too, and some terminals obey them.
-  return byte(0) == 0xc2 && byte(1) < 0xa0 ? 0 : length;
-}
 
 // Text that does not convert is returned as it is, for its parser to refuse.
 std::string utf8_from_utf16(std::string input) {
@@ -113,11 +101,13 @@ std::string normalize_saved_text(std::string_view text) {
     converted = utf8_from_utf16(std::string(text));
     text = converted;
   }
-  while (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
   std::string clean;
   clean.reserve(text.size());
   for (std::size_t at = 0; at < text.size(); ++at) {
-    if (text[at] != '\r') {
+    // Files that were joined into one each bring their mark.
+    if ((clean.empty() || clean.back() == '\n') && text.substr(at).starts_with("\xef\xbb\xbf")) {
+      at += 2;
+    } else if (text[at] != '\r') {
       clean += text[at];
     } else if (at + 1 == text.size() || text[at + 1] != '\n') {
       clean += '\n';
@@ -129,15 +119,21 @@ std::string normalize_saved_text(std::string_view text) {
 std::string printable(std::string_view text) {
   std::string safe;
   while (!text.empty()) {
-    const std::size_t length = printable_length(text);
-    if (length > 0) {
+    const auto [code, length] = first_character(text);
+    if (length > 0 && !is_invisible(code)) {
       safe += text.substr(0, length);
-    } else if (text[0] == '\n') {
+    } else if (code == '\n') {
       safe += "\\n";
+    } else if (code > 0xffff) {
+      safe += fmt::format("\\U{:08x}", static_cast<std::uint32_t>(code));
+    } else if (code >= 0xa0) {
+      safe += fmt::format("\\u{:04x}", static_cast<std::uint32_t>(code));
     } else {
       safe += fmt::format("\\x{:02x}", static_cast<unsigned char>(text[0]));
+      text.remove_prefix(1);
+      continue;
     }
-    text.remove_prefix(std::max<std::size_t>(length, 1));
+    text.remove_prefix(length);
   }
   return safe;
 }

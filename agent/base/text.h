@@ -22,7 +22,7 @@ std::optional<std::int64_t> parse_integer(std::string_view text);
 
 // Drops a byte order mark, and turns UTF-16 into UTF-8 and CRLF into LF.
 std::string normalize_saved_text(std::string_view text);
-// Escapes control characters and broken UTF-8, so that text is safe on one line of a terminal.
+// Escapes broken UTF-8, controls and invisible characters, for one line of a terminal.
 std::string printable(std::string_view text);
 // A user's value for a message: printable, cut if long, and in double quotes.
 std::string in_quotes(std::string_view text);

@@ -6,12 +6,11 @@
 #include "agent/base/result.h"
 #include "agent/daemon/metrics.h"
 
-struct mg_context;
-
 namespace barostat::daemon {
 
-// Serves /metrics while it lives, on threads of its own.
-using MetricsPort = std::shared_ptr<mg_context>;
+class MetricsServer;
+// Serves /metrics while it lives, on a thread of its own.
+using MetricsPort = std::shared_ptr<MetricsServer>;
 
 // As bound, so that port 0 shows the one that was chosen.
 std::string bound_address(const std::string& address, const MetricsPort& port);

@@ -10,18 +10,17 @@ Source0:        %{name}-%{version}.tar.gz
 
 # On RHEL, several of these come from EPEL and CodeReady Builder.
 BuildRequires:  boost-devel
-BuildRequires:  civetweb-devel
 BuildRequires:  cmake >= 3.20
 BuildRequires:  fmt-devel
 BuildRequires:  gcc-c++ >= 11
 BuildRequires:  json-devel
 BuildRequires:  libcurl-devel
 BuildRequires:  libprometheus-cpp-devel
+BuildRequires:  libyaml-devel
 BuildRequires:  openssl-devel
 BuildRequires:  systemd-devel
 BuildRequires:  systemd-rpm-macros
 BuildRequires:  tomlplusplus-devel
-BuildRequires:  yaml-cpp-devel
 %if %{with check}
 BuildRequires:  gtest-devel
 %endif

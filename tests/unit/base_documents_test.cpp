@@ -30,6 +30,38 @@ TEST(Documents, ReadAlikeHoweverTheyWereSaved) {
   }
 }
 
+// The right-hand sides are what kubectl 1.34 makes of each.
+TEST(Documents, ScalarsAreThoseOfKubectl) {
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {"[yes, Y, on, Off, n, yEs, 'yes']", R"([true,true,true,false,false,"yEs","yes"])"},
+      {"[~, Null, nULL]", R"([null,null,"nULL"])"},
+      {"[1e+06, 1.0, 1.5, .5, +5, -.5e1]", "[1000000,1,1.5,0.5,5,-5]"},
+      {"[0x1F, -0x10, 0o17, 017, 089, 0b11, 1_000, 00]", "[31,-16,15,15,89,3,1000,0]"},
+      {"[0x, _1, +-1, 1e400, -inf, 2001-01-01]",
+       R"(["0x","_1","+-1","1e400","-inf","2001-01-01"])"},
+      {"[!!str 5, !!int '5', !other 5]", R"(["5",5,"5"])"},
+      {"{a: 3, <<: [{a: 1}, {a: 2, b: 2}], '<<': 4}", R"({"a":1,"b":2,"<<":4})"},
+      {"caf\xe9  # \xe9", R"("caf\ufffd")"},
+      {"\u00a0a\u00a0b", R"("\u00a0a\u00a0b")"}};
+  for (const auto& [yaml, json] : cases) {
+    EXPECT_EQ(to_json_text(only_document("v: " + yaml)["v"]), json);
+  }
+}
+
+TEST(Documents, FilesMayBeJoined) {
+  const std::vector<Json> both{Json::object({{"a", 1}}), Json::object({{"b", 2}})};
+  for (const char* text : {"{\"a\": 1}\n{\"b\": 2}\n", "\ufeffa: 1\n---\n\ufeffb: 2\n"}) {
+    EXPECT_EQ(parse_documents(text, "f").or_throw(), both) << text;
+  }
+  EXPECT_TRUE(document_refusal("{\"a\": 1}\n\n{\"b\"").starts_with("f:3: not valid JSON"));
+}
+
+TEST(Documents, WhatTheFirstReleaseWroteIsRead) {
+  EXPECT_EQ(to_json_text(only_document("a:\n  []\nb:\n  - {}\n  - c: ~\n    d: ?e\n"
+                                       "f: \"\\x1b\\n\"\n\"y\": g:h#i\n")),
+            R"({"a":[],"b":[{},{"c":null,"d":"?e"}],"f":"\u001b\n","y":"g:h#i"})");
+}
+
 TEST(Documents, ValuesKnowTheirLines) {
   EXPECT_EQ(only_document("a: 1\n\nb:\n  c: 2\n")["b"]["c"].line(), 4);
   EXPECT_EQ(only_document("{\"a\": 1,\n\"b\": 2\n}")["b"].line(), 2);
@@ -71,9 +103,9 @@ TEST(Documents, SkippedKeysAreDroppedAtAnyDepth) {
 }
 
 TEST(Documents, AnyTextSurvivesBothFormats) {
-  const std::vector<std::string> pieces{"true", "no", "1",  "e", ".", ": ",   "#", "\n",
-                                        "\"",   "'",  "\\", " ", "-", "\x1b", "é", "null",
-                                        "~",    "[",  "{",  "*", "&", "\t"};
+  const std::vector<std::string> pieces{
+      "true", "no", "1",    "e", ".", ": ", "#", "\n", "\"", "'",    "\\",     " ",      "-",
+      "\x1b", "é",  "null", "~", "[", "{",  "*", "&",  "\t", "\x7f", "\u2028", "\u00a0", "\ufeff"};
   std::mt19937 random(7);
   for (int round = 0; round < 1500; ++round) {
     std::string text;

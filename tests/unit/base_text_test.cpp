@@ -11,6 +11,14 @@ TEST(Text, PrintableEscapesWhatATerminalWouldObey) {
   EXPECT_EQ(printable("a\nb\x1b[2J\xc2\x9b\xff é"), "a\\nb\\x1b[2J\\xc2\\x9b\\xff é");
 }
 
+TEST(Text, PrintableEscapesWhatCannotBeSeen) {
+  EXPECT_EQ(
+      printable("\u202e\u202c\u2066\u2069\u061c\u200b\u00ad\u2028\ufeff\U000e0041 \u05d0\u65e5"),
+      "\\u202e\\u202c\\u2066\\u2069\\u061c\\u200b\\u00ad\\u2028\\ufeff\\U000e0041 \u05d0\u65e5");
+  // An overlong escape character, and a surrogate.
+  EXPECT_EQ(printable("\xe0\x80\x9b\xed\xa0\x80"), "\\xe0\\x80\\x9b\\xed\\xa0\\x80");
+}
+
 TEST(Text, AmountsAndDurationsAreShort) {
   EXPECT_EQ(format_bytes(Bytes(512)), "512");
   EXPECT_EQ(format_bytes(mebibytes(100)), "100Mi");

@@ -5,7 +5,12 @@
 #include "agent/base/documents.h"
 #include "agent/base/text.h"
 
+// What the two parsers behind parse_documents() share.
 namespace barostat {
+
+// One value after another, as `jq -c` prints them.
+Result<std::vector<Json>> parse_json_stream(std::string_view text, std::string_view source);
+Result<std::vector<Json>> parse_yaml(std::string_view text, std::string_view source);
 
 inline Error parse_error_at(std::string_view source, int line, std::string_view cause) {
   return {fmt::format("{}:{}: {}", printable(source), line, cause)};

@@ -21,13 +21,14 @@ using explain::Scene;
 Scene scene_from_files(const std::vector<std::string>& paths) {
   Scene scene;
   for (const std::string& path : paths) {
-    for (const auto& [source, documents] : read_manifest_files("-f", path)) {
+    for (const auto& [source, documents] : read_manifest_files("-f", path, scene.notes)) {
       if (documents.empty()) scene.notes.push_back(printable(source) + " is empty");
       for (const Manifest& manifest : flatten_manifests(documents, source).or_throw()) {
         explain::add_manifest(scene, manifest, source).or_throw();
       }
     }
   }
+  explain::note_skipped(scene);
   return scene;
 }
 
@@ -90,7 +91,7 @@ ExitCode run_explain(const Invocation& invocation) {
   if (const auto kubeconfigs = kubeconfigs_to_ask(invocation, scene); !kubeconfigs.empty()) {
     if (const auto outcome = fill_in_from_cluster(scene, kubeconfigs); !outcome) {
       fmt::print(stderr, "barostat: cannot list the cluster's nodes and pods: {}\n",
-                 outcome.error().message);
+                 printable(outcome.error().message));
       return ExitCode::Unreachable;
     }
   } else if (scene.nodes.empty()) {
@@ -107,7 +108,7 @@ ExitCode run_explain(const Invocation& invocation) {
   question.nodes = explain::choose_nodes(scene, invocation.values("node")).or_throw();
   explain::suppose(scene, what_if, question.nodes);
 
-  for (const std::string& note : scene.notes) fmt::print(stderr, "note: {}\n", note);
+  for (const std::string& note : scene.notes) fmt::print(stderr, "note: {}\n", printable(note));
   const auto report =
       invocation.wants_json() ? explain::write_json_report : explain::write_text_report;
   report(scene, question, [](const std::string& text) { fmt::print("{}", text); });

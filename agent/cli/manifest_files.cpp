@@ -6,16 +6,23 @@
 
 #include "agent/base/documents.h"
 #include "agent/base/files.h"
+#include "agent/base/text.h"
 
 namespace barostat::cli {
 namespace {
 
 // As `kubectl -f` does, a folder stands for the manifests directly in it.
-std::vector<std::string> manifest_files_at(const std::string& path) {
+std::vector<std::string> manifest_files_at(const std::string& path,
+                                           std::vector<std::string>& notes) {
   if (path == "-" || !is_folder(path)) return {path};
   std::vector<std::string> files;
   for (const std::string& name : list_folder(path).or_throw()) {
-    if (name.ends_with(".yaml") || name.ends_with(".yml") || name.ends_with(".json")) {
+    if (name == "kustomization.yaml" || name == "kustomization.yml") {
+      notes.push_back(printable(
+          fmt::format("{} is not applied, as with `kubectl -f`; to apply it, pipe in `kubectl "
+                      "kustomize {}`",
+                      join_path(path, name), path)));
+    } else if (name.ends_with(".yaml") || name.ends_with(".yml") || name.ends_with(".json")) {
       files.push_back(join_path(path, name));
     }
   }
@@ -24,9 +31,10 @@ std::vector<std::string> manifest_files_at(const std::string& path) {
 
 }  // namespace
 
-std::vector<ManifestFile> read_manifest_files(std::string_view flag, const std::string& path) {
+std::vector<ManifestFile> read_manifest_files(std::string_view flag, const std::string& path,
+                                              std::vector<std::string>& notes) {
   std::vector<ManifestFile> files;
-  for (const std::string& file : manifest_files_at(path)) {
+  for (const std::string& file : manifest_files_at(path, notes)) {
     auto documents = read_documents(file, kMaxManifestFileSize);
     if (!documents && documents.error().system_code == ENOENT) {
       throw InputError(

@@ -12,7 +12,9 @@ struct ManifestFile {
   std::vector<Json> documents;
 };
 
-// The value of `flag`: a file, a folder of them, or "-" for standard input. Throws InputError.
-std::vector<ManifestFile> read_manifest_files(std::string_view flag, const std::string& path);
+// The value of `flag`: a file, a folder of them, or "-" for standard input. Adds to `notes`
+// what it leaves out. Throws InputError.
+std::vector<ManifestFile> read_manifest_files(std::string_view flag, const std::string& path,
+                                              std::vector<std::string>& notes);
 
 }  // namespace barostat::cli

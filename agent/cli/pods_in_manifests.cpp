@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
+#include <tuple>
 
 #include "agent/base/text.h"
 #include "agent/explain/workload.h"
@@ -41,8 +43,7 @@ Priorities priorities_in(const std::vector<ManifestFile>& files) {
   return priorities;
 }
 
-Result<Pod> read_pod(const Manifest& manifest, const Priorities& priorities,
-                     const std::vector<Pod>& earlier) {
+Result<Pod> read_pod(const Manifest& manifest, const Priorities& priorities) {
   Json json = pod_in(manifest);
   if (json.is_null()) {
     const auto& kinds = explain::kWorkloadKinds;
@@ -54,35 +55,15 @@ Result<Pod> read_pod(const Manifest& manifest, const Priorities& priorities,
   if (named != priorities.end() && json["spec"].is_object() && json["spec"]["priority"].is_null()) {
     json.at("spec").at("priority") = named->second;
   }
-  auto pod = pod_from_json(json);
-  const auto is_same = [&](const Pod& other) { return other.ref == pod->ref; };
-  if (pod && std::any_of(earlier.begin(), earlier.end(), is_same)) {
-    return Error{"pod " + printable(full_name(pod->ref)) + " is given twice"};
-  }
-  return pod;
+  return pod_from_json(json);
 }
 
 bool is_meant_to_hold_a_pod(const Manifest& manifest) {
   const auto& kinds = explain::kWorkloadKinds;
-  return !pod_in(manifest).is_null() ||
-         std::any_of(kinds.begin(), kinds.end(), [&](const char* kind) {
-           return lower_case(kind) == lower_case(manifest.kind);
-         });
-}
-
-void add_pods_in_file(const ManifestFile& file, const Priorities& priorities,
-                      const std::string& node, const OnBadItem& skip, std::vector<Pod>& pods) {
-  const auto& [source, documents] = file;
-  for (const Manifest& manifest : flatten_manifests(documents, source, "Pod", skip).or_throw()) {
-    if (!is_meant_to_hold_a_pod(manifest)) continue;
-    auto pod = read_pod(manifest, priorities, pods);
-    if (!pod) {
-      skip({fmt::format("{}:{}: {}", printable(source), manifest.object.line(),
-                        pod.error().message)});
-    } else if (node.empty() || pod->node_name.empty() || pod->node_name == node) {
-      pods.push_back(std::move(*pod));
-    }
-  }
+  const auto is_its_kind = [&](const char* kind) {
+    return lower_case(kind) == lower_case(manifest.kind);
+  };
+  return std::any_of(kinds.begin(), kinds.end(), is_its_kind) || !pod_in(manifest).is_null();
 }
 
 }  // namespace
@@ -91,7 +72,23 @@ std::vector<Pod> pods_in_manifests(const std::vector<ManifestFile>& files, const
                                    const OnBadItem& skip) {
   const Priorities priorities = priorities_in(files);
   std::vector<Pod> pods;
-  for (const ManifestFile& file : files) add_pods_in_file(file, priorities, node, skip, pods);
+  std::set<std::tuple<std::string, std::string, std::string>> taken;
+  for (const auto& [source, documents] : files) {
+    for (const Manifest& manifest : flatten_manifests(documents, source, "Pod", skip).or_throw()) {
+      if (!is_meant_to_hold_a_pod(manifest)) continue;
+      auto pod = read_pod(manifest, priorities);
+      if (pod && !node.empty() && !pod->node_name.empty() && pod->node_name != node) continue;
+      if (pod && !taken.emplace(pod->ref.namespace_name, pod->ref.name, pod->ref.uid).second) {
+        pod = Error{"pod " + printable(full_name(pod->ref)) + " is given twice"};
+      }
+      if (pod) {
+        pods.push_back(std::move(*pod));
+      } else {
+        skip({fmt::format("{}:{}: {}", printable(source), manifest.object.line(),
+                          pod.error().message)});
+      }
+    }
+  }
   return pods;
 }
 

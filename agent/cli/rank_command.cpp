@@ -78,13 +78,16 @@ ExitCode run_rank(const Invocation& invocation) {
   require_client_files(invocation, settings);
   std::vector<std::string> malformed;
   const OnBadItem skip = [&](const Error& error) {
-    fmt::print(stderr, "barostat: skipped: {}\n", error.message);
+    fmt::print(stderr, "barostat: skipped: {}\n", printable(error.message));
     malformed.push_back(error.message);
   };
 
   std::vector<Pod> pods;
   if (const auto file = invocation.value("pods")) {
-    pods = pods_in_manifests(read_manifest_files("--pods", *file), settings.node_name, skip);
+    std::vector<std::string> notes;
+    const auto files = read_manifest_files("--pods", *file, notes);
+    for (const std::string& note : notes) fmt::print(stderr, "note: {}\n", note);
+    pods = pods_in_manifests(files, settings.node_name, skip);
     if (pods.empty() && !malformed.empty()) {
       throw InputError(printable(*file) + ": no pod in it is well formed");
     }
@@ -94,7 +97,7 @@ ExitCode run_rank(const Invocation& invocation) {
     fmt::print(
         stderr,
         "barostat: cannot list this node's pods: {}\nTo rank pods from a file, use --pods FILE.\n",
-        listed.error().message);
+        printable(listed.error().message));
     return ExitCode::Unreachable;
   }
 

@@ -1,3 +1,8 @@
+#include <fmt/core.h>
+
+#include <unordered_map>
+#include <utility>
+
 #include "agent/base/documents.h"
 #include "agent/explain/judge.h"
 #include "agent/explain/known_taints.h"
@@ -29,13 +34,20 @@ Json result_json(const Workload& pod, const std::string& node, const Outlook& ou
   return result;
 }
 
-Json pod_summary_json(const Workload& pod, const Outlook& outlook) {
-  return Json::object({{"pod", pod.id()},
-                       {"kind", pod.kind},
-                       {"nodeName", pod.node_name.empty() ? Json() : Json(pod.node_name)},
-                       {"couldRunOn", array_of_texts(outlook.open_nodes)},
-                       {"nowhereToGo", outlook.open_nodes.empty()},
-                       {"caveats", array_of_texts(pod.caveats)}});
+// Each node's name as JSON text. A large cluster's report names nodes millions of times.
+using NodeTexts = std::unordered_map<std::string_view, std::string>;
+
+std::string pod_summary_text(const Workload& pod, const Outlook& outlook, const NodeTexts& nodes) {
+  std::string open;
+  for (const std::string_view name : outlook.open_nodes) {
+    if (!open.empty()) open += ',';
+    open += nodes.at(name);
+  }
+  return fmt::format(
+      R"({{"pod":{},"kind":{},"nodeName":{},"couldRunOn":[{}],"nowhereToGo":{},"caveats":{}}})",
+      to_json_text(pod.id()), to_json_text(pod.kind),
+      to_json_text(pod.node_name.empty() ? Json() : Json(pod.node_name)), open, open.empty(),
+      to_json_text(array_of_texts(pod.caveats)));
 }
 
 Json taint_story_json(const std::string& node, const Taint& taint) {
@@ -47,33 +59,39 @@ Json taint_story_json(const std::string& node, const Taint& taint) {
                        {"cleared", story ? Json(story->cleared) : Json()}});
 }
 
-void add_array_line(std::string& lines, bool first, const Json& item) {
-  lines += (first ? "\n    " : ",\n    ") + to_json_text(item);
+std::string array_line(bool& first, const std::string& item) {
+  return (std::exchange(first, false) ? "\n    " : ",\n    ") + item;
 }
 
 }  // namespace
 
 void write_json_report(const Scene& scene, const Question& question, const TextSink& write) {
+  Judge judge(scene);
   write("{\n  \"results\": [");
-  std::string pods;
   bool first = true;
   for (const Workload& pod : question.pods) {
-    const Outlook outlook = judge(pod, scene);
-    std::string results;
+    const Outlook outlook = judge.outlook(pod, question.nodes);
     for (const std::string& node : question.nodes) {
-      add_array_line(results, std::exchange(first, false), result_json(pod, node, outlook));
+      write(array_line(first, to_json_text(result_json(pod, node, outlook))));
     }
-    write(results);
-    add_array_line(pods, pods.empty(), pod_summary_json(pod, outlook));
   }
-  std::string taints;
+
+  write("\n  ],\n  \"pods\": [");
+  NodeTexts node_texts;
+  for (const auto& [name, node] : scene.nodes) node_texts[name] = to_json_text(name);
+  first = true;
+  for (const Workload& pod : question.pods) {
+    write(array_line(first, pod_summary_text(pod, judge.outlook(pod, {}), node_texts)));
+  }
+
+  write("\n  ],\n  \"taints\": [");
+  first = true;
   for (const std::string& node : question.nodes) {
     for (const Taint& taint : effective_taints(scene.nodes.at(node))) {
-      add_array_line(taints, taints.empty(), taint_story_json(node, taint));
+      write(array_line(first, to_json_text(taint_story_json(node, taint))));
     }
   }
-  write("\n  ],\n  \"pods\": [" + pods + "\n  ],\n  \"taints\": [" + taints +
-        "\n  ],\n  \"notJudged\": " + to_json_text(array_of_texts(kNotJudged)) +
+  write("\n  ],\n  \"notJudged\": " + to_json_text(array_of_texts(kNotJudged)) +
         ",\n  \"notes\": " + to_json_text(array_of_texts(scene.notes)) + "\n}\n");
 }
 

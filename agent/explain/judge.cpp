@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "agent/base/text.h"
-#include "agent/explain/pod_affinity.h"
 
 namespace barostat::explain {
 namespace {
@@ -72,6 +71,19 @@ void weigh_node_labels(const Workload& pod, const Node& node, FitBuilder& fit) {
   }
 }
 
+// Whether weigh_taint() and weigh_node_labels() would let it in.
+bool passes_node_rules(const Workload& pod, const Node& node) {
+  const auto fits = [&](const NodeTerm& term) { return matches(term, node); };
+  const auto& terms = pod.node_affinity;
+  if (!terms.empty() && std::none_of(terms.begin(), terms.end(), fits)) return false;
+  const std::vector<Taint> taints = effective_taints(node);
+  return matches(pod.node_selector, node.labels) &&
+         std::all_of(taints.begin(), taints.end(), [&](const Taint& taint) {
+           return taint.effect == Effect::PreferNoSchedule ||
+                  find_toleration(pod.tolerations, taint) != nullptr;
+         });
+}
+
 // What the scheduler would say.
 Fit fit_by_scheduler(const Workload& pod, const Node& node, const PodAffinityFilter& neighbours) {
   FitBuilder fit;
@@ -114,26 +126,56 @@ std::string_view name_of(Schedule schedule) {
 
 std::vector<Taint> effective_taints(const Node& node) {
   std::vector<Taint> taints = node.taints;
+  if (!node.unschedulable) return taints;
   const Taint cordon{.key = std::string(kUnschedulableKey)};
-  if (node.unschedulable && std::none_of(taints.begin(), taints.end(), [&](const Taint& taint) {
-        return same_slot(taint, cordon);
-      })) {
+  if (std::none_of(taints.begin(), taints.end(),
+                   [&](const Taint& taint) { return same_slot(taint, cordon); })) {
     taints.push_back(cordon);
   }
   return taints;
 }
 
-Outlook judge(const Workload& pod, const Scene& scene) {
-  const PodAffinityFilter neighbours(pod, scene);
+std::vector<std::string_view> Judge::open_to_scheduler(const Workload& pod,
+                                                       const PodAffinityFilter& neighbours) {
+  const auto& nodes = index_.nodes();
+  const auto rules = std::tie(pod.tolerations, pod.node_selector, pod.node_affinity);
+  auto known = open_by_rules_.find(rules);
+  if (known == open_by_rules_.end()) {
+    known = open_by_rules_.emplace(rules, std::vector<bool>()).first;
+    for (const Node* node : nodes) known->second.push_back(passes_node_rules(pod, *node));
+  }
+  std::vector<bool> open = known->second;
+  neighbours.close_nodes(open);
+  std::vector<std::string_view> names;
+  names.reserve(nodes.size());
+  for (std::size_t at = 0; at < nodes.size(); ++at) {
+    if (open[at]) names.emplace_back(nodes[at]->name);
+  }
+  return names;
+}
+
+Outlook Judge::outlook(const Workload& pod, const std::vector<std::string>& nodes) {
+  const PodAffinityFilter neighbours(pod, scene_, index_);
   Outlook outlook;
   if (pod.is_placed() && pod.owner_kind != "Node") outlook.replacement.emplace();
-  for (const auto& [name, node] : scene.nodes) {
+  const auto add_fit = [&](const Node& node) {
+    if (outlook.as_written.contains(node.name)) return;
     Fit by_scheduler = fit_by_scheduler(pod, node, neighbours);
-    if (outlook.replacement) outlook.replacement->emplace(name, by_scheduler);
-    outlook.as_written.emplace(name, fit_as_written(pod, node, std::move(by_scheduler)));
+    if (outlook.replacement) outlook.replacement->emplace(node.name, by_scheduler);
+    outlook.as_written.emplace(node.name, fit_as_written(pod, node, std::move(by_scheduler)));
+  };
+  for (const std::string& name : nodes) add_fit(scene_.nodes.at(name));
+  const auto home = scene_.nodes.find(pod.node_name);
+  if (home != scene_.nodes.end()) add_fit(home->second);
+
+  if (outlook.replacement || pod.node_name.empty()) {
+    outlook.open_nodes = open_to_scheduler(pod, neighbours);
+  } else if (home != scene_.nodes.end() &&
+             outlook.as_written.at(home->first).schedule != Schedule::No) {
+    outlook.open_nodes = {home->first};
   }
-  for (const auto& [name, fit] : outlook.replacement ? *outlook.replacement : outlook.as_written) {
-    if (fit.schedule != Schedule::No) outlook.open_nodes.push_back(name);
+  if (outlook.open_nodes.empty()) {
+    for (const Node* node : index_.nodes()) add_fit(*node);
   }
   return outlook;
 }

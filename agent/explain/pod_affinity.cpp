@@ -28,17 +28,13 @@ std::string describe_wanted_pod(const std::vector<PodTerm>& terms) {
 
 }  // namespace
 
-PodAffinityFilter::PodAffinityFilter(const Workload& pod, const Scene& scene)
-    : pod_(pod), scene_(scene) {
-  const bool has_terms = !pod.affinity.empty() || !pod.anti_affinity.empty();
-  for (const auto& [key, other] : scene.workloads) {
-    if ((!has_terms && other.anti_affinity.empty()) || !other.is_placed()) continue;
-    if (other.name == pod.name && other.namespace_name == pod.namespace_name &&
-        other.kind == pod.kind) {
-      continue;
-    }
-    const auto node = scene.nodes.find(other.node_name);
-    if (node != scene.nodes.end()) add_neighbour(other, node->second);
+PodAffinityFilter::PodAffinityFilter(const Workload& pod, const Scene& scene,
+                                     const LabelIndex& index)
+    : pod_(pod), scene_(scene), index_(index) {
+  for (const auto& [other, node] : index.neighbours_of(pod)) {
+    const bool itself = other->name == pod.name && other->namespace_name == pod.namespace_name &&
+                        other->kind == pod.kind;
+    if (!itself) add_neighbour(*other, *node);
   }
 }
 
@@ -76,16 +72,34 @@ bool PodAffinityFilter::all_affinity_terms_select(const Workload& pod) const {
                      [&](const PodTerm& term) { return selects(term, pod); });
 }
 
+bool PodAffinityFilter::has_wanted_pod(const LabelIndex::Label& domain) const {
+  // The first pod of a group that wants its own kind has nobody to join.
+  return wanted_.empty() ? all_affinity_terms_select(pod_) : wanted_.contains(domain);
+}
+
+void PodAffinityFilter::close_nodes(std::vector<bool>& open) const {
+  for (const PodTerm& term : pod_.affinity) {
+    for (std::size_t at = 0; at < open.size(); ++at) {
+      const Labels& labels = index_.nodes()[at]->labels;
+      const auto label = labels.find(term.topology_key);
+      if (label == labels.end() || !has_wanted_pod(*label)) open[at] = false;
+    }
+  }
+  for (const Domains* domains : {&shunned_, &closed_}) {
+    for (const auto& [domain, other] : *domains) {
+      for (const std::size_t at : index_.nodes_with(domain)) open[at] = false;
+    }
+  }
+}
+
 std::vector<std::string> PodAffinityFilter::objections(const Node& node) const {
   std::vector<std::string> reasons;
-  // The first pod of a group that wants its own kind has nobody to join.
-  const bool first_of_group = wanted_.empty() && all_affinity_terms_select(pod_);
   for (const PodTerm& term : pod_.affinity) {
     const auto label = node.labels.find(term.topology_key);
     if (label == node.labels.end()) {
       reasons.push_back("pod affinity: the node has no label " + term.topology_key +
                         ", which is the topologyKey");
-    } else if (!first_of_group && !wanted_.contains(*label)) {
+    } else if (!has_wanted_pod(*label)) {
       reasons.push_back(fmt::format("pod affinity: {}={} lacks {}", label->first, label->second,
                                     describe_wanted_pod(pod_.affinity)));
     }

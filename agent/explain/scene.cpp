@@ -56,7 +56,7 @@ Result<Done> add_scene_workload(Scene& scene, const Manifest& manifest, std::str
   const auto pod = read_workload(manifest, source);
   if (!pod) return pod.error();
   if (pod->is_finished()) {
-    note_on(scene, manifest, source, "is skipped: it has finished");
+    ++scene.skipped["finished Pod"];
   } else if (!scene.workloads.insert_or_assign({pod->id(), pod->kind}, *pod).second) {
     note_on(scene, manifest, source, "replaces an earlier one");
   }
@@ -75,8 +75,8 @@ Error unknown_name(std::string_view what, const std::string& name,
 
 Result<Done> add_manifest(Scene& scene, const Manifest& manifest, std::string_view source) {
   if (!is_built_in_group(manifest.object)) {
-    note_on(scene, manifest, source,
-            "is skipped: " + manifest.object["apiVersion"].text() + " has no nodes or pods");
+    const std::string& version = manifest.object["apiVersion"].text();
+    ++scene.skipped[manifest.kind + "." + version.substr(0, version.find('/'))];
     return Done{};
   }
   if (manifest.kind == "Node") return add_scene_node(scene, manifest, source);
@@ -89,8 +89,18 @@ Result<Done> add_manifest(Scene& scene, const Manifest& manifest, std::string_vi
     scene.namespace_labels[metadata["name"].text()] = read_labels(metadata, "labels", reader);
     return reader.finish(Done{});
   }
-  note_on(scene, manifest, source, "is skipped: explain does not read this kind");
+  ++scene.skipped[manifest.kind];
   return refuse_miswritten_kind(manifest, source);
+}
+
+void note_skipped(Scene& scene) {
+  if (scene.skipped.empty()) return;
+  std::vector<std::string> counts;
+  counts.reserve(scene.skipped.size());
+  for (const auto& [kind, count] : scene.skipped)
+    counts.push_back(fmt::format("{} {}", count, kind));
+  scene.notes.push_back("skipped, as explain does not judge them: " +
+                        printable(join(counts, ", ")));
 }
 
 void fill_in(Scene& scene, Scene other) {

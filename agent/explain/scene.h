@@ -15,11 +15,14 @@ struct Scene {
   std::map<std::pair<std::string, std::string>, Workload> workloads;
   std::map<std::string, Labels> namespace_labels;
   std::vector<std::string> notes;
+  std::map<std::string, int> skipped;  // how many of each kind
 };
 
 // A later object replaces an earlier one of the same name, as with `kubectl apply`.
 // Errors start with "SOURCE:LINE: ".
 Result<Done> add_manifest(Scene& scene, const Manifest& manifest, std::string_view source);
+// Adds one note for all that was skipped, if anything was.
+void note_skipped(Scene& scene);
 // Adds the objects of `other` that `scene` does not have, and its notes.
 void fill_in(Scene& scene, Scene other);
 // Whether some affinity term picks namespaces by their labels.

@@ -20,21 +20,23 @@ std::vector<std::string> operator_names(Operator last) {
 
 bool compares_numbers(Operator op) { return op == Operator::Gt || op == Operator::Lt; }
 
-bool is_met(const Requirement& requirement, const Labels& labels) {
-  const auto label = labels.find(requirement.key);
-  if (label == labels.end()) {
-    return requirement.op == Operator::NotIn || requirement.op == Operator::DoesNotExist;
-  }
+bool is_met_by(const Requirement& requirement, const std::string& value) {
   const std::vector<std::string>& values = requirement.values;
   if (compares_numbers(requirement.op)) {
-    const auto have = parse_integer(label->second);
+    const auto have = parse_integer(value);
     const auto bound = parse_integer(values.at(0));
     return have && bound && (requirement.op == Operator::Gt ? *have > *bound : *have < *bound);
   }
   if (requirement.op == Operator::Exists) return true;
   if (requirement.op == Operator::DoesNotExist) return false;
-  const bool listed = std::find(values.begin(), values.end(), label->second) != values.end();
+  const bool listed = std::find(values.begin(), values.end(), value) != values.end();
   return listed == (requirement.op == Operator::In);
+}
+
+bool is_met(const Requirement& requirement, const Labels& labels) {
+  const auto label = labels.find(requirement.key);
+  if (label != labels.end()) return is_met_by(requirement, label->second);
+  return requirement.op == Operator::NotIn || requirement.op == Operator::DoesNotExist;
 }
 
 // As `kubectl --selector` takes it.
@@ -103,6 +105,13 @@ bool matches(const Selector& selector, const Labels& labels) {
                      [&](const Requirement& requirement) { return is_met(requirement, labels); });
 }
 
+bool matches(const NodeTerm& term, const Node& node) {
+  return (!term.on_labels.empty() || !term.on_fields.empty()) &&
+         matches(term.on_labels, node.labels) &&
+         std::all_of(term.on_fields.begin(), term.on_fields.end(),
+                     [&](const Requirement& field) { return is_met_by(field, node.name); });
+}
+
 std::string format_selector(const Selector& selector) {
   std::vector<std::string> parts;
   for (const Requirement& requirement : selector) parts.push_back(format_requirement(requirement));
@@ -123,7 +132,7 @@ std::vector<std::string> unmet_requirements(const NodeTerm& term, const Node& no
   if (term.on_labels.empty() && term.on_fields.empty()) return {"an empty term (no node fits one)"};
   std::vector<std::string> unmet = unmet_requirements(term.on_labels, node.labels);
   for (const Requirement& requirement : term.on_fields) {
-    if (!is_met(requirement, {{kNodeNameField, node.name}})) {
+    if (!is_met_by(requirement, node.name)) {
       unmet.push_back(format_requirement(requirement));
     }
   }

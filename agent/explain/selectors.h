@@ -1,5 +1,6 @@
 #pragma once
 
+#include <compare>
 #include <map>
 #include <optional>
 #include <string>
@@ -18,6 +19,8 @@ struct Requirement {
   std::string key;
   Operator op = Operator::In;
   std::vector<std::string> values;
+
+  auto operator<=>(const Requirement&) const = default;
 };
 
 // All must hold, so an empty selector matches everything.
@@ -27,9 +30,12 @@ using Selector = std::vector<Requirement>;
 struct NodeTerm {
   Selector on_labels;
   Selector on_fields;
+
+  auto operator<=>(const NodeTerm&) const = default;
 };
 
 bool matches(const Selector& selector, const Labels& labels);
+bool matches(const NodeTerm& term, const Node& node);
 std::string format_selector(const Selector& selector);
 // One line for each requirement that the labels do not meet.
 std::vector<std::string> unmet_requirements(const Selector& selector, const Labels& labels);

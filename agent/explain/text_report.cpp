@@ -14,10 +14,11 @@ namespace {
 constexpr std::size_t kNamesInCell = 3;
 constexpr std::size_t kNamesInSentence = 10;
 
-std::string name_some(const std::vector<std::string>& names, std::size_t most) {
-  if (names.size() <= most) return printable(join(names, ", "));
-  const std::vector<std::string> shown(names.begin(), names.begin() + static_cast<long>(most));
-  return fmt::format("{} and {} more", printable(join(shown, ", ")), names.size() - most);
+template <class Name>
+std::string name_some(const std::vector<Name>& names, std::size_t most) {
+  const auto end = names.begin() + static_cast<long>(std::min(most, names.size()));
+  const std::string shown = printable(join(std::vector<std::string>(names.begin(), end), ", "));
+  return names.size() <= most ? shown : fmt::format("{} and {} more", shown, names.size() - most);
 }
 
 std::string_view meaning_of_effect(Effect effect) {
@@ -102,9 +103,10 @@ std::string describe_stay(const Workload& pod, const Outlook& outlook) {
   return text;
 }
 
-std::string describe_way_out(const Workload& pod, const std::vector<std::string>& open_nodes) {
+std::string describe_way_out(const Workload& pod, const std::vector<std::string_view>& open_nodes) {
   if (open_nodes.empty()) return "has nowhere to go";
-  if (open_nodes == std::vector{pod.node_name}) return "could run only on the same node";
+  if (open_nodes.size() == 1 && open_nodes.front() == pod.node_name)
+    return "could run only on the same node";
   return "could run on " + name_some(open_nodes, kNamesInSentence);
 }
 
@@ -141,8 +143,9 @@ void write_text_report(const Scene& scene, const Question& question, const TextS
     return !pod.is_placed() ||
            std::binary_search(question.nodes.begin(), question.nodes.end(), pod.node_name);
   });
+  Judge judge(scene);
   for (const Workload& pod : pods) {
-    const Outlook outlook = judge(pod, scene);
+    const Outlook outlook = judge.outlook(pod, question.nodes);
     write(describe_pod(pod, outlook, question));
     const auto home = outlook.as_written.find(pod.node_name);
     if (pod.is_placed() && home != outlook.as_written.end() && home->second.evict_after_seconds) {

@@ -10,29 +10,55 @@ namespace {
 
 constexpr std::int64_t kDefaultTolerationSeconds = 300;
 
+using TolerationOperator = Toleration::Operator;
+
+// Kubernetes compares only the plainest spelling: no plus, and no leading zero.
+std::optional<std::int64_t> comparable_number(const std::string& text) {
+  const auto number = parse_integer(text);
+  return number && std::to_string(*number) == text ? number : std::nullopt;
+}
+
+bool covers_value(const Toleration& toleration, const std::string& value) {
+  if (toleration.op == TolerationOperator::Exists) return true;
+  if (toleration.op == TolerationOperator::Equal) return toleration.value == value;
+  const auto have = comparable_number(value);
+  const auto bound = comparable_number(toleration.value);
+  return have && bound &&
+         (toleration.op == TolerationOperator::Gt ? *have > *bound : *have < *bound);
+}
+
+std::optional<std::string> fault_in_tolerated_value(const Toleration& toleration) {
+  if (toleration.op == TolerationOperator::Equal) return fault_in_value(toleration.value);
+  if (toleration.op == TolerationOperator::Exists) {
+    if (toleration.value.empty()) return std::nullopt;
+    return "the operator Exists takes no value; remove the value " + in_quotes(toleration.value) +
+           ", or use Equal";
+  }
+  if (comparable_number(toleration.value)) return std::nullopt;
+  return "the operators Gt and Lt cannot compare with " + in_quotes(toleration.value) +
+         "; give a whole number with no leading zero, such as \"900\"";
+}
+
 Toleration read_toleration(const Json& json, FieldReader& reader) {
   reader.check_spelling(json, {"key", "operator", "value", "effect", "tolerationSeconds"});
   Toleration toleration{.key = reader.text(json, "key"),
                         .value = reader.text(json, "value"),
                         .seconds = reader.integer(json, "tolerationSeconds")};
   if (!reader.text(json, "operator").empty()) {
-    toleration.any_value = reader.choice(json, "operator", {"Equal", "Exists"}) == 1;
+    toleration.op = static_cast<TolerationOperator>(
+        reader.choice(json, "operator", {"Equal", "Exists", "Gt", "Lt"}));
   }
   if (!reader.text(json, "effect").empty()) toleration.effect = read_effect(json, reader);
 
   if (!toleration.key.empty()) {
     reader.check(json, "key", fault_in_key(toleration.key));
-  } else if (!toleration.any_value) {
-    reader.check(json, "operator",
-                 "a toleration with an empty key cannot use the operator Equal, which is the "
-                 "default; give a key, or set \"operator: Exists\" to tolerate every key");
+  } else if (toleration.op != TolerationOperator::Exists) {
+    reader.check(
+        json, "operator",
+        "a toleration with an empty key cannot use the operator Equal, which is the "
+        "default, nor Gt or Lt; give a key, or set \"operator: Exists\" to tolerate every key");
   }
-  if (toleration.any_value && !toleration.value.empty()) {
-    reader.check(json, "value",
-                 "the operator Exists takes no value; remove the value " +
-                     in_quotes(toleration.value) + ", or use Equal");
-  }
-  reader.check(json, "value", fault_in_value(toleration.value));
+  reader.check(json, "value", fault_in_tolerated_value(toleration));
   if (toleration.seconds && toleration.effect != Effect::NoExecute) {
     reader.check(json, "tolerationSeconds",
                  "tolerationSeconds needs \"effect: NoExecute\"; set that effect, or remove "
@@ -44,11 +70,13 @@ Toleration read_toleration(const Json& json, FieldReader& reader) {
 // The controller overwrites a toleration that differs only in its seconds, and keeps its place.
 void put_daemon_toleration(std::vector<Toleration>& tolerations, std::string_view key,
                            Effect effect) {
-  const Toleration wanted{
-      .key = std::string(key), .any_value = true, .effect = effect, .automatic = true};
+  const Toleration wanted{.key = std::string(key),
+                          .op = TolerationOperator::Exists,
+                          .effect = effect,
+                          .automatic = true};
   bool found = false;
   for (Toleration& present : tolerations) {
-    if (present.key != key || !present.any_value || present.effect != effect) continue;
+    if (present.key != key || present.op != wanted.op || present.effect != effect) continue;
     found = true;
     if (present.seconds) present = wanted;
   }
@@ -64,7 +92,7 @@ bool covers_key_and_effect(const Toleration& toleration, std::string_view key, E
 
 bool tolerates(const Toleration& toleration, const Taint& taint) {
   return covers_key_and_effect(toleration, taint.key, taint.effect) &&
-         (toleration.any_value || toleration.value == taint.value);
+         covers_value(toleration, taint.value);
 }
 
 const Toleration* find_toleration(const std::vector<Toleration>& tolerations, const Taint& taint) {
@@ -106,7 +134,7 @@ void add_default_tolerations(std::vector<Toleration>& tolerations) {
       continue;
     }
     tolerations.push_back({.key = std::string(key),
-                           .any_value = true,
+                           .op = TolerationOperator::Exists,
                            .effect = Effect::NoExecute,
                            .seconds = kDefaultTolerationSeconds,
                            .automatic = true});

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <compare>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -15,14 +16,16 @@ constexpr std::string_view kUnreachableKey = "node.kubernetes.io/unreachable";
 constexpr std::string_view kUnschedulableKey = "node.kubernetes.io/unschedulable";
 
 struct Toleration {
-  std::string key;         // empty: every key
-  bool any_value = false;  // the operator is Exists, not Equal
+  enum class Operator { Equal, Exists, Gt, Lt };
+
+  std::string key;  // empty: every key
+  Operator op = Operator::Equal;
   std::string value;
   std::optional<Effect> effect;  // empty: every effect
   std::optional<std::int64_t> seconds;
   bool automatic = false;  // Kubernetes adds it; the manifest does not have it
 
-  bool operator==(const Toleration&) const = default;
+  auto operator<=>(const Toleration&) const = default;
 };
 
 bool tolerates(const Toleration& toleration, const Taint& taint);

@@ -18,7 +18,7 @@ TEST_F(ExplainAgainstApiServer, RefusesThePodsThatItRefuses) {
   for (const std::string& toleration : Arguments{
            "{}", "{operator: Exists}", "{key: k, effect: Noexecute}", "{key: k, effect: ''}",
            "{key: k, operator: Exists, value: v}", "{key: k, operator: Exists, value: ''}",
-           "{key: k, operator: Gt, value: '1'}", "{key: k, tolerationSeconds: 0}",
+           "{key: k, operator: Gt, value: '01'}", "{key: k, tolerationSeconds: 0}",
            "{key: k, effect: NoExecute, tolerationSeconds: -1}", "{key: k, value: 1}",
            "{key: k, effect: NoExecute, tolerationSeconds: '1'}", "{key: A.b/c}", "{key: a.b/C}",
            "{key: " + std::string(63, 'k') + "}", "{key: " + std::string(64, 'k') + "}",

@@ -71,9 +71,9 @@ TEST(ExplainCommand, ReadsAFolderAndSkipsOtherKindsWithANote) {
   folder.write("README", "not: [yaml");
   const Json report = explained({"-f", folder.path()});
   EXPECT_EQ(report["results"].items().size(), 1U);
-  EXPECT_EQ(report["notes"].items().size(), 2U);
+  EXPECT_EQ(report["notes"].items().size(), 1U);
   const Outcome text = run_explain({"-f", folder.path()});
-  EXPECT_NE(text.err.find("app.yml:1: Service front is skipped"), std::string::npos) << text.err;
+  EXPECT_NE(text.err.find(": 1 Job.batch.volcano.sh, 1 Service\n"), std::string::npos) << text.err;
   EXPECT_EQ(text.out.find('\x1b'), std::string::npos);
 }
 

@@ -27,7 +27,14 @@ std::string object_yaml(const std::string& kind, const std::string& metadata,
 
 // For each node in order: the verdict on "p", with "/SECONDS" if it would be evicted.
 std::string verdicts_in(const Scene& scene, bool of_replacement = false) {
-  const Outlook outlook = judge(choose_workloads(scene, {"p"}).or_throw().at(0), scene);
+  const Workload pod = choose_workloads(scene, {"p"}).or_throw().at(0);
+  const Outlook outlook = Judge(scene).outlook(pod, choose_nodes(scene, {}).or_throw());
+  // The open nodes are found without the reasons, and must agree with them.
+  std::vector<std::string_view> open;
+  for (const auto& [node, fit] : outlook.replacement ? *outlook.replacement : outlook.as_written) {
+    if (fit.schedule != Schedule::No) open.push_back(node);
+  }
+  EXPECT_EQ(Judge(scene).outlook(pod, {}).open_nodes, open);
   std::vector<std::string> words;
   for (const auto& [node, fit] :
        of_replacement ? outlook.replacement.value() : outlook.as_written) {

@@ -34,7 +34,9 @@ _barostat() {
     flag=${COMP_WORDS[COMP_CWORD - 2]}
   fi
   flags=$(_barostat_flags "$program" "${COMP_WORDS[1]}")
-  value_name=$(awk -v flag="$flag" '$1 == flag {print $2}' <<<"$flags")
+  # A command accepts settings that its help leaves out. The help of run has them all.
+  value_name=$({ echo "$flags" && _barostat_flags "$program" run; } |
+    awk -v flag="$flag" '$1 == flag && !seen++ {print $2}')
   if [[ $value_name && $word != -* ]]; then
     [[ $value_name != @(FILE|PATH|DIR)* ]] || compopt -o filenames 2>/dev/null
     mapfile -t COMPREPLY < <(_barostat_values "$value_name" "$word")

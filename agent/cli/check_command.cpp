@@ -4,6 +4,7 @@
 
 #include "agent/base/clock.h"
 #include "agent/base/documents.h"
+#include "agent/base/text.h"
 #include "agent/cli/pressure_tables.h"
 #include "agent/daemon/report.h"
 #include "agent/policy/pressure.h"
@@ -32,7 +33,7 @@ bool stall_is_worth_watching(const policy::PressureSettings& settings,
 ExitCode run_check(const Invocation& invocation) {
   config::Settings settings = invocation.load_settings();
   settings.pressure.network_grace = 0s;
-  for (const auto& note : settings.notes) fmt::print(stderr, "note: {}\n", note);
+  for (const auto& note : settings.notes) fmt::print(stderr, "note: {}\n", printable(note));
 
   daemon::Sampler sampler(settings.host, nullptr);
   sampler.wait_for_first_readings(policy::kReadingLifetime);

@@ -67,11 +67,15 @@ ExitCode dispatch(std::vector<std::string> arguments) {
   const Invocation invocation = parse_options(command, arguments);
   if (invocation.has("help")) return show_text(command_help(command));
   if (invocation.has("version")) return show_text(version_line);
+  for (const Flag& flag : idle_setting_flags(command)) {
+    if (!invocation.has(flag.name)) continue;
+    fmt::print(stderr, "note: --{} has no effect on `barostat {}`\n", flag.name, command.name);
+  }
   return command.run(invocation);
 }
 
 int fail_with(const char* message, int status) {
-  std::fprintf(stderr, "barostat: %s\n", message);
+  std::fprintf(stderr, "barostat: %s\n", printable(message).c_str());
   return status;
 }
 

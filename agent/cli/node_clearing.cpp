@@ -26,8 +26,12 @@ std::vector<std::string> named_nodes(const Invocation& invocation) {
 client::ApiResult<std::vector<daemon::ClearedNode>> clear_marked_nodes(
     daemon::ClusterAdmin& admin, const std::vector<daemon::ListedNode>& nodes) {
   std::vector<daemon::ClearedNode> cleared;
+  const auto marked = std::count_if(nodes.begin(), nodes.end(),
+                                    [](const daemon::ListedNode& node) { return node.marked; });
+  int begun = 0;
   for (const daemon::ListedNode& node : nodes) {
     if (!node.marked) continue;
+    fmt::print(stderr, "clearing {} ({} of {})\n", printable(node.name), ++begun, marked);
     auto outcome = admin.clear(node.name);
     if (outcome) {
       cleared.push_back(std::move(*outcome));

@@ -7,6 +7,7 @@
 #include <boost/program_options/parsers.hpp>
 
 #include "agent/base/text.h"
+#include "agent/cli/setting_scopes.h"
 #include "agent/config/keys.h"
 #include "agent/config/load.h"
 #include "agent/config/values.h"
@@ -24,6 +25,15 @@ const Flag* flag_named(const std::vector<Flag>& flags, std::string_view name) {
 
 void add_unless_named(std::vector<Flag>& flags, const Command& command, Flag flag) {
   if (flag_named(command.flags, flag.name) == nullptr) flags.push_back(std::move(flag));
+}
+
+void add_settings(std::vector<Flag>& flags, const Command& command, bool affecting) {
+  for (const config::Key& key : config::all_keys()) {
+    if (setting_affects(key.name, command.name) != affecting) continue;
+    add_unless_named(
+        flags, command,
+        {std::string(key.name), 0, std::string(key.value_name), std::string(key.help), true});
+  }
 }
 
 po::options_description describe_flags(const std::vector<Flag>& flags) {
@@ -96,17 +106,20 @@ std::vector<Flag> setting_flags(const Command& command) {
                    {"config", 0, "FILE",
                     "Read this file, then conf.d/*.conf beside it. Default: "
                     "/etc/barostat/barostat.conf"});
-  for (const config::Key& key : config::all_keys()) {
-    add_unless_named(
-        flags, command,
-        {std::string(key.name), 0, std::string(key.value_name), std::string(key.help), true});
-  }
+  add_settings(flags, command, /*affecting=*/true);
+  return flags;
+}
+
+std::vector<Flag> idle_setting_flags(const Command& command) {
+  std::vector<Flag> flags;
+  if (command.takes_settings) add_settings(flags, command, /*affecting=*/false);
   return flags;
 }
 
 Invocation parse_options(const Command& command, const std::vector<std::string>& arguments) {
   std::vector<Flag> flags = command_flags(command);
   for (Flag& flag : setting_flags(command)) flags.push_back(std::move(flag));
+  for (Flag& flag : idle_setting_flags(command)) flags.push_back(std::move(flag));
   const std::string see_help = fmt::format("see `barostat {} --help`", command.name);
 
   config::FlagValues values;

@@ -3,7 +3,7 @@
 #include "agent/base/documents.h"
 #include "agent/base/version.h"
 #include "tests/support/fake_host.h"
-#include "tests/support/process.h"
+#include "tests/support/running_daemon.h"
 
 namespace barostat::testing {
 namespace {
@@ -24,6 +24,39 @@ TEST(Options, EveryCommandHasHelpWithExamples) {
     EXPECT_EQ(run_barostat({"help", name}).out, help.out);
   }
   EXPECT_EQ(run_barostat({"--version"}).out, "barostat " + std::string(version()) + "\n");
+}
+
+TEST(Options, HelpListsOnlyTheSettingsThatAffectTheCommand) {
+  const std::vector<Arguments> cases{{"check", "--eviction-hard", "--kubeconfig"},
+                                     {"status", "--runtime-dir", "--eviction-hard"},
+                                     {"rank", "--eviction-order", "--cni-probe"},
+                                     {"doctor", "--mode", "--eviction-max-pod-grace-period"},
+                                     {"clear", "--kubeconfig", "--mode"}};
+  for (const Arguments& words : cases) {
+    const std::string help = run_barostat({words[0], "--help"}).out;
+    EXPECT_TRUE(output_has(help, "\n  " + words[1] + " ")) << words[0];
+    EXPECT_FALSE(output_has(help, "\n  " + words[2] + " ")) << words[0];
+  }
+}
+
+TEST(Options, ASettingWithNoEffectIsAcceptedWithANote) {
+  const FakeHost host;
+  const Outcome outcome = run_barostat({"clear", "--host-root", host.path(), "--mode", "taint"});
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_TRUE(output_has(outcome.err, "--mode has no effect on `barostat clear`")) << outcome.err;
+  EXPECT_FALSE(output_has(outcome.err, "--host-root")) << outcome.err;
+}
+
+TEST(Options, StatusRefusesTheNameOfAnotherNode) {
+  const FakeHost host;
+  const RunningDaemon daemon(
+      host, {"--client", "local", "--local-dir", host.path("local"), "--node-name", "edge-1"});
+  const Arguments status{"status", "--runtime-dir", daemon.runtime_dir(), "--node-name"};
+  EXPECT_TRUE(output_has(run_barostat(status + Arguments{"edge-1"}).out, "edge-1"));
+  const Outcome other = run_barostat(status + Arguments{"edge-7"});
+  EXPECT_EQ(other.status, 2);
+  EXPECT_EQ(other.out, "");
+  EXPECT_TRUE(output_has(other.err, "guards \"edge-1\"")) << other.err;
 }
 
 TEST(Options, BadUsageExitsTwoWithTheRemedy) {

@@ -4,6 +4,7 @@
 #include "agent/base/documents.h"
 #include "agent/base/text.h"
 #include "tests/support/http.h"
+#include "tests/support/loopback_server.h"
 #include "tests/support/running_daemon.h"
 #include "tests/support/wait.h"
 
@@ -77,6 +78,31 @@ TEST_F(SetupAndClearAlone, ClearWithTheApiDownGivesTheCommandToRunLater) {
   const Outcome outcome = clear({"--kubeconfig", dead_kubeconfig(), "--node-name", "edge-1"});
   EXPECT_EQ(outcome.status, 3);
   EXPECT_NE(outcome.err.find("barostat clear --node edge-1"), std::string::npos) << outcome.err;
+}
+
+TEST_F(SetupAndClearAlone, ClearAllShowsItsProgressBeforeItEnds) {
+  const auto marked = [](const char* name) {
+    return fmt::format(R"({{"metadata": {{"name": "{}"}}, "spec": {{"taints":
+        [{{"key": "barostat/memory-pressure", "effect": "NoSchedule"}}]}}}})",
+                       name);
+  };
+  const LoopbackServer api([&](const SeenRequest& request, const Peer& peer) {
+    if (request.mentions("/nodes/edge-1")) return peer.reply(404, "{}");
+    if (request.mentions("/nodes/edge-2")) return peer.stay_silent();
+    peer.reply(200, fmt::format(R"({{"kind": "NodeList", "metadata": {{}}, "items": [{}, {}]}})",
+                                marked("edge-1"), marked("edge-2")));
+  });
+  const std::string kubeconfig =
+      host_.write("kubeconfig",
+                  "current-context: c\ncontexts: [{name: c, context: {cluster: c, user: u}}]\n"
+                  "users: [{name: u, user: {token: t}}]\n"
+                  "clusters: [{name: c, cluster: {server: '" +
+                      api.url() + "'}}]");
+  const Process clearing({built_path("barostat"), "clear", "--all", "--host-root", host_.path(),
+                          "--kubeconfig", kubeconfig});
+  ASSERT_TRUE(eventually([&] { return !api.requests("/nodes/edge-2").empty(); })) << clearing.err();
+  EXPECT_TRUE(clearing.err().starts_with("clearing edge-1 (1 of 2)\nclearing edge-2 (2 of 2)\n"))
+      << clearing.err();
 }
 
 TEST_F(SetupAndClearAlone, TheLocalNodeGetsTheStandardTaintsAndLosesThemToClear) {

@@ -35,13 +35,14 @@ Json resolve_plain_scalar(std::string text) {
 
 // Text copied from a web page is indented with such spaces. To YAML they are letters, so that the
 // line would silently become a field of another mapping.
-void refuse_odd_indentation(std::string_view text, int line) {
+void refuse_leading_odd_space(std::string_view text, int line) {
   text.remove_prefix(std::min(text.find_first_not_of(" -"), text.size()));
   const char32_t code = first_character(text).code;
   if (!is_odd_space(code) && (code < 0xa0 || !is_invisible(code))) return;
-  throw YamlRefusal{line, fmt::format("not valid YAML: the line is indented with U+{:04X}, a "
-                                      "no-break or other special space; use ordinary spaces",
-                                      static_cast<std::uint32_t>(code))};
+  throw YamlRefusal{line,
+                    fmt::format("not valid YAML: U+{:04X}, a no-break or other special space, "
+                                "stands for an ordinary one; replace it",
+                                static_cast<std::uint32_t>(code))};
 }
 
 class YamlTreeBuilder {
@@ -79,7 +80,7 @@ class YamlTreeBuilder {
     const bool plain = scalar.style == YAML_PLAIN_SCALAR_STYLE && tag.empty();
     if (!open_.empty() && open_.back().container.is_object()) {
       Open& top = open_.back();
-      if (plain && (!top.key || top.key->line() < line)) refuse_odd_indentation(text, line);
+      if (plain && (!top.key || top.key->line() < line)) refuse_leading_odd_space(text, line);
       if (!top.key) top.merges = plain && text == "<<";
     }
     const bool typed = tag == YAML_INT_TAG || tag == YAML_FLOAT_TAG || tag == YAML_BOOL_TAG ||
@@ -191,8 +192,11 @@ struct LineSpan {
                           : last_quoted.first,
                       "not valid YAML: a quote opens on this line and is not closed; close it"};
   }
-  if (const auto lines = split(text, '\n'); static_cast<std::size_t>(line) <= lines.size()) {
-    refuse_odd_indentation(lines[line - 1], line);
+  // After a colon, one makes the line plain text, and the parser notices only at the next line.
+  const auto lines = split(text, '\n');
+  for (int at = std::max(context.empty() ? line - 1 : line, 1); at <= line; ++at) {
+    if (static_cast<std::size_t>(at) > lines.size()) break;
+    for (const auto part : split(lines[at - 1], ':')) refuse_leading_odd_space(part, at);
   }
   const std::string start =
       context.empty() ? "" : fmt::format(" {} from line {}", context, line_of(parser.context_mark));

@@ -76,6 +76,10 @@ void suppose_bare_nodes(Scene& scene, std::vector<std::string> names) {
   scene.notes.emplace_back("there is no Node and no cluster, so a node with no labels is supposed");
 }
 
+void print_scene_notes(const Scene& scene) {
+  for (const std::string& note : scene.notes) fmt::print(stderr, "note: {}\n", printable(note));
+}
+
 ExitCode run_explain(const Invocation& invocation) {
   const auto what_if =
       explain::parse_what_if(invocation.values("taint"), invocation.values("pressure"),
@@ -96,6 +100,7 @@ ExitCode run_explain(const Invocation& invocation) {
     }
   } else if (scene.nodes.empty()) {
     if (what_if.empty()) {
+      print_scene_notes(scene);
       throw InputError(
           "there is no Node to judge by; give Nodes with -f FILE, a cluster with --kubeconfig "
           "FILE or KUBECONFIG, or a taint with --taint");
@@ -108,7 +113,7 @@ ExitCode run_explain(const Invocation& invocation) {
   question.nodes = explain::choose_nodes(scene, invocation.values("node")).or_throw();
   explain::suppose(scene, what_if, question.nodes);
 
-  for (const std::string& note : scene.notes) fmt::print(stderr, "note: {}\n", printable(note));
+  print_scene_notes(scene);
   const auto report =
       invocation.wants_json() ? explain::write_json_report : explain::write_text_report;
   report(scene, question, [](const std::string& text) { fmt::print("{}", text); });

@@ -69,13 +69,17 @@ bool is_meant_to_hold_a_pod(const Manifest& manifest) {
 }  // namespace
 
 std::vector<Pod> pods_in_manifests(const std::vector<ManifestFile>& files, const std::string& node,
-                                   const OnBadItem& skip) {
+                                   const OnBadItem& skip, std::vector<std::string>& notes) {
   const Priorities priorities = priorities_in(files);
   std::vector<Pod> pods;
   std::set<std::tuple<std::string, std::string, std::string>> taken;
+  std::set<std::string> other_kinds;
   for (const auto& [source, documents] : files) {
     for (const Manifest& manifest : flatten_manifests(documents, source, "Pod", skip).or_throw()) {
-      if (!is_meant_to_hold_a_pod(manifest)) continue;
+      if (!is_meant_to_hold_a_pod(manifest)) {
+        if (manifest.kind != "PriorityClass") other_kinds.insert(in_quotes(manifest.kind));
+        continue;
+      }
       auto pod = read_pod(manifest, priorities);
       if (pod && !node.empty() && !pod->node_name.empty() && pod->node_name != node) continue;
       if (pod && !taken.emplace(pod->ref.namespace_name, pod->ref.name, pod->ref.uid).second) {
@@ -88,6 +92,10 @@ std::vector<Pod> pods_in_manifests(const std::vector<ManifestFile>& files, const
                           pod.error().message)});
       }
     }
+  }
+  if (!other_kinds.empty()) {
+    notes.push_back("skipped, as they hold no pod: " +
+                    join({other_kinds.begin(), other_kinds.end()}, ", "));
   }
   return pods;
 }

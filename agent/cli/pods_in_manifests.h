@@ -12,6 +12,6 @@ namespace barostat::cli {
 // A workload counts as one pod, with the priority that a PriorityClass in any of the files gives
 // it. Unless `node` is empty, pods that are bound to another are left out.
 std::vector<Pod> pods_in_manifests(const std::vector<ManifestFile>& files, const std::string& node,
-                                   const OnBadItem& skip);
+                                   const OnBadItem& skip, std::vector<std::string>& notes);
 
 }  // namespace barostat::cli

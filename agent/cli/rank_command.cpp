@@ -86,8 +86,8 @@ ExitCode run_rank(const Invocation& invocation) {
   if (const auto file = invocation.value("pods")) {
     std::vector<std::string> notes;
     const auto files = read_manifest_files("--pods", *file, notes);
+    pods = pods_in_manifests(files, settings.node_name, skip, notes);
     for (const std::string& note : notes) fmt::print(stderr, "note: {}\n", note);
-    pods = pods_in_manifests(files, settings.node_name, skip);
     if (pods.empty() && !malformed.empty()) {
       throw InputError(printable(*file) + ": no pod in it is well formed");
     }

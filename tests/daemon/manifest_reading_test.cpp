@@ -46,6 +46,7 @@ TEST_F(ManifestReading, MalformedYamlIsRefusedWithTheLineOfTheSlip) {
       {pod + "\u00a0\u00a0nodeName: a\n", ":4: ", "U+00A0"},
       {container + "    \u00a0image: nginx\n", ":6: ", "U+00A0"},
       {pod + "  containers:\n  -\u00a0name: c\n", ":5: ", "U+00A0"},
+      {pod + "  nodeName:\u00a0a\n  hostname: h\n", ":4: ", "U+00A0"},
       {container + "    args:\n      \u3000- a\n", ":7: ", "U+3000"},
       {container + "\u00a0\n  nodeName: a\n", ":6: ", "U+00A0"},
       {container + "    image: a\x01\n", ":6: ", "control characters"}};
@@ -119,6 +120,7 @@ TEST_F(ManifestReading, ALargeChartsOtherKindsTakeOneLine) {
   EXPECT_EQ(explain(host.write("chart.yaml", chart), {}).err,
             "note: skipped, as explain does not judge them: 100 ConfigMap, 100 Service, 100 "
             "finished Pod\n");
+  EXPECT_TRUE(has(rank(host.path("chart.yaml")).err, R"("ConfigMap", "Node", "Service")"));
 }
 
 TEST_F(ManifestReading, ANameCannotReorderTheTerminalsText) {

@@ -6,6 +6,7 @@
 #include "agent/base/documents.h"
 #include "agent/base/text.h"
 #include "agent/cli/pressure_tables.h"
+#include "agent/cli/this_node.h"
 #include "agent/daemon/report.h"
 #include "agent/policy/pressure.h"
 
@@ -34,11 +35,18 @@ ExitCode run_check(const Invocation& invocation) {
   config::Settings settings = invocation.load_settings();
   settings.pressure.network_grace = 0s;
   for (const auto& note : settings.notes) fmt::print(stderr, "note: {}\n", printable(note));
+  for (const auto& warning : settings.warnings)
+    fmt::print(stderr, "warning: {}\n", printable(warning));
+  for (const auto& slip : settings.slips) fmt::print(stderr, "warning: {}\n", printable(slip));
 
   daemon::Sampler sampler(settings.host, nullptr);
   sampler.wait_for_first_readings(policy::kReadingLifetime);
   daemon::HostSample sample = sampler.sample(settings.pressure);
-  auto step = policy::judge_pressure(settings.pressure, {}, sample.readings, monotonic_now());
+  policy::PressureState state;
+  if (sample.readings.network && !sample.readings.network->ready) {
+    state.facts.last_addressed = last_addressed_pod(settings, false);
+  }
+  auto step = policy::judge_pressure(settings.pressure, state, sample.readings, monotonic_now());
   const auto first_stall = sample.readings.stall;
   const Instant started = monotonic_now();
   while (stall_is_in_doubt(step.pressure) && monotonic_now() - started < kLongestStallWatch) {

@@ -94,7 +94,10 @@ ExitCode run_clear(const Invocation& invocation) {
   const std::vector<std::string> names = named_nodes(invocation);
   const bool all = invocation.has("all");
   if (all && !names.empty()) throw InputError("--all and --node exclude each other: give one");
-  config::Settings settings = invocation.load_settings();
+  // A package is removed, or marks are lifted, most urgently when the config is broken.
+  std::string refusal;
+  config::Settings settings = invocation.load_usable_settings(refusal);
+  if (!refusal.empty()) fmt::print(stderr, "warning: {}\n", printable(refusal));
   require_client_files(invocation, settings);
   if (!settings.local_dir.empty() && !names.empty()) {
     if (names.size() > 1) throw InputError("--node: the local client has one node: name only it");

@@ -3,7 +3,8 @@
 #include "agent/base/files.h"
 #include "agent/base/text.h"
 #include "agent/client/rest.h"
-#include "agent/config/load.h"
+#include "agent/config/last_good.h"
+#include "agent/config/state_folder.h"
 
 namespace barostat::cli {
 
@@ -23,6 +24,19 @@ std::vector<std::string> Invocation::values(const std::string& flag) const {
 bool Invocation::wants_json() const { return value("output") == "json"; }
 
 config::Settings Invocation::load_settings() const { return config::load_settings(flags_); }
+
+config::Settings Invocation::load_usable_settings(std::string& refusal) const {
+  try {
+    return load_settings();
+  } catch (const InputError& error) {
+    refusal = error.what();
+    // A slip on this very command line is the user's to correct.
+    if (!config::blames_config_files(flags_)) throw;
+    config::Settings salvaged = config::salvage_settings(flags_);
+    auto last_good = config::load_last_good(flags_, config::find_state_folder(salvaged));
+    return last_good ? std::move(*last_good) : salvaged;
+  }
+}
 
 void require_client_files(const Invocation& invocation, const config::Settings& settings) {
   if (const auto kubeconfig = invocation.value("kubeconfig");

@@ -32,6 +32,12 @@ class Invocation {
 
   // Reads the config files and looks at the host, anew at each call. Throws InputError.
   [[nodiscard]] config::Settings load_settings() const;
+  // The same, unless the config files are refused: then `refusal` says why, and these are the
+  // daemon's last good settings, or else what the sound lines give.
+  [[nodiscard]] config::Settings load_usable_settings(std::string& refusal) const;
+  [[nodiscard]] const std::map<std::string, std::vector<std::string>>& flags() const {
+    return flags_;
+  }
 
  private:
   std::map<std::string, std::vector<std::string>> flags_;

@@ -41,9 +41,12 @@ Json findings_json(const config::Settings& settings, const Findings& findings) {
 }
 
 ExitCode run_doctor(const Invocation& invocation) {
-  const config::Settings settings = invocation.load_settings();
+  std::string refusal;
+  const config::Settings settings = invocation.load_usable_settings(refusal);
   require_client_files(invocation, settings);
   Findings findings = examine_host(settings);
+  for (Finding& finding : examine_settings(settings, refusal))
+    findings.push_back(std::move(finding));
   for (Finding& finding : examine_daemon(settings)) findings.push_back(std::move(finding));
   for (Finding& finding : examine_cluster(settings)) findings.push_back(std::move(finding));
 
@@ -52,6 +55,7 @@ ExitCode run_doctor(const Invocation& invocation) {
   } else {
     fmt::print("{}", findings_table(findings));
   }
+  if (!refusal.empty()) throw InputError(refusal);
   Severity worst = Severity::Ok;
   for (const Finding& finding : findings) worst = std::max(worst, finding.severity);
   if (worst == Severity::Unreachable) return ExitCode::Unreachable;

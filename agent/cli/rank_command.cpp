@@ -7,10 +7,8 @@
 #include "agent/base/text.h"
 #include "agent/cli/command.h"
 #include "agent/cli/pods_in_manifests.h"
-#include "agent/cli/rank_report.h"
+#include "agent/cli/this_node.h"
 #include "agent/daemon/client_options.h"
-#include "agent/daemon/eviction/history_file.h"
-#include "agent/daemon/eviction/usage_meter.h"
 #include "agent/daemon/sampler.h"
 #include "agent/policy/pressure.h"
 
@@ -51,25 +49,15 @@ Signal signal_to_rank(Resource resource, const policy::Pressure& pressure) {
 
 RankReport rank_now(const config::Settings& settings, const std::vector<Pod>& pods,
                     Resource resource) {
-  const bool on_disk = resource == Resource::Disk || resource == Resource::Inodes;
   daemon::Sampler sampler(settings.host, nullptr);
-  if (on_disk) sampler.wait_for_first_readings(policy::kReadingLifetime);
+  if (resource == Resource::Disk || resource == Resource::Inodes) {
+    sampler.wait_for_first_readings(policy::kReadingLifetime);
+  }
   const Readings readings = sampler.sample(settings.pressure).readings;
   const auto pressure =
       policy::judge_pressure(settings.pressure, {}, readings, monotonic_now()).pressure;
-
   const Signal signal = signal_to_rank(resource, pressure);
-  const policy::SignalVerdict& verdict = pressure.signals[signal];
-  probes::WritableLayers layers;
-  const policy::Usage usage =
-      on_disk ? daemon::disk_usage_for(probes::measure_pod_disks(settings.host, layers), signal)
-              : daemon::CgroupMeter(resource).measure(settings.host,
-                                                      daemon::find_consumer_cgroups(settings.host),
-                                                      {}, settings.eviction.order);
-  auto histories = daemon::read_histories(settings.runtime_dir, settings.host.root);
-  return make_rank_report(
-      pods, usage, signal, verdict, settings,
-      histories ? Result<policy::History>(std::move((*histories)[signal])) : histories.error());
+  return rank_on_this_node(settings, pods, signal, pressure.signals[signal]);
 }
 
 ExitCode run_rank(const Invocation& invocation) {

@@ -19,7 +19,8 @@ inline std::vector<SettingScope> setting_scopes() {
            .keys = {"eviction-hard", "eviction-soft", "eviction-soft-grace-period",
                     "eviction-minimum-reclaim", "eviction-pressure-transition-period",
                     "memory-stall-threshold", "kubelet-config", "kubelet-config-dir", "host-root",
-                    "nodefs-path", "imagefs-path", "cni-probe", "cni-conf-dir", "cni-bin-dir"}},
+                    "nodefs-path", "imagefs-path", "cni-probe", "cni-conf-dir", "cni-bin-dir",
+                    "runtime-dir"}},
           {.command = "status", .keys = {"node-name", "host-root", "runtime-dir"}},
           // clang-format off
       {.command = "rank",
@@ -34,7 +35,7 @@ inline std::vector<SettingScope> setting_scopes() {
            .all_but = true,
            .keys = {"eviction-max-pod-grace-period", "metrics-address"}},
           {.command = "clear",
-           .keys = {"client", "local-dir", "kubeconfig", "node-name", "host-root"}}};
+           .keys = {"client", "local-dir", "kubeconfig", "node-name", "host-root", "state-dir"}}};
 }
 
 inline bool setting_affects(std::string_view key, std::string_view command) {

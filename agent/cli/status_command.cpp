@@ -30,6 +30,15 @@ std::string format_status(const Json& status) {
       {"Taints wanted:", taint_list_cell(taints["wanted"])},
       {"Taints applied:", taint_list_cell(taints["applied"])}};
   if (!taints["remedy"].is_null()) summary.push_back({"Remedy:", taints["remedy"].text()});
+  if (const Json& refusal = status["settingsRefused"]; !refusal.is_null()) {
+    summary.push_back({"Settings:", "the last good ones, because of " + refusal.text()});
+  }
+  for (const Json& trial : status["trials"].items()) {
+    summary.push_back({"On trial:", trial["message"].text()});
+  }
+  for (const Json& warning : status["warnings"].items()) {
+    summary.push_back({"Warning:", warning.text()});
+  }
 
   std::vector<TableRow> decisions{{"TIME", "DECISION"}};
   for (const auto& decision : status["decisions"].items()) {
@@ -43,14 +52,10 @@ std::string format_status(const Json& status) {
 // The daemon goes on when its config is broken, and that is just when one asks how it is.
 std::string runtime_dir_to_ask(const Invocation& invocation) {
   if (const auto given = invocation.value("runtime-dir")) return *given;
-  try {
-    return invocation.load_settings().runtime_dir;
-  } catch (const InputError& error) {
-    std::string usual = config::Settings().runtime_dir;
-    if (!is_folder(usual) || invocation.has("config")) throw;
-    fmt::print(stderr, "warning: {}\n", error.what());
-    return usual;
-  }
+  std::string refusal;
+  std::string folder = invocation.load_usable_settings(refusal).runtime_dir;
+  if (!refusal.empty()) fmt::print(stderr, "warning: {}\n", printable(refusal));
+  return folder;
 }
 
 void require_named_node(const Invocation& invocation, const Json& status) {

@@ -177,6 +177,7 @@ void settle_thresholds(const std::vector<ThresholdLayer>& layers, Settings& sett
   for (const ThresholdLayer& layer : layers) {
     settings.notes.insert(settings.notes.end(), layer.notes.begin(), layer.notes.end());
   }
+  settings.slips = slips_in(layers);
 }
 
 void settle_kubelet_periods(const ThresholdLayer& kubelet, Settings& settings) {
@@ -192,14 +193,16 @@ void settle_namespaces(const GivenList& list, policy::NamespacePatterns& pattern
   for (const Given& pattern : list.items) patterns.push_back(pattern.value);
 }
 
+void require_named_paths(const Choices& choices) {
+  require_folder(choices.kubelet_config_dir);
+  require_existing(choices.nodefs_path);
+  require_existing(choices.imagefs_path);
+  require_existing(choices.kubelet_config);
+}
+
 Settings settle(const Choices& choices, const std::shared_ptr<const HostMemory>& memory) {
   require_folder(choices.host_root);
-  if (choices.strict) {
-    require_folder(choices.kubelet_config_dir);
-    require_existing(choices.nodefs_path);
-    require_existing(choices.imagefs_path);
-    require_existing(choices.kubelet_config);
-  }
+  if (choices.strict) require_named_paths(choices);
 
   Settings settings = choices.settings;
   settings.host_memory = memory;
@@ -237,6 +240,16 @@ Settings salvage_settings(const FlagValues& flags) {
   choices.file_thresholds = {};
   choices.further_taints = {};
   return settle(choices, nullptr);
+}
+
+bool blames_config_files(const FlagValues& flags) {
+  try {
+    require_existing(last_flag(flags, "config"));
+    require_named_paths(read_choices(flags, {}));
+    return true;
+  } catch (const InputError&) {
+    return false;
+  }
 }
 
 std::string named_state_folder(const FlagValues& flags) {

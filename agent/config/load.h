@@ -23,6 +23,8 @@ Settings rediscover(const FlagValues& flags, const Settings& accepted);
 // that is wrong, and leaves out the files' thresholds and taints. Throws InputError.
 Settings salvage_settings(const FlagValues& flags);
 
+// Whether the flags are sound by themselves, so that a refusal is for the config files' sake.
+bool blames_config_files(const FlagValues& flags);
 // By a flag, a sound line of the config or $STATE_DIRECTORY; else empty.
 std::string named_state_folder(const FlagValues& flags);
 std::string main_config_path(const FlagValues& flags);

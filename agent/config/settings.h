@@ -59,6 +59,7 @@ struct Settings {
   // Whether the kubelet has a threshold of its own for a signal. Empty if none was found.
   std::optional<PerSignal<bool>> kubelet_guards;
   std::vector<std::string> notes;     // worth saying once, but no error
+  std::vector<std::string> slips;     // thresholds that are valid, and hardly what was meant
   std::vector<std::string> warnings;  // something is wrong on the host, and barostat goes on
 };
 

@@ -47,6 +47,28 @@ Result<Done> set_named_value(NamedSignal& named, SignalMap map, std::string_view
   return Done{};
 }
 
+// An amount so small that it guards nothing; empty for any other.
+std::string slip_in(Resource resource, std::string_view text) {
+  const auto quantity = parse_quantity(text);
+  const bool in_bytes = resource == Resource::Memory || resource == Resource::Disk;
+  if (!quantity || quantity->units >= (in_bytes ? mebibytes(1).count() : 2)) return "";
+  std::string hint = "write a larger amount";
+  if (in_bytes && text.ends_with('m')) {
+    hint = fmt::format("m means thousandths; did you mean {}Mi?", text.substr(0, text.size() - 1));
+  } else if (quantity->thousandths < 1000) {
+    hint = fmt::format("a share needs a percent sign; did you mean {:g}%?",
+                       static_cast<double>(quantity->thousandths) / 10);
+  } else if (parse_integer(text)) {
+    hint =
+        fmt::format("did you mean {0}{1}?", text, in_bytes && quantity->units >= 100 ? "Mi" : "%");
+  }
+  return fmt::format("is only {}{}, and so guards nothing: {}", quantity->units,
+                     !in_bytes              ? ""
+                     : quantity->units == 1 ? " byte"
+                                            : " bytes",
+                     hint);
+}
+
 std::optional<Threshold> threshold_from(const NamedThreshold& named, Origin origin) {
   if (!named.value) return std::nullopt;
   return Threshold{.value = *named.value, .origin = origin};
@@ -116,6 +138,12 @@ Result<Done> set_entry(ThresholdLayer& layer, SignalMap map, const SignalEntry& 
   }
   const auto set = set_named_value(*named, map, entry.value, place);
   if (!set) return Error{fmt::format("{}: {}", entry.signal, set.error().message)};
+  const auto signal = signal_named(entry.signal);
+  if (signal && (map == SignalMap::Hard || map == SignalMap::Soft)) {
+    const std::string slip = slip_in(resource_of(*signal), entry.value);
+    (map == SignalMap::Hard ? named->hard : named->soft).value().slip =
+        slip.empty() ? "" : fmt::format("{}: {}<{} {}", place, entry.signal, entry.value, slip);
+  }
   return Done{};
 }
 
@@ -127,6 +155,20 @@ void doubt_threshold(ThresholdLayer& layer, std::string_view signal, const std::
 
 void doubt_thresholds(ThresholdLayer& layer, const std::string& why) {
   for (const Signal signal : kSignals) doubt_threshold(layer, name_of(signal), why);
+}
+
+std::vector<std::string> slips_in(const std::vector<ThresholdLayer>& layers) {
+  std::vector<std::string> slips;
+  for (const Signal signal : kSignals) {
+    for (const auto kind : {&NamedSignal::hard, &NamedSignal::soft}) {
+      std::string slip;
+      for (const ThresholdLayer& layer : layers) {
+        if (const auto& named = layer.signals[signal].*kind) slip = named->slip;
+      }
+      if (!slip.empty()) slips.push_back(slip);
+    }
+  }
+  return slips;
 }
 
 Result<Thresholds> merge_thresholds(const std::vector<ThresholdLayer>& layers) {

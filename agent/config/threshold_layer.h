@@ -17,6 +17,7 @@ struct NamedThreshold {
   std::optional<ThresholdValue> value;  // empty: switched off, or unknown
   std::string place;
   std::string why_unknown;
+  std::string slip;
 };
 
 struct NamedSignal {
@@ -54,6 +55,9 @@ Result<Done> set_entry(ThresholdLayer& layer, SignalMap map, const SignalEntry& 
 // Makes a hard threshold unknown, or all of them, so that no default takes its place.
 void doubt_threshold(ThresholdLayer& layer, std::string_view signal, const std::string& why);
 void doubt_thresholds(ThresholdLayer& layer, const std::string& why);
+
+// Of the thresholds that no later layer overrides.
+std::vector<std::string> slips_in(const std::vector<ThresholdLayer>& layers);
 
 // Lays each of `layers` over the defaults, in order. Fails for a soft threshold with no grace.
 Result<Thresholds> merge_thresholds(const std::vector<ThresholdLayer>& layers);

@@ -11,6 +11,8 @@
 
 namespace barostat::policy {
 
+constexpr const char* kMisreadReason = "BarostatCNIMisread";
+
 struct AddressedPod {
   std::string name;
   WallTime addressed_at;

@@ -145,7 +145,7 @@ ConditionVerdict settle(Condition condition, ConditionState& state, const Findin
       state.verdict = *findings.trouble;
     }
   } else if (!findings.why_misread.empty()) {
-    state.verdict = {ConditionStatus::Unknown, "BarostatCNIMisread", findings.why_misread, true};
+    state.verdict = {ConditionStatus::Unknown, kMisreadReason, findings.why_misread, true};
   } else if (raised && (findings.trouble_unmeasured || state.adopted)) {
     state.last_met = now;
   } else if (raised && now - state.last_met < transition_period) {

@@ -46,6 +46,26 @@ groups:
           summary: "{{ $labels.instance }} has used {{ $value | humanizePercentage }} of its pod addresses."
           description: "With none left, no new pod starts there. `barostat doctor` gives the remedy."
 
+      - alert: BarostatSettingsRefused
+        expr: |
+          barostat_settings_refused == 1
+          unless on (job, instance) barostat_mode{mode="observe"} == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "barostat on {{ $labels.instance }} refuses its config, and runs on the last good one."
+          description: "`barostat status` on the node names the line."
+
+      # With no delay: there are ten minutes in which to take a slip back.
+      - alert: BarostatThresholdOnTrial
+        expr: |
+          barostat_threshold_on_trial == 1
+          unless on (job, instance) barostat_mode{mode="observe"} == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} is under a newly raised threshold for {{ $labels.signal }}."
+          description: "It is tainted, and pods go when the trial ends. `barostat status` on the node says when."
+
       # The route is unknown until the API has answered, which BarostatAPIUnreachable covers.
       - alert: BarostatTaintsNotPermitted
         expr: |

@@ -71,7 +71,7 @@ fi
 %postun
 %systemd_postun_with_restart barostat.service
 if [ "$1" -eq 0 ]; then
-  rm -rf /run/barostat
+  rm -rf /run/barostat %{_sharedstatedir}/barostat
 fi
 
 %files

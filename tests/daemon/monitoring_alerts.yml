@@ -139,6 +139,20 @@ tests:
         expr: *firing
         exp_samples: [{labels: '{alertname="BarostatAgentDown",instance="a",severity="critical"}', value: 1}]
 
+  - name: a refused config warns once it has lasted, and a threshold on trial pages at once
+    interval: 1m
+    input_series:
+      - {series: 'barostat_settings_refused{instance="a"}', values: 1x20}
+      - {series: 'barostat_settings_refused{instance="b"}', values: 1 1 0x18}
+      - {series: 'barostat_threshold_on_trial{instance="c",signal="memory.available"}', values: 0 1 1 0x17}
+    promql_expr_test:
+      - eval_time: 1m
+        expr: *firing
+        exp_samples: [{labels: '{alertname="BarostatThresholdOnTrial",instance="c",severity="critical"}', value: 1}]
+      - eval_time: 6m
+        expr: *firing
+        exp_samples: [{labels: '{alertname="BarostatSettingsRefused",instance="a",severity="warning"}', value: 1}]
+
   - name: nothing in observe mode pages or warns
     interval: 1m
     input_series:
@@ -149,6 +163,8 @@ tests:
       - {series: 'barostat_api_reachable{instance="a"}', values: 0x20}
       - {series: 'barostat_cni_addresses_used{instance="a"}', values: 253x20}
       - {series: 'barostat_cni_addresses_capacity{instance="a"}', values: 253x20}
+      - {series: 'barostat_settings_refused{instance="a"}', values: 1x20}
+      - {series: 'barostat_threshold_on_trial{instance="a",signal="memory.available"}', values: 1x20}
       - {series: 'barostat_mode{instance="b",mode="observe"}', values: 1x20}
       - {series: 'barostat_taints_permitted{instance="b"}', values: 1x20}
       - {series: 'barostat_api_reachable{instance="b"}', values: 1x20}

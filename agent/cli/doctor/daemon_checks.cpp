@@ -24,6 +24,16 @@ Findings examine_daemon(const config::Settings& settings) {
   if (!status) return {examine_silent_daemon(status.error())};
   Findings findings;
   findings.push_back({Severity::Ok, "daemon", "runs in " + (*status)["mode"].text() + " mode"});
+  if (const Json& refusal = (*status)["settingsRefused"]; !refusal.is_null()) {
+    findings.push_back({Severity::Problem, "daemon",
+                        "runs on its last good settings, because of " + refusal.text(),
+                        "correct that, then `systemctl reload barostat`"});
+  }
+  for (const Json& trial : (*status)["trials"].items()) {
+    findings.push_back(
+        {Severity::Info, "daemon", trial["message"].text(),
+         "if that threshold is a slip, correct it and reload before the trial ends"});
+  }
   return findings;
 }
 

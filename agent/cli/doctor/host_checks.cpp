@@ -2,6 +2,8 @@
 
 #include "agent/base/text.h"
 #include "agent/cli/doctor/checks.h"
+#include "agent/cli/this_node.h"
+#include "agent/daemon/runtime_dir.h"
 #include "agent/daemon/sampler.h"
 #include "agent/policy/pressure.h"
 #include "probes/features.h"
@@ -61,13 +63,28 @@ Finding examine_signal(const config::Settings& settings, Signal signal,
           reading.level.why(), remedy_for_unreadable(signal)};
 }
 
-Finding examine_cni(const probes::HostLayout& host, const Reading<NetworkReading>& network) {
+// The daemon also remembers pods that have gone.
+std::string why_cni_is_misread(const config::Settings& settings, const NetworkReading& network) {
+  if (const auto status = daemon::ask_status(settings.runtime_dir)) {
+    const Json& condition = (*status)["conditions"][name_of(Condition::Network)];
+    if (condition["reason"].text() == policy::kMisreadReason) return condition["message"].text();
+  }
+  return policy::why_misread(network, last_addressed_pod(settings, true));
+}
+
+Finding examine_cni(const config::Settings& settings, const Reading<NetworkReading>& network) {
+  const probes::HostLayout& host = settings.host;
   if (!host.cni_probe) return {Severity::Ok, "cni", "switched off"};
   if (!network) {
     return {Severity::Info, "cni", network.why(),
             "set --cni-conf-dir and --cni-bin-dir; until then the network is not watched"};
   }
   if (!network->ready) {
+    if (const std::string why = why_cni_is_misread(settings, *network); !why.empty()) {
+      return {Severity::Info, "cni", why,
+              "set --cni-conf-dir and --cni-bin-dir to the runtime's folders; until then the "
+              "network is not watched"};
+    }
     return {Severity::Problem, "cni", network->message,
             "restart the CNI's pod on this node; if pods do start, set --cni-conf-dir and "
             "--cni-bin-dir to the runtime's folders"};
@@ -106,7 +123,7 @@ void examine_probes(const config::Settings& settings, Findings& findings) {
   for (const Signal signal : kSignals) {
     findings.push_back(examine_signal(settings, signal, readings.signals[signal]));
   }
-  findings.push_back(examine_cni(settings.host, readings.network));
+  findings.push_back(examine_cni(settings, readings.network));
   if (readings.network && readings.network->ready &&
       sample.addresses.health() != Health::Unsupported) {
     findings.push_back(examine_addresses(sample.addresses));

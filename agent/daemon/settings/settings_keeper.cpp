@@ -67,6 +67,7 @@ void SettingsKeeper::start() {
   if (!refusal_.empty()) log(Severity::Error, "running on the last good settings: " + refusal_);
   log_new(Severity::Info, {}, settings_.notes);
   log_new(Severity::Warning, {}, settings_.warnings);
+  log_new(Severity::Warning, {}, settings_.slips);
   set_refusal(std::exchange(refusal_, ""));
   start_next();
 }
@@ -162,6 +163,7 @@ void SettingsKeeper::adopt(config::Settings loaded, bool reloaded) {
   const config::Settings before = std::exchange(settings_, std::move(merged.settings));
   log_new(Severity::Info, before.notes, settings_.notes);
   log_new(Severity::Warning, before.warnings, settings_.warnings);
+  log_new(Severity::Warning, before.slips, settings_.slips);
   if (before.footprint.process_folders != settings_.footprint.process_folders) {
     processes_changed_at_ = monotonic_now();
   }

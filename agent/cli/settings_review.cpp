@@ -1,0 +1,84 @@
+#include "agent/cli/settings_review.h"
+
+#include <fmt/core.h>
+
+#include "agent/base/clock.h"
+#include "agent/base/text.h"
+#include "agent/cli/this_node.h"
+#include "agent/config/state_folder.h"
+#include "agent/daemon/sampler.h"
+#include "agent/daemon/settings/thresholds_file.h"
+#include "agent/policy/pressure.h"
+
+namespace barostat::cli {
+namespace {
+
+void add_impossible_thresholds(Signal signal, const policy::SignalVerdict& verdict,
+                               std::vector<std::string>& slips) {
+  for (const auto& threshold : {verdict.hard, verdict.soft}) {
+    if (!threshold || !verdict.level || threshold->value < verdict.level->capacity) continue;
+    slips.push_back(fmt::format(
+        "{}<{} is always met: this node has only {} in all. A threshold is what must stay free",
+        name_of(signal), format_amount(resource_of(signal), threshold->value),
+        format_amount(resource_of(signal), verdict.level->capacity)));
+  }
+}
+
+std::string describe_eviction(const config::Settings& settings, Signal signal,
+                              const policy::SignalVerdict& verdict, bool on_trial) {
+  const auto pods = known_pods(settings, true);
+  const std::string outcome =
+      pods ? rank_on_this_node(settings, *pods, signal, verdict).verdict
+           : fmt::format(
+                 "{} is under its threshold, and the pods cannot be listed to tell which "
+                 "would go",
+                 name_of(signal));
+  if (!on_trial) return "would evict: " + outcome;
+  return fmt::format("would evict after a trial of {}: {}",
+                     format_duration(settings.pressure.trial_period), outcome);
+}
+
+}  // namespace
+
+SettingsReview review_settings(const config::Settings& settings) {
+  policy::TrialState trials;
+  if (auto proven = daemon::load_proven_thresholds(config::find_state_folder(settings))) {
+    trials.proven = std::move(*proven);
+  }
+  policy::PressureSettings judged_by = settings.pressure;
+  judged_by.thresholds = policy::fill_unknown(judged_by.thresholds, trials.proven);
+  judged_by.network_grace = 0s;
+
+  daemon::Sampler sampler(settings.host, nullptr);
+  sampler.wait_for_first_readings(policy::kReadingLifetime);
+  const Readings readings = sampler.sample(judged_by).readings;
+  const Instant now = monotonic_now();
+  policy::PressureState state;
+  if (readings.network && !readings.network->ready) {
+    state.facts.last_addressed = last_addressed_pod(settings, false);
+  }
+  const policy::Pressure pressure =
+      policy::judge_pressure(judged_by, state, readings, now).pressure;
+  trials = policy::judge_trials(judged_by, trials, readings, now);
+
+  SettingsReview review{.slips = settings.slips};
+  for (const Condition condition : kConditions) {
+    const policy::ConditionVerdict& verdict = pressure.conditions[condition];
+    if (verdict.status != ConditionStatus::True || settings.mode == Mode::Observe) continue;
+    review.effects.push_back(
+        fmt::format("would taint this node for {}: {}", name_of(condition), verdict.message));
+  }
+  PerCondition<bool> ranked;  // two signals are most often one disk, and a walk is slow
+  for (const Signal signal : kSignals) {
+    const policy::SignalVerdict& verdict = pressure.signals[signal];
+    add_impossible_thresholds(signal, verdict, review.slips);
+    if (settings.mode == Mode::Evict && policy::met_threshold(verdict) != nullptr &&
+        !std::exchange(ranked[condition_of(signal)], true)) {
+      review.effects.push_back(
+          describe_eviction(settings, signal, verdict, trials.trials[signal].has_value()));
+    }
+  }
+  return review;
+}
+
+}  // namespace barostat::cli

@@ -1,0 +1,46 @@
+#include "agent/cli/this_node.h"
+
+#include "agent/base/clock.h"
+#include "agent/daemon/client_options.h"
+#include "agent/daemon/eviction/history_file.h"
+#include "agent/daemon/eviction/pod_cache.h"
+#include "agent/daemon/eviction/usage_meter.h"
+
+namespace barostat::cli {
+
+std::optional<std::vector<Pod>> known_pods(const config::Settings& settings, bool may_ask_cluster) {
+  if (settings.local_dir.empty()) {
+    if (auto copy = daemon::read_pod_copy(settings.runtime_dir)) return std::move(*copy);
+    if (!may_ask_cluster) return std::nullopt;
+  }
+  try {
+    auto pods =
+        client::make_client(daemon::client_options(settings))->list_pods([](const Error&) {});
+    return pods ? std::optional(std::move(*pods)) : std::nullopt;
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
+}
+
+std::optional<policy::AddressedPod> last_addressed_pod(const config::Settings& settings,
+                                                       bool may_ask_cluster) {
+  const auto pods = known_pods(settings, may_ask_cluster);
+  return pods ? policy::last_addressed(*pods, {}, wall_now()) : std::nullopt;
+}
+
+RankReport rank_on_this_node(const config::Settings& settings, const std::vector<Pod>& pods,
+                             Signal signal, const policy::SignalVerdict& verdict) {
+  probes::WritableLayers layers;
+  const policy::Usage usage =
+      condition_of(signal) == Condition::Disk
+          ? daemon::disk_usage_for(probes::measure_pod_disks(settings.host, layers), signal)
+          : daemon::CgroupMeter(resource_of(signal))
+                .measure(settings.host, daemon::find_consumer_cgroups(settings.host), {},
+                         settings.eviction.order);
+  auto histories = daemon::read_histories(settings.runtime_dir, settings.host.root);
+  return make_rank_report(
+      pods, usage, signal, verdict, settings,
+      histories ? Result<policy::History>(std::move((*histories)[signal])) : histories.error());
+}
+
+}  // namespace barostat::cli

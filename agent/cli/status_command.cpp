@@ -70,7 +70,8 @@ void require_named_node(const Invocation& invocation, const Json& status) {
 ExitCode run_status(const Invocation& invocation) {
   const auto status = daemon::ask_status(runtime_dir_to_ask(invocation));
   if (!status) {
-    fmt::print(stderr, "barostat: cannot reach the daemon: {}; {}\n", status.error().message,
+    fmt::print(stderr, "barostat: cannot reach the daemon: {}; {}\n",
+               printable(status.error().message),
                status.error().system_code == EACCES
                    ? "run this as root"
                    : "start it (`systemctl start barostat`), or give its --runtime-dir");

@@ -50,7 +50,10 @@ Result<ResourceList> read_resource_list(const Json& json, const std::string& fie
   if (!json.is_null() && !json.is_object()) return Error{field + " must be a map"};
   ResourceList list;
   for (const auto& [name, value] : json.members()) {
-    const auto quantity = parse_quantity(value.is_null() ? "0" : trim(value.text()));
+    // YAML has spellings of a number, such as 1_000_000, that a quantity has not.
+    const auto whole = value.is_null() ? 0 : value.integer();
+    const auto quantity =
+        parse_quantity(whole ? std::to_string(*whole) : std::string(trim(value.text())));
     const std::string place = field + "." + printable(name);
     if (!quantity) return Error{place + ": " + quantity.error().message};
     if (quantity->units < 0) return Error{place + ": " + in_quotes(value.text()) + " is negative"};

@@ -12,10 +12,12 @@
 namespace barostat::testing {
 namespace {
 
-// The default memory threshold of the fake host is 410Mi.
+// The default memory threshold of the fake host is 410Mi. It begins near that: a fall from its
+// usual 6Gi, which no cgroup accounts for, would rival any pod's growth.
 class LocalEviction : public ::testing::Test {
  protected:
   LocalEviction() {
+    host_.set_memory_available(mebibytes(800));
     add(idle_, mebibytes(900));
     add(leak_, mebibytes(100));
   }
@@ -30,7 +32,7 @@ class LocalEviction : public ::testing::Test {
                    flags);
     ASSERT_TRUE(eventually([&] { return daemon_->metric("barostat_pods") >= 2; }));
   }
-  // Returns once the daemon has seen it, and so has looked at the pods too.
+  // Returns once the daemon has seen it.
   void set_available(int mib) {
     host_.set_memory_available(mebibytes(mib));
     ASSERT_TRUE(eventually([&] {
@@ -38,7 +40,6 @@ class LocalEviction : public ::testing::Test {
     }));
   }
   void leak(const FakePod& pod) {
-    set_available(800);
     pod.set_memory(host_, mebibytes(600));
     set_available(300);
   }
@@ -80,7 +81,6 @@ TEST_F(LocalEviction, EvictsTheLeakAndExplainsIt) {
 
 TEST_F(LocalEviction, SeesTheGrowthOfAPodThatStartedSinceTheLastLook) {
   start();
-  set_available(800);
   const FakePod late{"late", Qos::Burstable};
   add(late, mebibytes(500));
   set_available(300);
@@ -89,8 +89,8 @@ TEST_F(LocalEviction, SeesTheGrowthOfAPodThatStartedSinceTheLastLook) {
 }
 
 TEST_F(LocalEviction, APodThatOnlyReplacesAnotherIsNotBlamedForTheHost) {
+  host_.set_memory_available(mebibytes(600));
   start();
-  set_available(600);
   const FakePod successor{"successor"};
   // So that one look sees all three changes.
   daemon_->process().signal(SIGSTOP);
@@ -138,7 +138,7 @@ TEST_F(LocalEviction, GoesOnWithAFullRuntimeFolder) {
 TEST_F(LocalEviction, LowerModesSayOnceWhatTheyWouldDo) {
   for (const std::string mode : {"observe", "taint"}) {
     leak_.set_memory(host_, mebibytes(100));
-    host_.set_memory_available(gibibytes(6));
+    host_.set_memory_available(mebibytes(800));
     start({"--mode", mode});
     leak(leak_);
     ASSERT_TRUE(logs("Nothing is done in " + mode + " mode"));
@@ -154,7 +154,6 @@ TEST_F(LocalEviction, NamesTheHostProcessAndEvictsNothing) {
   host_.write("proc/88/cgroup", "0::/kubepods/besteffort/poduid-idle\n");
   host_.write("proc/88/status", "Name:\tidle\nRssAnon:\t  921600 kB\nThreads:\t1\n");
   start({"--eviction-hard", "memory.available<410Mi"});
-  set_available(800);
   set_available(300);
   ASSERT_TRUE(logs("the largest process outside pods is \"back up\" (PID 77) with 500Mi"));
   EXPECT_TRUE(holds_for(
@@ -164,7 +163,6 @@ TEST_F(LocalEviction, NamesTheHostProcessAndEvictsNothing) {
 
 TEST_F(LocalEviction, EvictsNothingWhileTheReadingIsMissing) {
   start({"--eviction-hard", "memory.available<410Mi"});
-  set_available(800);
   host_.write("proc/meminfo", "MemTotal: 8388608 kB\nMemAvailable: 3");
   leak_.set_memory(host_, mebibytes(600));
   EXPECT_TRUE(holds_for([&] { return local_.read("evicted.yaml").empty(); }, 3s));
@@ -173,11 +171,8 @@ TEST_F(LocalEviction, EvictsNothingWhileTheReadingIsMissing) {
 }
 
 TEST_F(LocalEviction, EvictsThePodThatSpawnsThreads) {
-  start();
   host_.set_threads(27000);
-  ASSERT_TRUE(eventually([&] {
-    return daemon_->status()["signals"].items().at(5)["available"] == Json(32768 - 27000);
-  }));
+  start();
   leak_.set_threads(host_, 3010);
   host_.set_threads(30000);
   EXPECT_TRUE(logs("evicted pod default/leak with 30s of grace: pid.available"));
@@ -207,7 +202,6 @@ TEST_F(LocalEviction, NamesAHostServiceAndNoProcessThatItsCgroupDoesNotHold) {
     host_.write("sys/fs/cgroup/system.slice/backup.service/memory.stat", "anon " + bytes + "\n");
   };
   set_service(10);
-  host_.set_memory_available(mebibytes(800));
   start();
   set_service(510);
   set_available(300);
@@ -218,6 +212,7 @@ TEST_F(LocalEviction, NamesAHostServiceAndNoProcessThatItsCgroupDoesNotHold) {
 TEST_F(LocalEviction, BlamesNoSmallProcessForWhatNoCgroupAccountsFor) {
   host_.write("proc/77/cgroup", "0::/system.slice/cron.service\n");
   host_.write("proc/77/status", "Name:\tcron\nRssAnon:\t  51200 kB\nThreads:\t3\n");
+  host_.set_memory_available(gibibytes(6));
   start();
   set_available(300);
   ASSERT_TRUE(logs("no cgroup accounts for its 5.7Gi"));

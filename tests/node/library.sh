@@ -51,6 +51,7 @@ prints() { grep -qE -- "$1" <<<"$("${@:2}" 2>&1 || true)"; }
 guest() { "$TOP/tests/lab/node" ssh "$LAB/node" "$@"; }
 # put FILE... DESTINATION
 put() { "$TOP/tests/lab/node" put "$LAB/node" "$@"; }
+reset_guest() { "$TOP/tests/lab/node" reset "$LAB/node"; }
 available_mib() { guest "awk '/^MemAvailable/ {print int(\$2 / 1024)}' /proc/meminfo"; }
 # How often the kernel's OOM killer has run since boot, at a pod's own limit too.
 oom_kills() { guest "awk '/^oom_kill / {print \$2}' /proc/vmstat"; }
@@ -269,7 +270,7 @@ deliver() { # DEB BINARY, of which one may be empty
 begin_scenario() {
   skip_journal
   guest test -f /usr/bin/barostat || install_package
-  guest 'systemctl stop barostat; rm -rf /etc/barostat/conf.d/* /run/barostat'
+  guest 'systemctl stop barostat; rm -rf /etc/barostat/conf.d/* /run/barostat /var/lib/barostat'
   delete_workloads >/dev/null
   admin clear --node $NODE >/dev/null
   [[ -f $CONTROL_PLANE/set-up ]] || set_up_cluster >/dev/null

@@ -9,30 +9,12 @@
 #include <array>
 
 #include "agent/base/text.h"
+#include "tests/support/sockets.h"
 
 namespace barostat::testing {
 namespace {
 
 constexpr int kPeerPollMs = 20;
-
-sockaddr_in loopback_address(int port) {
-  return {AF_INET, htons(static_cast<std::uint16_t>(port)), {htonl(INADDR_LOOPBACK)}};
-}
-
-void send_to_socket(int socket, std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t sent = ::send(socket, bytes.data(), bytes.size(), MSG_NOSIGNAL);
-    if (sent <= 0) return;
-    bytes.remove_prefix(sent);
-  }
-}
-
-// Empty once the other end has hung up.
-std::string receive_from_socket(int socket) {
-  std::string bytes(16384, '\0');
-  bytes.resize(std::max<ssize_t>(recv(socket, bytes.data(), bytes.size(), 0), 0));
-  return bytes;
-}
 
 }  // namespace
 
@@ -103,9 +85,8 @@ void Peer::stay_silent() const {
 }
 
 void Peer::tunnel_to(int port) const {
-  const Fd far(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  const sockaddr_in address = loopback_address(port);
-  bool open = connect(far.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0;
+  const Fd far = connect_to_loopback(port);
+  bool open = static_cast<bool>(far);
   std::array<pollfd, 2> ends{{{socket_.get(), POLLIN}, {far.get(), POLLIN}}};
   while (open && !closing_) {
     if (poll(ends.data(), ends.size(), kPeerPollMs) <= 0) continue;

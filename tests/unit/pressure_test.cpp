@@ -72,6 +72,76 @@ TEST_F(PressureTest, RaisesAtOnceAndClearsAfterTheTransitionPeriod) {
   EXPECT_FALSE(raised_after(1s));
 }
 
+// As k3s has it: 5% of the disk, and a minimum reclaim of 10%. The disk has 8% free.
+class InheritedReclaimTest : public PressureTest {
+ protected:
+  InheritedReclaimTest() { disk() = {Threshold{mib(100)}, {}, mib(200), true}; }
+  SignalThresholds& disk() { return settings.thresholds[Signal::NodefsAvailable]; }
+  bool is_held_after_a_dip_of(Duration time) {
+    set(Signal::NodefsAvailable, mebibytes(90));
+    EXPECT_TRUE(raised_after(1s, Condition::Disk));
+    after(time);
+    set(Signal::NodefsAvailable, mebibytes(160));
+    after(1s);
+    return raised_after(1h, Condition::Disk);
+  }
+};
+
+TEST_F(InheritedReclaimTest, DoesNotCountForDipsHoweverMany) {
+  for (int dip = 0; dip < 5; ++dip) EXPECT_FALSE(is_held_after_a_dip_of(3s));
+}
+
+TEST_F(InheritedReclaimTest, CountsOnceTheCrossingHasLasted) {
+  EXPECT_TRUE(is_held_after_a_dip_of(11s));
+  set(Signal::NodefsAvailable, mebibytes(300));
+  after(1s);
+  EXPECT_FALSE(raised_after(1h, Condition::Disk));
+  EXPECT_FALSE(is_held_after_a_dip_of(3s));
+}
+
+TEST_F(InheritedReclaimTest, CountsWhenTheKubeletAgrees) {
+  state.facts.kubelet_agrees[Condition::Disk] = true;
+  EXPECT_TRUE(is_held_after_a_dip_of(3s));
+}
+
+TEST_F(InheritedReclaimTest, OneGivenToBarostatAlwaysCounts) {
+  disk().reclaim_inherited = false;
+  EXPECT_TRUE(is_held_after_a_dip_of(3s));
+}
+
+TEST_F(PressureTest, TheNetworkIsRaisedOnlyAfterAFreshLookAtTheHost) {
+  state.facts.discovered_at = now;
+  readings.network = NetworkReading{.reason = "CNIPluginMissing"};
+  EXPECT_FALSE(after(1s).wants_discovery);
+  EXPECT_FALSE(raised_after(1h, Condition::Network));
+  EXPECT_TRUE(pressure.wants_discovery);
+  state.facts.discovered_at = now;
+  EXPECT_TRUE(raised_after(1s, Condition::Network));
+  EXPECT_FALSE(pressure.wants_discovery);
+}
+
+TEST_F(PressureTest, OnlyAnAddressGivenSinceTheCnisLastChangeDisprovesTheProbe) {
+  const WallTime changed_at{1000h};
+  readings.network = NetworkReading{.reason = "CNIPluginMissing", .changed_at = changed_at};
+  state.facts.last_addressed = AddressedPod{"default/web", changed_at};
+  after(1s);
+  EXPECT_TRUE(raised_after(1min, Condition::Network));
+  state.facts.last_addressed->addressed_at += 1s;
+  EXPECT_FALSE(raised_after(1s, Condition::Network));
+  EXPECT_TRUE(pressure.conditions[Condition::Network].disproved);
+}
+
+TEST(NetworkProofTest, OutlivesItsPodAndIsNeverFromTheFuture) {
+  const WallTime now{1000h};
+  std::vector<Pod> pods(3);
+  pods[0].addressed_at = now - 2min;
+  pods[1].addressed_at = now + 1min;
+  const auto proof = last_addressed(pods, std::nullopt, now);
+  EXPECT_EQ(proof.value().addressed_at, now - 2min);
+  EXPECT_TRUE(last_addressed({}, proof, now));
+  EXPECT_FALSE(last_addressed({}, proof, now - 1h));
+}
+
 TEST_F(PressureTest, ASoftThresholdRaisesAtOnceButFiresOnlyAfterAnUnbrokenGrace) {
   memory_thresholds().soft = {mib(500), Origin::Flag, 30s};
   const auto fires_after = [&](Duration time) {

@@ -1,0 +1,106 @@
+#include "agent/policy/threshold_trial.h"
+
+#include <gtest/gtest.h>
+
+#include "agent/daemon/settings/thresholds_file.h"
+#include "tests/support/temp_dir.h"
+
+namespace barostat::policy {
+namespace {
+
+// A node with 3000 of 8000 free, whose threshold of 500 is proven.
+class ThresholdTrialTest : public ::testing::Test {
+ protected:
+  static constexpr Signal kSignal = Signal::MemoryAvailable;
+
+  ThresholdTrialTest() {
+    set_free(3000);
+    wanted() = {threshold(500)};
+    after(1s);
+  }
+  static Threshold threshold(std::int64_t amount) { return {{.at_least = Amount(amount)}}; }
+  SignalThresholds& wanted() { return settings.thresholds[kSignal]; }
+  void set_free(std::int64_t amount) {
+    readings.signals[kSignal].level = Level{Amount(amount), Amount(8000)};
+  }
+  SignalThresholds after(Duration time) {
+    state = judge_trials(settings, state, readings, now += time);
+    return evicting_thresholds(settings.thresholds, state, readings)[kSignal];
+  }
+
+  PressureSettings settings;
+  Readings readings;
+  TrialState state;
+  Instant now{1h};
+};
+
+TEST_F(ThresholdTrialTest, TheOldThresholdEvictsUntilThePeriodIsOver) {
+  wanted().hard = threshold(4000);
+  EXPECT_EQ(after(1s).hard, threshold(500));
+  EXPECT_EQ(after(10min - 1s).hard, threshold(500));
+  EXPECT_EQ(after(1s).hard, threshold(4000));
+}
+
+TEST_F(ThresholdTrialTest, NoneForAThresholdThatIsLoweredOrNotMet) {
+  wanted().hard = threshold(2000);
+  EXPECT_EQ(after(1s).hard, threshold(2000));
+  set_free(100);
+  wanted().hard = threshold(1000);
+  EXPECT_EQ(after(1s).hard, threshold(1000));
+}
+
+TEST_F(ThresholdTrialTest, APeriodOfZeroTurnsItOff) {
+  settings.trial_period = 0s;
+  wanted().hard = threshold(4000);
+  EXPECT_EQ(after(1s).hard, threshold(4000));
+}
+
+TEST_F(ThresholdTrialTest, ASecondSlipIsTriedAgainstTheProvenThreshold) {
+  wanted().hard = threshold(5000);
+  after(1s);
+  wanted().hard = threshold(4000);
+  EXPECT_EQ(after(9min).hard, threshold(500));
+  EXPECT_EQ(after(9min).hard, threshold(500));
+}
+
+TEST_F(ThresholdTrialTest, ANewSoftThresholdOrAShareIsOnTrialToo) {
+  wanted().soft = threshold(4000);
+  wanted().minimum_reclaim.at_least = Amount(3000);
+  EXPECT_EQ(after(1s), SignalThresholds{threshold(500)});
+  wanted() = {Threshold{{.share = 0.9F}}};
+  EXPECT_EQ(after(1s).hard, threshold(500));
+}
+
+TEST_F(ThresholdTrialTest, AChangeIsNotProvenWhileThereIsNoReading) {
+  readings.signals[kSignal] = {};
+  wanted().hard = threshold(4000);
+  after(1s);
+  after(1h);
+  set_free(3000);
+  EXPECT_EQ(after(1s).hard, threshold(500));
+}
+
+TEST_F(ThresholdTrialTest, AnUnknownThresholdIsTheProvenOneAndNeverADefault) {
+  wanted() = {.why_unknown = "a tab"};
+  after(1s);
+  EXPECT_EQ(fill_unknown(settings.thresholds, state.proven)[kSignal].hard, threshold(500));
+  EXPECT_FALSE(fill_unknown(settings.thresholds, {})[kSignal].hard);
+}
+
+TEST_F(ThresholdTrialTest, ProvenThresholdsComeBackFromTheirFileAsTheyWere) {
+  state.proven[Signal::PidAvailable] = {
+      Threshold{{0.07F, Amount(3), Amount(9)}, {}, Origin::Kubelet},
+      Threshold{{.share = 0.15F}, 90s, Origin::Flag},
+      {.share = 0.1F},
+      true};
+  state.proven[Signal::NodefsAvailable].reset();
+  const testing::TempDir folder;
+  daemon::store_proven_thresholds(folder.path(), state.proven).or_throw();
+  EXPECT_EQ(daemon::load_proven_thresholds(folder.path()).or_throw(), state.proven);
+
+  folder.write("thresholds.json", R"({"version": 2})");
+  EXPECT_FALSE(daemon::load_proven_thresholds(folder.path()));
+}
+
+}  // namespace
+}  // namespace barostat::policy

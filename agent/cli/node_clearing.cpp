@@ -28,16 +28,18 @@ client::ApiResult<std::vector<daemon::ClearedNode>> clear_marked_nodes(
   std::vector<daemon::ClearedNode> cleared;
   const auto marked = std::count_if(nodes.begin(), nodes.end(),
                                     [](const daemon::ListedNode& node) { return node.marked; });
-  int begun = 0;
+  constexpr int kNodesPerProgressLine = 10;
+  int done = 0;
   for (const daemon::ListedNode& node : nodes) {
     if (!node.marked) continue;
-    fmt::print(stderr, "clearing {} ({} of {})\n", printable(node.name), ++begun, marked);
     auto outcome = admin.clear(node.name);
     if (outcome) {
       cleared.push_back(std::move(*outcome));
     } else if (outcome.error().failure != client::Failure::NotFound) {
       return outcome.error();
     }
+    if (++done % kNodesPerProgressLine == 0)
+      fmt::print(stderr, "{} of {} nodes done\n", done, marked);
   }
   return cleared;
 }

@@ -12,7 +12,7 @@ namespace barostat::cli {
 // The values of --node, checked, each once. Throws InputError.
 std::vector<std::string> named_nodes(const Invocation& invocation);
 
-// Clears the nodes that have marks, and names each on standard error as it starts on it. One that
+// Clears the nodes that have marks, with its progress on standard error if they are many. One that
 // has left the cluster meanwhile needs nothing.
 client::ApiResult<std::vector<daemon::ClearedNode>> clear_marked_nodes(
     daemon::ClusterAdmin& admin, const std::vector<daemon::ListedNode>& nodes);

@@ -81,16 +81,16 @@ TEST_F(SetupAndClearAlone, ClearWithTheApiDownGivesTheCommandToRunLater) {
 }
 
 TEST_F(SetupAndClearAlone, ClearAllShowsItsProgressBeforeItEnds) {
-  const auto marked = [](const char* name) {
-    return fmt::format(R"({{"metadata": {{"name": "{}"}}, "spec": {{"taints":
+  Arguments nodes;
+  for (int number = 1; number <= 1000; ++number) {
+    nodes.push_back(fmt::format(R"({{"metadata": {{"name": "edge-{}"}}, "spec": {{"taints":
         [{{"key": "barostat/memory-pressure", "effect": "NoSchedule"}}]}}}})",
-                       name);
-  };
+                                number));
+  }
   const LoopbackServer api([&](const SeenRequest& request, const Peer& peer) {
-    if (request.mentions("/nodes/edge-1")) return peer.reply(404, "{}");
-    if (request.mentions("/nodes/edge-2")) return peer.stay_silent();
-    peer.reply(200, fmt::format(R"({{"kind": "NodeList", "metadata": {{}}, "items": [{}, {}]}})",
-                                marked("edge-1"), marked("edge-2")));
+    if (request.mentions("/nodes/edge-25")) return peer.stay_silent();
+    if (request.mentions("/nodes/edge-")) return peer.reply(404, "{}");
+    peer.reply(200, R"({"kind": "NodeList", "metadata": {}, "items": [)" + join(nodes, ",") + "]}");
   });
   const std::string kubeconfig =
       host_.write("kubeconfig",
@@ -100,8 +100,9 @@ TEST_F(SetupAndClearAlone, ClearAllShowsItsProgressBeforeItEnds) {
                       api.url() + "'}}]");
   const Process clearing({built_path("barostat"), "clear", "--all", "--host-root", host_.path(),
                           "--kubeconfig", kubeconfig});
-  ASSERT_TRUE(eventually([&] { return !api.requests("/nodes/edge-2").empty(); })) << clearing.err();
-  EXPECT_TRUE(clearing.err().starts_with("clearing edge-1 (1 of 2)\nclearing edge-2 (2 of 2)\n"))
+  ASSERT_TRUE(eventually([&] { return !api.requests("/nodes/edge-25").empty(); }))
+      << clearing.err();
+  EXPECT_TRUE(clearing.err().starts_with("10 of 1000 nodes done\n20 of 1000 nodes done\n"))
       << clearing.err();
 }
 

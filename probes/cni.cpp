@@ -220,6 +220,11 @@ Reading<CniSample> read_cni(const HostLayout& host) {
   CniSurvey survey{host};
   auto verdict = judge_cni(survey);
   if (!verdict || verdict->ready) return verdict;
+  if (host.runtime_awaits_restart) {
+    return cni_unknown(
+        {"the runtime has not restarted since its CNI folders were changed. In the new ones: " +
+         verdict->message});
+  }
   CniSample fault = *verdict;
   for (const HostPath& folder : host.cni_bin_dirs) survey.paths.push_back(folder.path);
   for (const std::string& path : survey.paths) {

@@ -29,6 +29,7 @@ struct HostLayout {
   std::string cni_default_network;  // CRI-O's choice by name; empty for the first valid
   // Not empty while the runtime's config cannot be read. Its guessed folders then prove nothing.
   std::string runtime_unknown_why;
+  bool runtime_awaits_restart = false;  // it still runs with other CNI folders than these
 
   bool operator==(const HostLayout&) const = default;
 };

@@ -3,10 +3,18 @@
 #include <array>
 #include <ctime>
 
+#include "agent/base/files.h"
+#include "agent/base/text.h"
+
 namespace barostat {
 
 Instant monotonic_now() {
   return std::chrono::time_point_cast<Duration>(std::chrono::steady_clock::now());
+}
+
+std::string boot_id() {
+  const auto text = read_file("/proc/sys/kernel/random/boot_id", kibibytes(1));
+  return text ? std::string(trim(*text)) : "";
 }
 
 WallTime wall_now() {

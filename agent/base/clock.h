@@ -9,6 +9,8 @@
 namespace barostat {
 
 Instant monotonic_now();
+// Names the boot from which that clock counts. Empty if the kernel does not say.
+std::string boot_id();
 WallTime wall_now();
 
 // RFC 3339 in UTC, to the second, as Kubernetes writes it.

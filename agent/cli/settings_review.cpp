@@ -43,10 +43,9 @@ std::string describe_eviction(const config::Settings& settings, Signal signal,
 SettingsReview review_settings(const config::Settings& settings) {
   policy::TrialState trials;
   if (auto proven = daemon::load_proven_thresholds(config::find_state_folder(settings))) {
-    trials.proven = std::move(*proven);
+    trials = std::move(*proven);
   }
-  policy::PressureSettings judged_by = settings.pressure;
-  judged_by.thresholds = policy::fill_unknown(judged_by.thresholds, trials.proven);
+  policy::PressureSettings judged_by = policy::fill_unknown(settings.pressure, trials.proven);
   judged_by.network_grace = 0s;
 
   daemon::Sampler sampler(settings.host, nullptr);

@@ -172,8 +172,10 @@ void settle_client(const Choices& choices, Settings& settings) {
   }
 }
 
-void settle_thresholds(const std::vector<ThresholdLayer>& layers, Settings& settings) {
-  settings.pressure.thresholds = merge_thresholds(layers).or_throw();
+void settle_thresholds(const std::vector<ThresholdLayer>& layers, bool strict, Settings& settings) {
+  // The grace may have been the kubelet's, and have gone since these settings were accepted.
+  settings.pressure.thresholds =
+      merge_thresholds(layers, strict ? nullptr : &settings.warnings).or_throw();
   for (const ThresholdLayer& layer : layers) {
     settings.notes.insert(settings.notes.end(), layer.notes.begin(), layer.notes.end());
   }
@@ -210,7 +212,7 @@ Settings settle(const Choices& choices, const std::shared_ptr<const HostMemory>&
   const ThresholdLayer kubelet_thresholds = discover(choices, settings);
   settle_client(choices, settings);
   settle_thresholds({kubelet_thresholds, choices.file_thresholds, choices.flag_thresholds},
-                    settings);
+                    choices.strict, settings);
   settle_kubelet_periods(kubelet_thresholds, settings);
   policy::EvictionSettings& eviction = settings.eviction;
   settle_namespaces(choices.protect_namespaces, eviction.protect_namespaces);

@@ -171,7 +171,8 @@ std::vector<std::string> slips_in(const std::vector<ThresholdLayer>& layers) {
   return slips;
 }
 
-Result<Thresholds> merge_thresholds(const std::vector<ThresholdLayer>& layers) {
+Result<Thresholds> merge_thresholds(const std::vector<ThresholdLayer>& layers,
+                                    std::vector<std::string>* warnings) {
   Thresholds thresholds = default_thresholds();
   for (const Signal signal : kSignals) {
     SignalThresholds& merged = thresholds[signal];
@@ -194,13 +195,17 @@ Result<Thresholds> merge_thresholds(const std::vector<ThresholdLayer>& layers) {
       }
     }
     if (!merged.soft) continue;
-    if (!grace) {
-      return Error{
-          fmt::format("{0}: the soft threshold for {1} needs a grace period: give "
-                      "--eviction-soft-grace-period {1}=1m30s",
-                      soft_place, name_of(signal))};
+    if (grace) {
+      merged.soft->grace = *grace;
+      continue;
     }
-    merged.soft->grace = *grace;
+    const std::string fault = fmt::format(
+        "{0}: the soft threshold for {1} needs a grace period: give "
+        "--eviction-soft-grace-period {1}=1m30s",
+        soft_place, name_of(signal));
+    if (warnings == nullptr) return Error{fault};
+    warnings->push_back(fault + "; until then it is left out");
+    merged.soft.reset();
   }
   return thresholds;
 }

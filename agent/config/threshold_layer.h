@@ -59,7 +59,9 @@ void doubt_thresholds(ThresholdLayer& layer, const std::string& why);
 // Of the thresholds that no later layer overrides.
 std::vector<std::string> slips_in(const std::vector<ThresholdLayer>& layers);
 
-// Lays each of `layers` over the defaults, in order. Fails for a soft threshold with no grace.
-Result<Thresholds> merge_thresholds(const std::vector<ThresholdLayer>& layers);
+// Lays each of `layers` over the defaults, in order. A soft threshold with no grace is an error,
+// or, given `warnings`, is left out and named there.
+Result<Thresholds> merge_thresholds(const std::vector<ThresholdLayer>& layers,
+                                    std::vector<std::string>* warnings = nullptr);
 
 }  // namespace barostat::config

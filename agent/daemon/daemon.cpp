@@ -83,9 +83,7 @@ class Daemon {
   void run_round() {
     // Set first, so that a round that throws is not the last.
     next_round_.set(monotonic_now() + 1s);
-    pressure_settings_ = settings_.pressure;
-    pressure_settings_.thresholds =
-        policy::fill_unknown(settings_.pressure.thresholds, trials_.proven());
+    pressure_settings_ = policy::fill_unknown(settings_.pressure, trials_.proven());
     sample_ = &sampler_.sample(pressure_settings_);
     const Instant now = monotonic_now();
     gather_facts(judged_.state.facts);
@@ -183,7 +181,9 @@ class Daemon {
     PerCondition<std::optional<policy::ConditionVerdict>> adopted;
     for (const Condition condition : kConditions) {
       const NodeCondition* found = find_condition(node, own_condition_type(condition));
-      if (found == nullptr || found->status != ConditionStatus::True) continue;
+      if (found == nullptr) continue;
+      if (found->reason == policy::kMisreadReason) judged_.state.why_misread = found->message;
+      if (found->status != ConditionStatus::True) continue;
       const policy::ConditionVerdict verdict{found->status, found->reason, found->message};
       adopted[condition] = verdict;
       const WallTime since = parse_timestamp(found->last_transition_time).value_or(wall_now());

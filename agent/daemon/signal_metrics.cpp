@@ -108,7 +108,7 @@ std::vector<prometheus::MetricFamily> SignalMetrics::Collect() const {
     families.add("mode", "1 for the mode in force.", {{"mode", name_of(mode)}},
                  mode == snapshot.mode);
   }
-  families.add("api_reachable", "1 while the watch on this Node works.", {},
+  families.add("api_reachable", "1 while the Node exists and requests get through.", {},
                snapshot.api_reachable);
   for (const Signal signal : kSignals) {
     add_signal_state(families, name_of(signal), pressure.signals[signal].status);

@@ -44,6 +44,9 @@ std::optional<ThresholdVerdict> judge_threshold(const std::optional<Threshold>& 
     return std::nullopt;
   }
   const Amount value = resolve(threshold->value, level.capacity);
+  // A threshold that has been lowered under the node was never crossed: nothing is to be reclaimed.
+  if (value < state.value && level.available >= value) state = {};
+  state.value = value;
   if (state.met_since && level.available < value && now - *state.met_since >= kSeenByKubelet) {
     state.lasted = true;
   }
@@ -186,7 +189,12 @@ void weigh_network(const PressureSettings& settings, const Readings& readings, I
     add_absence(findings, pressure.network, "CNI readiness", network ? kNoAnswer : network.why());
     return;
   }
-  findings.why_misread = why_misread(*network, state.facts.last_addressed);
+  // Other files in the CNI's folders change all the time, such as a token that is renewed.
+  if (network->ready || state.why_misread.empty() ||
+      !state.why_misread.ends_with(network->message)) {
+    state.why_misread = why_misread(*network, state.facts.last_addressed);
+  }
+  findings.why_misread = state.why_misread;
   if (!findings.why_misread.empty()) {
     state.network_down_since.reset();
     return;

@@ -19,6 +19,7 @@ struct ThresholdState {
   bool firing = false;
   bool adopted = false;  // it fired in an earlier run
   bool lasted = false;   // long enough that the kubelet has seen it too
+  Amount value;          // when it was last met
 };
 
 struct SignalState {
@@ -50,6 +51,7 @@ struct PressureState {
   bool stall_holds_condition = false;
   std::optional<Instant> network_down_since;
   Instant network_known_at;
+  std::string why_misread;  // stands while the CNI probe repeats the finding that was disproved
   PerCondition<ConditionState> conditions;
 };
 

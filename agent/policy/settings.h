@@ -16,6 +16,7 @@ struct PressureSettings {
   bool transition_period_given = false;  // to barostat itself, and so always kept whole
   Duration network_grace = 3s;
   Duration trial_period = 10min;
+  bool kubelet_unknown = false;  // its settings are unreadable, or not written yet
 };
 
 enum class EvictionOrder { Qos, Kubelet };

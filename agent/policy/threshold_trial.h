@@ -20,13 +20,15 @@ struct Trial {
 struct TrialState {
   ProvenThresholds proven;
   PerSignal<std::optional<Trial>> trials;
+  // Just after a boot the pods have not started, so what the node has left says nothing.
+  bool from_earlier_boot = false;
 };
 
-// A hard threshold that is unknown is the proven one, where there is one.
-Thresholds fill_unknown(Thresholds thresholds, const ProvenThresholds& proven);
+// Where the kubelet's thresholds are not known, they are those that it last had.
+PressureSettings fill_unknown(PressureSettings settings, const ProvenThresholds& proven);
 TrialState judge_trials(const PressureSettings& settings, TrialState state,
                         const Readings& readings, Instant now);
-Thresholds evicting_thresholds(Thresholds thresholds, const TrialState& state,
-                               const Readings& readings);
+bool any_on_trial(const TrialState& state);
+Thresholds evicting_thresholds(Thresholds thresholds, const TrialState& state);
 
 }  // namespace barostat::policy

@@ -48,9 +48,8 @@ class EdgeLink : public ClusterEviction {
 TEST_F(EdgeLink, TheOffSwitchHoldsThoughTheOpenConnectionsHaveDied) {
   start_behind_link();
   swallow_at_rest();
-  cluster().must(
-      "PATCH", "/api/v1/nodes/" + node_,
-      "metadata: {labels: {barostat/mode: observe}, annotations: {barostat/mode: observe}}");
+  cluster().must("PATCH", "/api/v1/nodes/" + node_,
+                 "metadata: {annotations: {barostat/mode: observe}}");
   leak();
   EXPECT_TRUE(eventually([&] { return daemon_->status()["mode"].text() == "observe"; }));
   EXPECT_TRUE(holds_for([&] { return !terminating(leak_); }, 5s));

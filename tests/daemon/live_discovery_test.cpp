@@ -183,8 +183,27 @@ TEST_F(LiveDiscovery, APodThatGetsItsAddressOverrulesTheProbe) {
   EXPECT_TRUE(doctor.says("info cni: the probe has misread this node: pod default/web"))
       << doctor.text;
 
-  // The proof was for the files as they were.
-  host_.remove("opt/cni/bin/host-local");
+  host_.write("etc/cni/net.d/renewed-token", "");
+  daemon_->restart(SIGTERM);
+  EXPECT_TRUE(holds_for([&] { return !network_tainted(); }, 6s));
+
+  // The proof was against that finding alone.
+  host_.write("etc/cni/net.d/00-first.conflist", "{");
+  EXPECT_TRUE(eventually([&] { return network_tainted(); }));
+}
+
+TEST_F(LiveDiscovery, ARuntimeKeepsItsFoldersUntilItRestarts) {
+  add_process("800", "containerd", "/usr/bin/containerd");
+  host_.write("etc/containerd/config.toml", cni_table("/etc/cni/net.d", "/opt/cni/bin"));
+  start(local());
+  ASSERT_TRUE(network_becomes("False"));
+
+  host_.write("etc/containerd/config.toml", cni_table("/etc/cni/net.d", "/opt/cni/typo"));
+  EXPECT_TRUE(network_becomes("Unknown"));
+  EXPECT_FALSE(daemon_->logged("NetworkUnavailable is True"));
+
+  host_.remove("proc/800");
+  add_process("801", "containerd", "/usr/bin/containerd");
   EXPECT_TRUE(eventually([&] { return network_tainted(); }));
 }
 

@@ -169,6 +169,26 @@ TEST_F(SafeSettings, ARefusedReloadIsCountedAndLeavesTheCopyAlone) {
   EXPECT_EQ(daemon_->status()["signals"].items().at(0)["threshold"], Json(mebibytes(500)));
 }
 
+TEST_F(SafeSettings, WhatOnlyARestartWouldTryIsNotTakenForGood) {
+  start();
+  reload("700Mi", "node-name = typo\n");
+  ASSERT_TRUE(eventually([&] { return daemon_->logged("needs a restart"); }));
+  configure("200MB");
+  reboot();
+  EXPECT_EQ(daemon_->status()["node"].text(), "edge");
+}
+
+TEST_F(SafeSettings, AGraceThatWasTheKubeletsMayGoWithoutStoppingTheStart) {
+  host_.write("var/lib/kubelet/config.yaml", "evictionSoftGracePeriod: {memory.available: 1m}\n");
+  configure("500Mi", "eviction-soft = memory.available<1Gi\n");
+  start();
+  host_.write("var/lib/kubelet/config.yaml", "evictionSoftGracePeriod:\n\tmemory.available: 1m\n");
+  reboot();
+  EXPECT_TRUE(has(daemon_->status()["settingsRefused"].text(), "needs a grace period"));
+  host_.set_memory_available(mebibytes(400));
+  EXPECT_TRUE(eventually([&] { return tainted(); }));
+}
+
 TEST_F(SafeSettings, AStateFolderThatCannotBeWrittenStopsNothing) {
   folder_.write("state", "not a folder");
   daemon_.emplace(host_, flags());

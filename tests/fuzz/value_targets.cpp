@@ -60,7 +60,7 @@ void check_thresholds(std::string_view input) {
   const auto merged = config::merge_thresholds({layer});
   if (!merged) return require_plain_message(merged.error());
   for (const Signal signal : kSignals) {
-    const auto& [hard, soft, reclaim] = (*merged)[signal];
+    const auto& [hard, soft, reclaim, inherited, why_unknown] = (*merged)[signal];
     require_sound_threshold(hard);
     require_sound_threshold(soft);
     require(resolve(reclaim, Amount(1000)) >= Amount(0), "a minimum reclaim is not negative");

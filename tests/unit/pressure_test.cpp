@@ -109,6 +109,14 @@ TEST_F(InheritedReclaimTest, OneGivenToBarostatAlwaysCounts) {
   EXPECT_TRUE(is_held_after_a_dip_of(3s));
 }
 
+TEST_F(InheritedReclaimTest, IsNotOwedForAThresholdThatWasTakenBack) {
+  disk().hard = Threshold{mib(500)};
+  EXPECT_TRUE(is_held_after_a_dip_of(11s));
+  disk().hard = Threshold{mib(100)};
+  after(1s);
+  EXPECT_FALSE(raised_after(1h, Condition::Disk));
+}
+
 TEST_F(PressureTest, TheNetworkIsRaisedOnlyAfterAFreshLookAtTheHost) {
   state.facts.discovered_at = now;
   readings.network = NetworkReading{.reason = "CNIPluginMissing"};
@@ -122,13 +130,20 @@ TEST_F(PressureTest, TheNetworkIsRaisedOnlyAfterAFreshLookAtTheHost) {
 
 TEST_F(PressureTest, OnlyAnAddressGivenSinceTheCnisLastChangeDisprovesTheProbe) {
   const WallTime changed_at{1000h};
-  readings.network = NetworkReading{.reason = "CNIPluginMissing", .changed_at = changed_at};
+  readings.network = NetworkReading{
+      .reason = "CNIPluginMissing", .message = "no bridge", .changed_at = changed_at};
   state.facts.last_addressed = AddressedPod{"default/web", changed_at};
   after(1s);
   EXPECT_TRUE(raised_after(1min, Condition::Network));
   state.facts.last_addressed->addressed_at += 1s;
   EXPECT_FALSE(raised_after(1s, Condition::Network));
   EXPECT_TRUE(pressure.conditions[Condition::Network].disproved);
+
+  for (const char* finding : {"no bridge", "no ptp"}) {
+    readings.network = NetworkReading{.message = finding, .changed_at = changed_at + 1h};
+    after(1s);
+    EXPECT_EQ(raised_after(1min, Condition::Network), finding == std::string("no ptp"));
+  }
 }
 
 TEST(NetworkProofTest, OutlivesItsPodAndIsNeverFromTheFuture) {

@@ -25,7 +25,7 @@ class ThresholdTrialTest : public ::testing::Test {
   }
   SignalThresholds after(Duration time) {
     state = judge_trials(settings, state, readings, now += time);
-    return evicting_thresholds(settings.thresholds, state, readings)[kSignal];
+    return evicting_thresholds(settings.thresholds, state)[kSignal];
   }
 
   PressureSettings settings;
@@ -83,20 +83,53 @@ TEST_F(ThresholdTrialTest, AChangeIsNotProvenWhileThereIsNoReading) {
 TEST_F(ThresholdTrialTest, AnUnknownThresholdIsTheProvenOneAndNeverADefault) {
   wanted() = {.why_unknown = "a tab"};
   after(1s);
-  EXPECT_EQ(fill_unknown(settings.thresholds, state.proven)[kSignal].hard, threshold(500));
-  EXPECT_FALSE(fill_unknown(settings.thresholds, {})[kSignal].hard);
+  EXPECT_EQ(fill_unknown(settings, state.proven).thresholds[kSignal].hard, threshold(500));
+  EXPECT_FALSE(fill_unknown(settings, {}).thresholds[kSignal].hard);
+}
+
+TEST_F(ThresholdTrialTest, TheKubeletsLastThresholdsStandInUntilItsConfigIsWritten) {
+  const SignalThresholds kubelets{Threshold{{.share = 0.02F}, Origin::Kubelet},
+                                  Threshold{{.share = 0.03F}, Origin::Kubelet, 90s},
+                                  {.share = 0.1F},
+                                  true};
+  state.proven[kSignal] = kubelets;
+  EXPECT_EQ(fill_unknown(settings, state.proven).thresholds[kSignal], wanted());
+  settings.kubelet_unknown = true;
+  EXPECT_EQ(fill_unknown(settings, state.proven).thresholds[kSignal], kubelets);
+  wanted().hard->origin = Origin::ConfigFile;
+  EXPECT_EQ(fill_unknown(settings, state.proven).thresholds[kSignal].hard, wanted().hard);
+}
+
+TEST_F(ThresholdTrialTest, TheOldThresholdGuardsThoughTheNewOneIsOfTheOtherKind) {
+  wanted() = {.soft = threshold(4000)};
+  EXPECT_EQ(after(1s), SignalThresholds{threshold(500)});
+}
+
+TEST_F(ThresholdTrialTest, OneRaisedAcrossARebootIsOnTrialBeforeThePodsFillTheNode) {
+  state.from_earlier_boot = true;
+  set_free(7000);
+  wanted().hard = threshold(4000);
+  after(1s);
+  set_free(3000);
+  EXPECT_EQ(after(9min).hard, threshold(500));
+  EXPECT_EQ(after(1min).hard, threshold(4000));
+  EXPECT_FALSE(state.from_earlier_boot);
 }
 
 TEST_F(ThresholdTrialTest, ProvenThresholdsComeBackFromTheirFileAsTheyWere) {
-  state.proven[Signal::PidAvailable] = {
-      Threshold{{0.07F, Amount(3), Amount(9)}, {}, Origin::Kubelet},
-      Threshold{{.share = 0.15F}, 90s, Origin::Flag},
-      {.share = 0.1F},
-      true};
+  state.proven[Signal::PidAvailable] = {Threshold{{0.07F, Amount(3), Amount(9)}, Origin::Kubelet},
+                                        Threshold{{.share = 0.15F}, Origin::Flag, 90s},
+                                        {.share = 0.1F},
+                                        true};
   state.proven[Signal::NodefsAvailable].reset();
   const testing::TempDir folder;
-  daemon::store_proven_thresholds(folder.path(), state.proven).or_throw();
-  EXPECT_EQ(daemon::load_proven_thresholds(folder.path()).or_throw(), state.proven);
+  for (const bool from_earlier_boot : {false, true}) {
+    state.from_earlier_boot = from_earlier_boot;
+    daemon::store_proven_thresholds(folder.path(), state).or_throw();
+    const TrialState loaded = daemon::load_proven_thresholds(folder.path()).or_throw();
+    EXPECT_EQ(loaded.proven, state.proven);
+    EXPECT_EQ(loaded.from_earlier_boot, from_earlier_boot);
+  }
 
   folder.write("thresholds.json", R"({"version": 2})");
   EXPECT_FALSE(daemon::load_proven_thresholds(folder.path()));

@@ -17,6 +17,7 @@ struct HostMemory {
   std::optional<Installation> installation;
   std::optional<KubeletSettings> kubelet;
   std::optional<RuntimeSettings> runtime;
+  std::optional<RuntimeSettings> runtime_as_started;
 };
 
 namespace {
@@ -48,6 +49,20 @@ void doubt_folders(RuntimeSettings& runtime) {
   runtime.root.guessed = true;
   runtime.cni_conf_dir.guessed = true;
   for (auto& folder : runtime.cni_bin_dirs) folder.guessed = true;
+}
+
+// A runtime reads its config when it starts, and not when the file is saved.
+bool awaits_restart(const RuntimeSettings& saved, std::optional<RuntimeSettings>& as_started) {
+  if (!as_started || saved.process.empty() || saved.process != as_started->process) {
+    as_started = saved;
+  }
+  const auto named_folders = [](const RuntimeSettings& runtime) {
+    std::vector<probes::HostPath> folders = runtime.cni_bin_dirs;
+    folders.push_back(runtime.cni_conf_dir);
+    std::erase_if(folders, [](const probes::HostPath& folder) { return folder.guessed; });
+    return folders;
+  };
+  return named_folders(saved) != named_folders(*as_started);
 }
 
 // Exactly "/" for any spelling of this host's root.
@@ -144,7 +159,12 @@ ThresholdLayer discover(const Choices& choices, Settings& settings) {
       distribution.kubelet.words == earlier.kubelet.words) {
     files.note_fault(printable(memory.kubelet->config_file) + ": it has gone");
   }
-  keep_last_good(kubelet, memory.kubelet, files, settings.warnings);
+  const std::string kubelet_doubt =
+      keep_last_good(kubelet, memory.kubelet, files, settings.warnings);
+  // k0s, for one, writes it anew at each boot.
+  const bool config_awaited = kubelet.config_file.empty() && !includes_kubelet(running);
+  settings.pressure.kubelet_unknown =
+      config_awaited || !kubelet_doubt.empty() || !installation_doubt.empty();
   if (!installation_doubt.empty() && !choices.kubelet_config) {
     doubt_thresholds(kubelet.thresholds, installation_doubt);
   }
@@ -154,7 +174,11 @@ ThresholdLayer discover(const Choices& choices, Settings& settings) {
       kubelet.runtime_endpoint.empty() ? distribution.runtime_endpoint : kubelet.runtime_endpoint);
   std::string runtime_doubt = keep_last_good(runtime, memory.runtime, files, settings.warnings);
   if (runtime_doubt.empty()) runtime_doubt = installation_doubt;
-  if (!runtime_doubt.empty()) doubt_folders(runtime);
+  if (runtime_doubt.empty()) {
+    settings.host.runtime_awaits_restart = awaits_restart(runtime, memory.runtime_as_started);
+  } else {
+    doubt_folders(runtime);
+  }
   lay_out_host(files, choices, distribution, kubelet, runtime, settings.host);
   settings.host.runtime_unknown_why = runtime_doubt;
 

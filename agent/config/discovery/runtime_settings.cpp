@@ -156,7 +156,9 @@ RuntimeSettings read_runtime_settings(HostFiles& files, const Distribution& dist
   const RuntimeLayout* bundled = own && socket == socket_path(own->socket) ? &*own : nullptr;
   RuntimeSettings settings;
   RuntimeFolders folders;
+  std::string program = containerd_at(socket);
   if (runs_crio(files, processes, socket)) {
+    program = "crio";
     settings.runtime = probes::Runtime::Crio;
     folders =
         crio_folders(files, daemon_flags(files, processes, "crio"), settings.cni_default_network);
@@ -167,6 +169,7 @@ RuntimeSettings read_runtime_settings(HostFiles& files, const Distribution& dist
     folders = containerd_folders(
         files, bundled != nullptr ? *bundled : system_containerd(files, processes, socket));
   }
+  if (processes.contains(program)) settings.process = processes.at(program).source;
   settings.root = folders.root.front();
   settings.cni_conf_dir = choose_conf_dir(files, folders.cni_conf);
   settings.cni_bin_dirs = choose_bin_dirs(files, folders.cni_bin);

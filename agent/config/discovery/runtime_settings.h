@@ -15,6 +15,7 @@ struct RuntimeSettings {
   probes::HostPath cni_conf_dir;
   std::vector<probes::HostPath> cni_bin_dirs;
   std::string cni_default_network;
+  std::string process;  // a file in its folder under /proc; empty if none is known to run
 };
 
 // `endpoint` is the kubelet's CRI socket; empty if nothing names one.

@@ -14,9 +14,7 @@ constexpr const char* kHistoryFileName = "history.jsonl";
 constexpr int kHistoryFormat = 1;
 
 Json history_header(const std::string& root) {
-  const auto boot = read_file("/proc/sys/kernel/random/boot_id", kibibytes(1));
-  return Json::object(
-      {{"format", kHistoryFormat}, {"boot", boot ? trim(*boot) : ""}, {"root", root}});
+  return Json::object({{"format", kHistoryFormat}, {"boot", boot_id()}, {"root", root}});
 }
 
 // One list of fields serves both directions: `field` is a FieldWriter or a FieldParser.

@@ -216,6 +216,7 @@ class NodeReconciler::Impl {
       lane.trouble.failed(fmt::format("cannot {}: {}", lane.action, error.message), now);
       return step();
     }
+    services_.loop.post([this, node = *reply] { services_.heed_node(node); });
     view_.on_reply(std::move(*reply));
     lane.pace.reset();
     if (!conflict) {

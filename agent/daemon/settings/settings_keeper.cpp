@@ -69,6 +69,7 @@ void SettingsKeeper::start() {
   log_new(Severity::Warning, {}, settings_.warnings);
   log_new(Severity::Warning, {}, settings_.slips);
   set_refusal(std::exchange(refusal_, ""));
+  if (refusal_.empty()) store_as_last_good();
   start_next();
 }
 
@@ -172,6 +173,8 @@ void SettingsKeeper::adopt(config::Settings loaded, bool reloaded) {
       log(Severity::Warning, fmt::format("the change to {} needs a restart", key));
     }
     set_refusal("");
+    // What needs a restart has not been seen to work, and may be why the next start fails.
+    if (merged.need_restart.empty()) store_as_last_good();
   } else if (before.host != settings_.host ||
              before.pressure.thresholds != settings_.pressure.thresholds) {
     log(Severity::Info, "took up a change in the host's setup; `barostat doctor` shows it");
@@ -187,7 +190,9 @@ void SettingsKeeper::set_refusal(const std::string& refusal) {
          .reason = "SettingsRefused",
          .message = printable("barostat runs on its last good settings: " + refusal)});
   }
-  if (!refusal.empty()) return;
+}
+
+void SettingsKeeper::store_as_last_good() {
   services_.state_writer.submit([flags = flags_, accepted = settings_] {
     if (const auto stored = config::store_last_good(flags, accepted); !stored) {
       log(Severity::Warning, "cannot keep the last good settings: " + stored.error().message);

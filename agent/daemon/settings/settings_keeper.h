@@ -45,6 +45,7 @@ class SettingsKeeper {
   void finish(Look look);
   void adopt(config::Settings loaded, bool reloaded);
   void set_refusal(const std::string& refusal);
+  void store_as_last_good();
   void discover_soon();
 
   Services services_;

@@ -1,5 +1,6 @@
 #include "agent/daemon/settings/thresholds_file.h"
 
+#include "agent/base/clock.h"
 #include "agent/config/state_folder.h"
 
 namespace barostat::daemon {
@@ -40,11 +41,10 @@ std::optional<Threshold> restored_threshold(const Json& json) {
 
 }  // namespace
 
-Result<Done> store_proven_thresholds(const std::string& folder,
-                                     const policy::ProvenThresholds& proven) {
-  Json content = Json::object();
+Result<Done> store_proven_thresholds(const std::string& folder, const policy::TrialState& state) {
+  Json content = Json::object({{"boot", state.from_earlier_boot ? Json() : Json(boot_id())}});
   for (const Signal signal : kSignals) {
-    const auto& one = proven[signal];
+    const auto& one = state.proven[signal];
     if (!one) continue;
     content.at(name_of(signal)) =
         Json::object({{"hard", stored_threshold(one->hard)},
@@ -55,18 +55,18 @@ Result<Done> store_proven_thresholds(const std::string& folder,
   return config::store_state(folder, kThresholdsName, std::move(content));
 }
 
-Result<policy::ProvenThresholds> load_proven_thresholds(const std::string& folder) {
+Result<policy::TrialState> load_proven_thresholds(const std::string& folder) {
   const auto content = config::load_state(folder, kThresholdsName);
   if (!content) return content.error();
-  policy::ProvenThresholds proven;
+  policy::TrialState state{.from_earlier_boot = (*content)["boot"] != Json(boot_id())};
   for (const Signal signal : kSignals) {
     const Json& one = (*content)[name_of(signal)];
     if (!one.is_object()) continue;
-    proven[signal] = SignalThresholds{
+    state.proven[signal] = SignalThresholds{
         restored_threshold(one["hard"]), restored_threshold(one["soft"]),
         restored_value(one["minimumReclaim"]), one["reclaimInherited"].boolean().value_or(false)};
   }
-  return proven;
+  return state;
 }
 
 }  // namespace barostat::daemon

@@ -8,8 +8,8 @@
 namespace barostat::daemon {
 
 // In the state folder, so that a threshold that was raised across a restart is known for one.
-Result<Done> store_proven_thresholds(const std::string& folder,
-                                     const policy::ProvenThresholds& proven);
-Result<policy::ProvenThresholds> load_proven_thresholds(const std::string& folder);
+// The trials themselves are not kept.
+Result<Done> store_proven_thresholds(const std::string& folder, const policy::TrialState& state);
+Result<policy::TrialState> load_proven_thresholds(const std::string& folder);
 
 }  // namespace barostat::daemon

@@ -30,7 +30,7 @@ TrialKeeper::TrialKeeper(const Services& services, std::string state_folder)
     gauges_[signal] = &family.Add({{"signal", std::string(name_of(signal))}});
   }
   if (auto proven = load_proven_thresholds(folder_)) {
-    state_.proven = std::move(*proven);
+    state_ = std::move(*proven);
   } else if (proven.error().system_code != ENOENT) {
     log(Severity::Warning, "ignoring the last run's thresholds: " + proven.error().message);
   }
@@ -42,10 +42,9 @@ const policy::Pressure& TrialKeeper::step(const policy::PressureSettings& settin
   const policy::TrialState before =
       std::exchange(state_, policy::judge_trials(settings, state_, readings, now));
   period_ = settings.trial_period;
-  const auto& trials = state_.trials.values;
-  if (std::any_of(trials.begin(), trials.end(), [](const auto& one) { return one.has_value(); })) {
+  if (policy::any_on_trial(state_)) {
     policy::PressureSettings proven = settings;
-    proven.thresholds = policy::evicting_thresholds(settings.thresholds, state_, readings);
+    proven.thresholds = policy::evicting_thresholds(settings.thresholds, state_);
     evicting_.state.facts = judged.state.facts;
     evicting_ = policy::judge_pressure(proven, evicting_.state, readings, now);
   } else {
@@ -53,9 +52,9 @@ const policy::Pressure& TrialKeeper::step(const policy::PressureSettings& settin
   }
 
   for (const Signal signal : kSignals) announce(signal, before, judged.pressure);
-  if (state_.proven != before.proven) {
-    services_.state_writer.submit([folder = folder_, proven = state_.proven] {
-      if (const auto stored = store_proven_thresholds(folder, proven); !stored) {
+  if (state_.proven != before.proven || state_.from_earlier_boot != before.from_earlier_boot) {
+    services_.state_writer.submit([folder = folder_, state = state_] {
+      if (const auto stored = store_proven_thresholds(folder, state); !stored) {
         log(Severity::Warning, "cannot keep the thresholds: " + stored.error().message);
       }
     });
@@ -75,10 +74,9 @@ void TrialKeeper::announce(Signal signal, const policy::TrialState& before,
       format_amount(resource_of(signal), highest_threshold_of(pressure.signals[signal]));
   const std::string message =
       on_trial
-          ? fmt::format(
-                "the threshold of {} was raised to {}, over what this node has left. "
-                "It is on trial for {}: {}",
-                name_of(signal), threshold, format_duration(period_), describe_guard(signal))
+          ? fmt::format("the threshold of {} was raised to {}, and is on trial for {}: {}",
+                        name_of(signal), threshold, format_duration(period_),
+                        describe_guard(signal))
           : fmt::format("the trial is over: the threshold of {} is {}", name_of(signal), threshold);
   log(on_trial ? Severity::Warning : Severity::Info, message,
       {{"SIGNAL", std::string(name_of(signal))}});

@@ -21,7 +21,7 @@ inline std::vector<SettingScope> setting_scopes() {
                     "memory-stall-threshold", "kubelet-config", "kubelet-config-dir", "host-root",
                     "nodefs-path", "imagefs-path", "cni-probe", "cni-conf-dir", "cni-bin-dir",
                     "runtime-dir"}},
-          {.command = "status", .keys = {"node-name", "host-root", "runtime-dir"}},
+          {.command = "status", .keys = {"node-name", "host-root", "runtime-dir", "state-dir"}},
           // clang-format off
       {.command = "rank",
        .keys = {"eviction-hard", "eviction-soft", "eviction-soft-grace-period",

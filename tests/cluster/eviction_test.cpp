@@ -100,6 +100,7 @@ TEST_F(ClusterEviction, APodThatHasTakenTheVictimsNameStays) {
 metadata: {{name: {}}}
 rules:
   - {{apiGroups: [""], resources: [nodes, nodes/status, events, pods/eviction], verbs: ["*"]}}
+  - {{apiGroups: [""], resources: [pods], resourceNames: [web-0], verbs: [list]}}
 )",
                              node_));
   cluster().must("POST", rbac + "clusterrolebindings",

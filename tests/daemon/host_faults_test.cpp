@@ -121,7 +121,13 @@ TEST_F(HostFaultsOnMounts, AFilesystemThatStopsAnsweringHoldsUpNothingElse) {
   EXPECT_TRUE(loses_taint("memory-pressure"));
   EXPECT_TRUE(has_taint("disk-pressure"));
   EXPECT_EQ(state_in_report(daemon.status(), "imagefs.available"), "ok");
-  EXPECT_LE(thread_count(daemon), threads);
+  // Discovery leaves one look-up waiting on the mount, however often it runs.
+  for (const int reloads : {1, 2, 3}) {
+    daemon.process().signal(SIGHUP);
+    ASSERT_TRUE(eventually(
+        [&] { return daemon.metric(R"(barostat_reloads_total{result="ok"})") == reloads; }));
+  }
+  EXPECT_TRUE(eventually([&] { return thread_count(daemon) <= threads + 1; }));
 
   daemon.process().signal(SIGTERM);
   ASSERT_TRUE(eventually([&] { return !daemon.process().running(); }));

@@ -183,6 +183,8 @@ TEST_F(LiveDiscovery, APodThatGetsItsAddressOverrulesTheProbe) {
   EXPECT_TRUE(doctor.says("info cni: the probe has misread this node: pod default/web"))
       << doctor.text;
 
+  ASSERT_TRUE(eventually(
+      [&] { return folder_.read("node.yaml").find("CNIMisread") != std::string::npos; }));
   host_.write("etc/cni/net.d/renewed-token", "");
   daemon_->restart(SIGTERM);
   EXPECT_TRUE(holds_for([&] { return !network_tainted(); }, 6s));

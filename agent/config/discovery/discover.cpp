@@ -2,6 +2,7 @@
 
 #include <sys/utsname.h>
 
+#include <algorithm>
 #include <climits>
 #include <cstdlib>
 
@@ -29,8 +30,10 @@ std::string keep_last_good(Part& part, std::optional<Part>& last_good, HostFiles
                            std::vector<std::string>& warnings) {
   const std::vector<std::string> faults = files.take_faults();
   for (const std::string& fault : faults) {
-    warnings.push_back(
-        fault + (last_good ? "; the last good values stay" : "; what depends on it is unknown"));
+    const std::string warning =
+        fault + (last_good ? "; the last good values stay" : "; what depends on it is unknown");
+    if (std::find(warnings.begin(), warnings.end(), warning) == warnings.end())
+      warnings.push_back(warning);
   }
   if (faults.empty()) last_good = part;
   if (!last_good) return faults.front();
@@ -165,7 +168,8 @@ ThresholdLayer discover(const Choices& choices, Settings& settings) {
   const bool config_awaited = kubelet.config_file.empty() && !includes_kubelet(running);
   settings.pressure.kubelet_unknown =
       config_awaited || !kubelet_doubt.empty() || !installation_doubt.empty();
-  if (!installation_doubt.empty() && !choices.kubelet_config) {
+  // A node whose kubelet has lost its filesystem is not healthy, and has no other guard.
+  if (!installation_doubt.empty() && !choices.kubelet_config && !files.met_dead_mount()) {
     doubt_thresholds(kubelet.thresholds, installation_doubt);
   }
 

@@ -26,6 +26,7 @@ std::string HostFiles::follow(std::string_view path) const {
 bool HostFiles::answers(const std::string& located_path) const {
   if (probes::is_on_dead_mount(located_path)) {
     note_fault(printable(located_path) + ": its filesystem does not answer");
+    met_dead_mount_ = true;
     return false;
   }
   note_looked_at(located_path);

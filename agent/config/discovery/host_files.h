@@ -45,6 +45,7 @@ class HostFiles {
   [[nodiscard]] const std::vector<std::string>& notes() const { return notes_; }
   [[nodiscard]] const std::vector<std::string>& sources() const { return sources_; }
   [[nodiscard]] const std::set<std::string>& looked_at() const { return *looked_at_; }
+  [[nodiscard]] bool met_dead_mount() const { return met_dead_mount_; }
   // Those since the last call.
   std::vector<std::string> take_faults() { return std::exchange(faults_, {}); }
 
@@ -52,6 +53,7 @@ class HostFiles {
   std::string root_;
   std::vector<std::string> notes_;
   mutable std::vector<std::string> faults_;
+  mutable bool met_dead_mount_ = false;
   std::vector<std::string> sources_;
   // Shared by copies: a distribution that is not there today may be installed tomorrow.
   std::shared_ptr<std::set<std::string>> looked_at_ = std::make_shared<std::set<std::string>>();

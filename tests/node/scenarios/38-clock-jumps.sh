@@ -14,7 +14,7 @@ set_clock $((5 * DAY))
 threshold="memory.available<$(($(available_mib) + 80))Mi"
 began=$SECONDS
 configure "eviction-soft = $threshold" 'eviction-soft-grace-period = memory.available=60s' \
-  'eviction-pressure-transition-period = 1s'
+  'eviction-pressure-transition-period = 1s' 'threshold-trial-period = 0s'
 pid=$(unit_property MainPID)
 await 30 has_taint $TAINT
 watch_node

@@ -226,6 +226,7 @@ Reading<CniSample> read_cni(const HostLayout& host) {
          verdict->message});
   }
   CniSample fault = *verdict;
+  fault.changed_at = host.cni_moved_at;
   for (const HostPath& folder : host.cni_bin_dirs) survey.paths.push_back(folder.path);
   for (const std::string& path : survey.paths) {
     fault.changed_at = std::max(fault.changed_at, last_change_of(host.root, path));

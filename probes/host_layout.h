@@ -3,6 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "agent/base/units.h"
+
 namespace barostat::probes {
 
 struct HostPath {
@@ -30,6 +32,7 @@ struct HostLayout {
   // Not empty while the runtime's config cannot be read. Its guessed folders then prove nothing.
   std::string runtime_unknown_why;
   bool runtime_awaits_restart = false;  // it still runs with other CNI folders than these
+  WallTime cni_moved_at;                // when it was seen to take these up in place of others
 
   bool operator==(const HostLayout&) const = default;
 };

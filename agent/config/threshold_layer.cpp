@@ -182,10 +182,12 @@ Result<Thresholds> merge_thresholds(const std::vector<ThresholdLayer>& layers,
       const NamedSignal& named = layer.signals[signal];
       if (named.hard) {
         merged.hard = threshold_from(*named.hard, layer.origin);
+        merged.hard_off_by = merged.hard ? Origin::Default : layer.origin;
         merged.why_unknown = named.hard->why_unknown;
       }
       if (named.soft) {
         merged.soft = threshold_from(*named.soft, layer.origin);
+        merged.soft_off_by = merged.soft ? Origin::Default : layer.origin;
         soft_place = named.soft->place;
       }
       if (named.soft_grace) grace = named.soft_grace;

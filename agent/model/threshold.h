@@ -34,6 +34,9 @@ struct SignalThresholds {
   ThresholdValue minimum_reclaim;
   bool reclaim_inherited = false;  // from the kubelet
   std::string why_unknown;         // of the hard one, whose source cannot be read
+  // Who switched it off. The default, if nobody did.
+  Origin hard_off_by = Origin::Default;
+  Origin soft_off_by = Origin::Default;
 
   bool operator==(const SignalThresholds&) const = default;
 };

@@ -10,24 +10,28 @@ Amount value_on(const std::optional<Threshold>& threshold, const Level& level) {
   return threshold ? resolve(threshold->value, level.capacity) : Amount();
 }
 
-bool calls_for_trial(const SignalThresholds& proven, const SignalThresholds& wanted,
-                     const Level& level, bool level_counts) {
-  const auto raised_over_node = [&](const auto& before, const auto& after) {
-    const Amount value = value_on(after, level);
-    return value > value_on(before, level) && (!level_counts || level.available < value);
-  };
-  return raised_over_node(proven.hard, wanted.hard) || raised_over_node(proven.soft, wanted.soft);
+Amount highest_on(const SignalThresholds& thresholds, const Level& level) {
+  return std::max(value_on(thresholds.hard, level), value_on(thresholds.soft, level));
 }
 
-void take_kubelets(std::optional<Threshold>& threshold, const std::optional<Threshold>& proven) {
-  if (proven && proven->origin == Origin::Kubelet) threshold = proven;
+bool calls_for_trial(const SignalThresholds& proven, const SignalThresholds& wanted,
+                     const Level& level, bool level_counts) {
+  const Amount value = highest_on(wanted, level);
+  return value > highest_on(proven, level) && (!level_counts || level.available < value);
 }
 
 void take_kubelets(SignalThresholds& thresholds, const SignalThresholds& proven) {
-  if (thresholds.hard && thresholds.hard->origin == Origin::Default) {
-    take_kubelets(thresholds.hard, proven.hard);
-  }
-  if (!thresholds.soft) take_kubelets(thresholds.soft, proven.soft);
+  const auto take = [&](auto kind, auto off_by) {
+    const auto origin_in = [&](const SignalThresholds& some) {
+      const std::optional<Threshold>& threshold = some.*kind;
+      return threshold ? threshold->origin : some.*off_by;
+    };
+    if (origin_in(thresholds) != Origin::Default || origin_in(proven) != Origin::Kubelet) return;
+    thresholds.*kind = proven.*kind;
+    thresholds.*off_by = proven.*off_by;
+  };
+  take(&SignalThresholds::hard, &SignalThresholds::hard_off_by);
+  take(&SignalThresholds::soft, &SignalThresholds::soft_off_by);
   if (proven.reclaim_inherited && thresholds.minimum_reclaim == ThresholdValue()) {
     thresholds.minimum_reclaim = proven.minimum_reclaim;
     thresholds.reclaim_inherited = true;
@@ -42,7 +46,9 @@ PressureSettings fill_unknown(PressureSettings settings, const ProvenThresholds&
     const std::optional<SignalThresholds>& last = proven[signal];
     if (!last) continue;
     if (settings.kubelet_unknown) take_kubelets(thresholds, *last);
-    if (!std::exchange(thresholds.why_unknown, "").empty()) thresholds.hard = last->hard;
+    if (std::exchange(thresholds.why_unknown, "").empty()) continue;
+    thresholds.hard = last->hard;
+    thresholds.hard_off_by = last->hard_off_by;
   }
   return settings;
 }
@@ -66,7 +72,7 @@ TrialState judge_trials(const PressureSettings& settings, TrialState state,
     trial.reset();
     proven = wanted;
   }
-  state.from_earlier_boot &= any_on_trial(state);
+  state.from_earlier_boot &= any_on_trial(state) || settings.kubelet_unknown;
   return state;
 }
 

@@ -105,6 +105,36 @@ TEST_F(LiveDiscovery, K0sWritesTheKubeletsConfigLate) {
   EXPECT_TRUE(memory_threshold_becomes(mebibytes(111)));
 }
 
+TEST_F(LiveDiscovery, AfterABootK0sKeepsItsLastThresholdsUntilItWritesThemAgain) {
+  const std::string config = "run/k0s/kubelet/config.yaml";
+  add_process("700", "k0s", "/usr/local/bin/k0s worker");
+  host_.write(config, "evictionHard: {memory.available: 222Mi, pid.available: 0%}");
+  host_.set_threads(32000);
+  start(local() + Arguments{"--state-dir", folder_.path("state")});
+  ASSERT_TRUE(eventually([&] { return !folder_.read("state/thresholds.json").empty(); }));
+  daemon_.reset();
+  host_.remove(config);
+  start(local() + Arguments{"--state-dir", folder_.path("state")});
+  EXPECT_EQ(memory_threshold(), Json(mebibytes(222)));
+  EXPECT_EQ(daemon_->status()["conditions"]["PIDPressure"]["status"].text(), "False");
+}
+
+TEST_F(LiveDiscovery, TheKubeletsMinimumReclaimIsNotOwedForADip) {
+  host_.write(
+      "var/lib/kubelet/config.yaml",
+      "evictionHard: {memory.available: 500Mi}\nevictionMinimumReclaim: {memory.available: 1Gi}");
+  start(local());
+  const auto pressure_becomes = [&](const std::string& status) {
+    return eventually([&] {
+      return daemon_->status()["conditions"]["MemoryPressure"]["status"].text() == status;
+    });
+  };
+  host_.set_memory_available(mebibytes(400));
+  ASSERT_TRUE(pressure_becomes("True"));
+  host_.set_memory_available(mebibytes(800));
+  EXPECT_TRUE(pressure_becomes("False"));
+}
+
 TEST_F(LiveDiscovery, AKubeletStartsWithItsCredentialAtANewPathAndLaterTakesAnotherName) {
   const ScriptedApi api;
   host_.write("srv/node/kubeconfig", kubeconfig_text(api.server().url(), "token: t"));
@@ -197,13 +227,18 @@ TEST_F(LiveDiscovery, APodThatGetsItsAddressOverrulesTheProbe) {
 TEST_F(LiveDiscovery, ARuntimeKeepsItsFoldersUntilItRestarts) {
   add_process("800", "containerd", "/usr/bin/containerd");
   host_.write("etc/containerd/config.toml", cni_table("/etc/cni/net.d", "/opt/cni/bin"));
+  host_.write("opt/cni/other/README", "");
+  const WallTime addressed_at = std::chrono::ceil<std::chrono::seconds>(wall_now());
+  add_pod_addressed_at(addressed_at);
+  ASSERT_TRUE(eventually([&] { return wall_now() > addressed_at + 100ms; }));
   start(local());
   ASSERT_TRUE(network_becomes("False"));
 
-  host_.write("etc/containerd/config.toml", cni_table("/etc/cni/net.d", "/opt/cni/typo"));
+  host_.write("etc/containerd/config.toml", cni_table("/etc/cni/net.d", "/opt/cni/other"));
   EXPECT_TRUE(network_becomes("Unknown"));
   EXPECT_FALSE(daemon_->logged("NetworkUnavailable is True"));
 
+  // The pod got its address from the old folder, and so proves nothing of the new one.
   host_.remove("proc/800");
   add_process("801", "containerd", "/usr/bin/containerd");
   EXPECT_TRUE(eventually([&] { return network_tainted(); }));

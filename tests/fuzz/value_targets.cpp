@@ -60,10 +60,12 @@ void check_thresholds(std::string_view input) {
   const auto merged = config::merge_thresholds({layer});
   if (!merged) return require_plain_message(merged.error());
   for (const Signal signal : kSignals) {
-    const auto& [hard, soft, reclaim, inherited, why_unknown] = (*merged)[signal];
+    const SignalThresholds& thresholds = (*merged)[signal];
+    const auto& hard = thresholds.hard;
     require_sound_threshold(hard);
-    require_sound_threshold(soft);
-    require(resolve(reclaim, Amount(1000)) >= Amount(0), "a minimum reclaim is not negative");
+    require_sound_threshold(thresholds.soft);
+    require(resolve(thresholds.minimum_reclaim, Amount(1000)) >= Amount(0),
+            "a minimum reclaim is not negative");
     require(layer.signals[signal].hard || (hard && hard->origin == Origin::Default),
             "a signal that is not named keeps its default");
   }

@@ -4,9 +4,11 @@
 #include <gtest/gtest.h>
 
 #include "agent/base/documents.h"
+#include "agent/base/text.h"
 #include "agent/client/kubernetes/connection.h"
 #include "agent/client/kubernetes/kubernetes_client.h"
 #include "agent/client/rest.h"
+#include "agent/config/values.h"
 #include "tests/support/client_view.h"
 #include "tests/support/credential_files.h"
 #include "tests/support/scripted_api.h"
@@ -108,7 +110,12 @@ TEST_F(ClientProtocol, ASilentServerMeetsTheDeadline) {
   always([](const SeenRequest&, const Peer& peer) { peer.stay_silent(); });
   const auto reply = connect(api.server().url(), "", {.request = 50ms})->get_node();
   EXPECT_EQ(failure_of(reply), Failure::Unreachable);
-  EXPECT_TRUE(message_of(reply).ends_with("no answer within 50ms")) << message_of(reply);
+  // What connecting took comes on top.
+  const std::string message = message_of(reply);
+  ASSERT_NE(message.find("no answer within "), std::string::npos) << message;
+  const Duration waited = config::parse_duration(split_words(message).back()).or_throw();
+  EXPECT_GE(waited, 50ms);
+  EXPECT_LT(waited, Timing().request);
 }
 
 TEST_F(ClientProtocol, NoCallWaitsBehindAnotherAndStopEndsThemAll) {

@@ -98,6 +98,14 @@ TEST_F(ThresholdTrialTest, TheKubeletsLastThresholdsStandInUntilItsConfigIsWritt
   EXPECT_EQ(fill_unknown(settings, state.proven).thresholds[kSignal], kubelets);
   wanted().hard->origin = Origin::ConfigFile;
   EXPECT_EQ(fill_unknown(settings, state.proven).thresholds[kSignal].hard, wanted().hard);
+  wanted().soft_off_by = Origin::Flag;
+  EXPECT_FALSE(fill_unknown(settings, state.proven).thresholds[kSignal].soft);
+}
+
+TEST_F(ThresholdTrialTest, NoneWhileTheOldThresholdWasHigherThanBothNewOnes) {
+  state.from_earlier_boot = true;
+  wanted() = {threshold(200), threshold(400)};
+  EXPECT_EQ(after(1s), wanted());
 }
 
 TEST_F(ThresholdTrialTest, TheOldThresholdGuardsThoughTheNewOneIsOfTheOtherKind) {
@@ -108,6 +116,9 @@ TEST_F(ThresholdTrialTest, TheOldThresholdGuardsThoughTheNewOneIsOfTheOtherKind)
 TEST_F(ThresholdTrialTest, OneRaisedAcrossARebootIsOnTrialBeforeThePodsFillTheNode) {
   state.from_earlier_boot = true;
   set_free(7000);
+  settings.kubelet_unknown = true;
+  after(1s);
+  settings.kubelet_unknown = false;
   wanted().hard = threshold(4000);
   after(1s);
   set_free(3000);

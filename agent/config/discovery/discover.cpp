@@ -6,6 +6,7 @@
 #include <climits>
 #include <cstdlib>
 
+#include "agent/base/clock.h"
 #include "agent/base/files.h"
 #include "agent/base/text.h"
 #include "agent/config/discovery/kubelet_settings.h"
@@ -19,6 +20,7 @@ struct HostMemory {
   std::optional<KubeletSettings> kubelet;
   std::optional<RuntimeSettings> runtime;
   std::optional<RuntimeSettings> runtime_as_started;
+  WallTime cni_moved_at;
 };
 
 namespace {
@@ -54,18 +56,23 @@ void doubt_folders(RuntimeSettings& runtime) {
   for (auto& folder : runtime.cni_bin_dirs) folder.guessed = true;
 }
 
+std::vector<probes::HostPath> named_cni_folders(const RuntimeSettings& runtime) {
+  std::vector<probes::HostPath> folders = runtime.cni_bin_dirs;
+  folders.push_back(runtime.cni_conf_dir);
+  std::erase_if(folders, [](const probes::HostPath& folder) { return folder.guessed; });
+  return folders;
+}
+
 // A runtime reads its config when it starts, and not when the file is saved.
-bool awaits_restart(const RuntimeSettings& saved, std::optional<RuntimeSettings>& as_started) {
-  if (!as_started || saved.process.empty() || saved.process != as_started->process) {
-    as_started = saved;
+void follow_cni_move(const RuntimeSettings& saved, HostMemory& memory, probes::HostLayout& host) {
+  const RuntimeSettings started = memory.runtime_as_started.value_or(saved);
+  const bool moved = named_cni_folders(saved) != named_cni_folders(started);
+  host.runtime_awaits_restart = moved && !saved.process.empty() && saved.process == started.process;
+  if (!host.runtime_awaits_restart) {
+    memory.runtime_as_started = saved;
+    if (moved) memory.cni_moved_at = wall_now();
   }
-  const auto named_folders = [](const RuntimeSettings& runtime) {
-    std::vector<probes::HostPath> folders = runtime.cni_bin_dirs;
-    folders.push_back(runtime.cni_conf_dir);
-    std::erase_if(folders, [](const probes::HostPath& folder) { return folder.guessed; });
-    return folders;
-  };
-  return named_folders(saved) != named_folders(*as_started);
+  host.cni_moved_at = memory.cni_moved_at;
 }
 
 // Exactly "/" for any spelling of this host's root.
@@ -179,7 +186,7 @@ ThresholdLayer discover(const Choices& choices, Settings& settings) {
   std::string runtime_doubt = keep_last_good(runtime, memory.runtime, files, settings.warnings);
   if (runtime_doubt.empty()) runtime_doubt = installation_doubt;
   if (runtime_doubt.empty()) {
-    settings.host.runtime_awaits_restart = awaits_restart(runtime, memory.runtime_as_started);
+    follow_cni_move(runtime, memory, settings.host);
   } else {
     doubt_folders(runtime);
   }

@@ -29,14 +29,17 @@ Json stored_threshold(const std::optional<Threshold>& threshold) {
   return json;
 }
 
+Origin restored_origin(const Json& json) {
+  for (const Origin origin : {Origin::Flag, Origin::ConfigFile, Origin::Kubelet}) {
+    if (json.text() == name_of(origin)) return origin;
+  }
+  return Origin::Default;
+}
+
 std::optional<Threshold> restored_threshold(const Json& json) {
   if (!json.is_object()) return std::nullopt;
-  Threshold threshold{.value = restored_value(json),
-                      .grace = Duration(json["graceMicroseconds"].integer().value_or(0))};
-  for (const Origin origin : {Origin::Flag, Origin::ConfigFile, Origin::Kubelet}) {
-    if (json["from"].text() == name_of(origin)) threshold.origin = origin;
-  }
-  return threshold;
+  return Threshold{restored_value(json), restored_origin(json["from"]),
+                   Duration(json["graceMicroseconds"].integer().value_or(0))};
 }
 
 }  // namespace
@@ -50,7 +53,9 @@ Result<Done> store_proven_thresholds(const std::string& folder, const policy::Tr
         Json::object({{"hard", stored_threshold(one->hard)},
                       {"soft", stored_threshold(one->soft)},
                       {"minimumReclaim", stored_value(one->minimum_reclaim)},
-                      {"reclaimInherited", one->reclaim_inherited}});
+                      {"reclaimInherited", one->reclaim_inherited},
+                      {"hardOffBy", name_of(one->hard_off_by)},
+                      {"softOffBy", name_of(one->soft_off_by)}});
   }
   return config::store_state(folder, kThresholdsName, std::move(content));
 }
@@ -62,9 +67,13 @@ Result<policy::TrialState> load_proven_thresholds(const std::string& folder) {
   for (const Signal signal : kSignals) {
     const Json& one = (*content)[name_of(signal)];
     if (!one.is_object()) continue;
-    state.proven[signal] = SignalThresholds{
-        restored_threshold(one["hard"]), restored_threshold(one["soft"]),
-        restored_value(one["minimumReclaim"]), one["reclaimInherited"].boolean().value_or(false)};
+    state.proven[signal] =
+        SignalThresholds{.hard = restored_threshold(one["hard"]),
+                         .soft = restored_threshold(one["soft"]),
+                         .minimum_reclaim = restored_value(one["minimumReclaim"]),
+                         .reclaim_inherited = one["reclaimInherited"].boolean().value_or(false),
+                         .hard_off_by = restored_origin(one["hardOffBy"]),
+                         .soft_off_by = restored_origin(one["softOffBy"])};
   }
   return state;
 }

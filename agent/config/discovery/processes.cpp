@@ -32,7 +32,7 @@ std::vector<std::string> process_arguments(const std::string& folder) {
 // Reading cmdline waits on the process's memory, so it can hang with the process; comm cannot.
 std::string program_name(const std::string& folder) {
   std::string name(trim(process_file(folder, "comm")));
-  if (!path_exists(join_path(folder, "comm"))) {
+  if (name.empty() && !path_exists(join_path(folder, "comm"))) {
     const auto words = process_arguments(folder);  // a captured tree may hold only this
     if (!words.empty()) name = words.front().substr(words.front().rfind('/') + 1);
   }

@@ -20,9 +20,10 @@ namespace {
 constexpr Duration kFilesSettle = 500ms;
 // For what inotify does not tell: a mount that answers again, or all if it is out of watches.
 constexpr Duration kDiscoveryRetry = 30s;
-// Nothing tells of a process that starts. The kubelet and its runtime start close together, so
-// /proc is listed only while there is no kubelet, and for a while after either has come or gone.
 constexpr Duration kProcessCheckPeriod = 10s;
+// Nothing tells of a process that starts, and listing /proc costs more than all else at rest. The
+// kubelet and its runtime start soon after their files or each other, so listings thin out from
+// the last such change: to this gap while there is no kubelet, and to none beside one.
 constexpr Duration kProcessesSettle = 1min;
 
 void log_new(Severity severity, const std::vector<std::string>& before,
@@ -49,7 +50,8 @@ SettingsKeeper::SettingsKeeper(const Services& services, Metrics& metrics, confi
       settings_(std::move(start.settings)),
       refusal_(std::move(start.refusal)),
       on_change_(std::move(on_change)),
-      processes_changed_at_(monotonic_now()),
+      host_changed_at_(monotonic_now()),
+      listed_at_(host_changed_at_),
       settle_timer_(services.loop,
                     [this] {
                       settling_ = false;
@@ -59,7 +61,9 @@ SettingsKeeper::SettingsKeeper(const Services& services, Metrics& metrics, confi
       retry_timer_(services.loop, [this] { discover_soon(); }) {
   if (watcher_.fd() < 0) return;
   news_ = services.loop.on_ready(watcher_.fd(), EPOLLIN, [this] {
-    if (watcher_.take_news()) discover_soon();
+    if (!watcher_.take_news()) return;
+    host_changed_at_ = monotonic_now();
+    discover_soon();
   });
 }
 
@@ -94,7 +98,10 @@ void SettingsKeeper::step(Instant now) {
   next_process_check_ = now + kProcessCheckPeriod;
   const std::set<std::string>& known = settings_.footprint.process_folders;
   if (!std::all_of(known.begin(), known.end(), path_exists)) return discover_soon();
-  if (settings_.footprint.kubelet_runs && now > processes_changed_at_ + kProcessesSettle) return;
+  const Duration calm_for = now - host_changed_at_;
+  const bool settled = settings_.footprint.kubelet_runs && calm_for > 2 * kProcessesSettle;
+  if (settled || now - listed_at_ < std::min(calm_for / 2, kProcessesSettle)) return;
+  listed_at_ = now;
   worker_.submit(
       services_.loop, [root = settings_.host.root] { return config::find_process_folders(root); },
       [this](const std::set<std::string>& found) {
@@ -166,7 +173,7 @@ void SettingsKeeper::adopt(config::Settings loaded, bool reloaded) {
   log_new(Severity::Warning, before.warnings, settings_.warnings);
   log_new(Severity::Warning, before.slips, settings_.slips);
   if (before.footprint.process_folders != settings_.footprint.process_folders) {
-    processes_changed_at_ = monotonic_now();
+    host_changed_at_ = monotonic_now();
   }
   if (reloaded) {
     for (const auto& key : merged.need_restart) {

@@ -59,7 +59,8 @@ class SettingsKeeper {
   bool reload_wanted_ = false;
   bool discovery_wanted_ = true;
   Instant discovered_at_;
-  Instant processes_changed_at_;
+  Instant host_changed_at_;
+  Instant listed_at_;  // /proc, by step()
   Instant next_process_check_;
   bool settling_ = false;
   Timer settle_timer_;

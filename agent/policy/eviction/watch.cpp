@@ -1,6 +1,7 @@
 #include "agent/policy/eviction/watch.h"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "agent/policy/stall.h"
@@ -16,6 +17,8 @@ constexpr Duration kOldestToActOn = 1s;
 // MemAvailable moves in per-CPU batches, so a shorter span gives wild rates.
 constexpr Duration kQuickRateSpan = 100ms;
 constexpr Duration kSteadyRateSpan = 1s;
+// The fewest whose median leaves out one step, such as a process that starts.
+constexpr std::size_t kRateSpans = 3;
 // An eviction takes more than a second; a kill, a few samples.
 constexpr Duration kTooLateToEvict = 1s;
 constexpr Duration kTooLateToWait = 100ms;
@@ -44,21 +47,38 @@ void follow_crossing(std::optional<Instant>& since,
     since.reset();
 }
 
+Duration time_to_fall(Amount fall, Amount fallen, Duration in) {
+  if (fallen <= Amount()) return kPlentyOfTime;
+  const auto time = in * (static_cast<double>(std::max(fall, Amount()).count()) /
+                          static_cast<double>(fallen.count()));
+  return time < kPlentyOfTime ? std::chrono::ceil<Duration>(time) : kPlentyOfTime;
+}
+
 }  // namespace
 
 void FallRate::add(Amount available, Instant taken_at) {
   latest_ = {taken_at, available};
-  if (older_ && taken_at - newer_.time < span_) return;
-  older_ = older_ ? newer_ : latest_;
-  newer_ = latest_;
+  if (!starts_.empty() && taken_at - starts_.back().time < span_) return;
+  if (starts_.size() > kRateSpans) starts_.erase(starts_.begin());
+  starts_.push_back(latest_);
+}
+
+Duration FallRate::time_at_latest_rate_for(Amount fall) const {
+  if (starts_.empty()) return kPlentyOfTime;
+  const Point& from = starts_.size() > 1 ? starts_[starts_.size() - 2] : starts_.front();
+  return time_to_fall(fall, from.available - latest_.available, latest_.time - from.time);
 }
 
 Duration FallRate::time_for(Amount fall) const {
-  if (!older_ || older_->available <= latest_.available) return kPlentyOfTime;
-  const double spans = static_cast<double>(std::max(fall, Amount()).count()) /
-                       static_cast<double>((older_->available - latest_.available).count());
-  const auto time = (latest_.time - older_->time) * spans;
-  return time < kPlentyOfTime ? std::chrono::ceil<Duration>(time) : kPlentyOfTime;
+  std::array<Duration, kRateSpans> times{time_at_latest_rate_for(fall)};
+  if (starts_.size() <= kRateSpans) return times.front();
+  for (std::size_t span = 1; span < kRateSpans; ++span) {
+    const Point& from = starts_[span - 1];
+    const Point& to = starts_[span];
+    times.at(span) = time_to_fall(fall, from.available - to.available, to.time - from.time);
+  }
+  std::sort(times.begin(), times.end());
+  return times[kRateSpans / 2];
 }
 
 Watch::Watch(Signal signal)
@@ -118,9 +138,11 @@ std::optional<Shortage> Watch::under_threshold(const SignalVerdict& verdict, Ins
   shortage.until_floor = steady_rate_.time_for(level.available - shortage.floor);
   // One step down has no speed: it may have ended where it is.
   if (on_disk() || !falls_under_threshold_ || shortage.at_floor()) return shortage;
-  const Duration until_out = quick_rate_.time_for(level.available - level.unusable);
-  if (until_out < kTooLateToEvict) shortage.emergency = Emergency::AboutToRunOut;
-  if (until_out < kTooLateToWait) shortage.emergency = Emergency::NearlyOut;
+  const Amount left = level.available - level.unusable;
+  if (quick_rate_.time_for(left) < kTooLateToEvict) shortage.emergency = Emergency::AboutToRunOut;
+  // There is no time for a second span to bear this one out.
+  if (quick_rate_.time_at_latest_rate_for(left) < kTooLateToWait)
+    shortage.emergency = Emergency::NearlyOut;
   return shortage;
 }
 

@@ -3,19 +3,21 @@
 #pragma once
 
 #include <optional>
+#include <vector>
 
 #include "agent/policy/eviction/history.h"
 #include "agent/policy/eviction/shortage.h"
 
 namespace barostat::policy {
 
-// How fast a signal has fallen over the last one or two spans.
+// How fast a signal has fallen in each of its last spans. The latest is up to twice as long.
 class FallRate {
  public:
   explicit FallRate(Duration span) : span_(span) {}
   void add(Amount available, Instant taken_at);
-  // Until it has fallen by that much more.
+  // Until it has fallen by that much more, at the median rate.
   [[nodiscard]] Duration time_for(Amount fall) const;
+  [[nodiscard]] Duration time_at_latest_rate_for(Amount fall) const;
 
  private:
   struct Point {
@@ -24,8 +26,7 @@ class FallRate {
   };
 
   Duration span_;
-  std::optional<Point> older_;
-  Point newer_;
+  std::vector<Point> starts_;  // of each span, and of the next
   Point latest_;
 };
 

@@ -78,6 +78,17 @@ TEST(EvictionPacing, GraceIsThePodsOwnCutToTheTimeUntilTheFloor) {
   }
 }
 
+TEST(EvictionPacing, OneStepDownIsNoSpeedAndCostsOnlyItsOwnSizeInGrace) {
+  // The leak would cross at 84.75 s, with 12.5 s to the floor. The step takes 4 s of those.
+  for (int quarter = 0; quarter < 16; ++quarter) {
+    auto node = leaking_node({"leak", ramp(1, 4)});
+    node.host_use = ramp(0, 1000, 81 + quarter / 4.0, 16);
+    node.run(120);
+    ASSERT_EQ(node.story(), "evict leak") << quarter;
+    EXPECT_GE(node.deeds[0].action.grace, 7s) << quarter;
+  }
+}
+
 TEST(EvictionPacing, OnlyAGivenCapConcernsAHardThreshold) {
   for (const bool given : {false, true}) {
     auto node = short_node(700, {{"a", steady(500)}});

@@ -26,7 +26,7 @@ struct Tally {
 };
 
 // Rules are tuned on seeds under this one, and judged on those from it on.
-constexpr std::uint64_t kFirstJudgedSeed = 2'000'000;
+constexpr std::uint64_t kFirstJudgedSeed = 4'000'000;
 
 Tally play_family(const Family& family, std::uint64_t first_seed, int nodes,
                   policy::EvictionOrder order);

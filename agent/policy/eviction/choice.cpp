@@ -163,7 +163,8 @@ Choice for_cause(const Situation& situation, const Blame& blame) {
   if (const auto lower = critical ? lower_pods_once(situation, cause, INT64_MAX) : std::nullopt) {
     return *lower;
   }
-  if (cause.growing) return the_cause_itself(situation, cause);
+  const bool grows_on = cause.growing || has_used_its_reprieve(situation, cause);
+  if (grows_on) return the_cause_itself(situation, cause);
   return situation.shortage.thrashing || blame.pods_are_growing
              ? to_save_the_node(situation)
              : Choice{.hold = Hold::CauseOutOfReach};

@@ -178,6 +178,17 @@ TEST(EvictionChoice, WhatKeepsComingBackIsKilledEachTimeAndCostsNobodyElse) {
   }
 }
 
+TEST(EvictionChoice, LowerPodsPayOnceForACriticalPodHoweverSlowlyItGrowsOn) {
+  for (const double per_second : {0.05, 0.1, 0.2, 1.0}) {
+    auto node = settled_node({{.name = "leak", .use = steady(10), .kind = Kind::CriticalPod},
+                              {"first", steady(121)},
+                              {"second", steady(120)}});
+    node.grow("leak", [=](double age) { return std::min(20 * age, 340 + per_second * age); });
+    node.run(900, [&] { return node.has_lost("leak"); });
+    EXPECT_EQ(node.story(), "kill first, evict first, kill leak") << per_second;
+  }
+}
+
 TEST(EvictionChoice, AServiceThatHasStoppedGrowingIsNotKilled) {
   auto node = settled_node({{.name = "backup", .use = steady(10), .kind = Kind::Service}, batch()});
   node.grow("backup", ramp(0, 20, 0, 245));

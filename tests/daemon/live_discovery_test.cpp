@@ -123,7 +123,7 @@ TEST_F(LiveDiscovery, TheKubeletsMinimumReclaimIsNotOwedForADip) {
   host_.write(
       "var/lib/kubelet/config.yaml",
       "evictionHard: {memory.available: 500Mi}\nevictionMinimumReclaim: {memory.available: 1Gi}");
-  start(local());
+  start(local() + Arguments{"--eviction-pressure-transition-period", "1s"});
   const auto pressure_becomes = [&](const std::string& status) {
     return eventually([&] {
       return daemon_->status()["conditions"]["MemoryPressure"]["status"].text() == status;

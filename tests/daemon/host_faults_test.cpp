@@ -111,6 +111,15 @@ TEST_F(HostFaultsOnMounts, AFilesystemThatStopsAnsweringHoldsUpNothingElse) {
   disk.fill();
   RunningDaemon daemon(host, local({"--eviction-hard", "nodefs.available<10%"}));
   ASSERT_TRUE(gains_taint("disk-pressure"));
+  const auto reloads_reach = [&](int count) {
+    daemon.process().signal(SIGHUP);
+    return eventually(
+        [&] { return daemon.metric(R"(barostat_reloads_total{result="ok"})") == count; });
+  };
+  // The mount is to die between two looks at the host: the one for this change is the last due.
+  ASSERT_TRUE(reloads_reach(1));
+  host.write("etc/containerd/config.toml", "root = '/var/lib'");
+  ASSERT_TRUE(eventually([&] { return daemon.logged("took up a change"); }));
   const std::size_t threads = thread_count(daemon);
 
   const auto dead = ScopedMount::unanswered(fuse, kubelet_dir);
@@ -122,11 +131,7 @@ TEST_F(HostFaultsOnMounts, AFilesystemThatStopsAnsweringHoldsUpNothingElse) {
   EXPECT_TRUE(has_taint("disk-pressure"));
   EXPECT_EQ(state_in_report(daemon.status(), "imagefs.available"), "ok");
   // Discovery leaves one look-up waiting on the mount, however often it runs.
-  for (const int reloads : {1, 2, 3}) {
-    daemon.process().signal(SIGHUP);
-    ASSERT_TRUE(eventually(
-        [&] { return daemon.metric(R"(barostat_reloads_total{result="ok"})") == reloads; }));
-  }
+  for (const int count : {2, 3, 4}) ASSERT_TRUE(reloads_reach(count));
   EXPECT_TRUE(eventually([&] { return thread_count(daemon) <= threads + 1; }));
 
   daemon.process().signal(SIGTERM);

@@ -1,11 +1,15 @@
 #include "agent/daemon/settings/path_watcher.h"
 
+#include <fcntl.h>
 #include <gtest/gtest.h>
 
 #include <filesystem>
+#include <future>
 
 #include "tests/support/credential_files.h"
+#include "tests/support/mounts.h"
 #include "tests/support/temp_dir.h"
+#include "tests/support/wait.h"
 
 namespace barostat::daemon {
 namespace {
@@ -30,6 +34,21 @@ TEST_F(PathWatcherTest, TellsOfItsFileAndOfNoNeighbour) {
   host.write("etc/config.toml", "version = 2");
   EXPECT_TRUE(watcher.take_news());
   host.remove("etc/config.toml");
+  EXPECT_TRUE(watcher.take_news());
+}
+
+TEST_F(PathWatcherTest, APathOnADeadMountHoldsUpNoOther) {
+  if (!testing::enter_private_mounts()) return;
+  Fd fuse(open("/dev/fuse", O_RDWR | O_CLOEXEC));
+  if (!fuse) return testing::skip_or_fail("/dev/fuse");
+  const auto dead = testing::ScopedMount::unanswered(fuse, host.path("dead"));
+  auto followed = std::async(std::launch::async, [&] {
+    return watcher.follow(host.path(), {host.path("dead/config.yaml"), host.path("config.toml")});
+  });
+  EXPECT_EQ(followed.wait_for(60s), std::future_status::ready);
+  fuse = Fd();
+  EXPECT_TRUE(followed.get());
+  host.write("config.toml", "");
   EXPECT_TRUE(watcher.take_news());
 }
 

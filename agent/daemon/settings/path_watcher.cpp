@@ -8,6 +8,7 @@
 #include <array>
 #include <cerrno>
 
+#include "probes/dead_mounts.h"
 #include "probes/host_paths.h"
 
 namespace barostat::daemon {
@@ -31,6 +32,7 @@ Result<bool> PathWatcher::follow(const std::string& host_root, const std::set<st
     return Error{"no inotify instance is to be had; raise fs.inotify.max_user_instances"};
   std::map<std::string, std::set<std::string>> by_folder;
   for (const std::string& path : paths) {
+    if (probes::is_on_dead_mount(path)) continue;
     for (const std::string& step : probes::steps_to(host_root, path)) {
       by_folder[parent_folder(step)].insert(step.substr(step.rfind('/') + 1));
     }

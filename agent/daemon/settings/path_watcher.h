@@ -16,8 +16,8 @@ class PathWatcher {
   PathWatcher();
 
   // In place of the earlier ones. The last part of a path may hold shell wildcards. Looks at the
-  // disk, so it may block. Returns whether it now watches something new, of which it may have
-  // missed a change; fails if it cannot watch all.
+  // disk, and leaves out what is on a dead mount. Returns whether it now watches something new, of
+  // which it may have missed a change; fails if it is out of watches.
   Result<bool> follow(const std::string& host_root, const std::set<std::string>& paths);
   // Readable when there may be news. Negative if the kernel has no inotify instance to spare.
   [[nodiscard]] int fd() const { return events_.get(); }

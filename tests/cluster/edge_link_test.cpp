@@ -73,6 +73,7 @@ TEST_F(EdgeLink, WithNeitherTheLeakGoes) {
 
 TEST_F(EdgeLink, TheApiIsNotCalledReachableWhileRequestsFail) {
   start_behind_link();
+  swallow_at_rest();
   link_->set_down(true);
   leak();
   EXPECT_TRUE(eventually([&] { return !reachable(); }));

@@ -1,21 +1,22 @@
 cmake_minimum_required(VERSION 3.20)
-project(barostat VERSION 0.1.0 LANGUAGES C CXX)
+project(barostat VERSION 0.2.0 LANGUAGES C CXX)
 
 option(BAROSTAT_WERROR "Treat compiler warnings as errors" OFF)
 option(BUILD_TESTING "Build the tests and benchmarks" OFF)
 set(BAROSTAT_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as address,undefined")
+set(BAROSTAT_PORTABLE "" CACHE PATH "A folder from packaging/bundle: link most libraries in")
 
 include(cmake/compiler.cmake)
 include(cmake/dependencies.cmake)
 
 # One target a layer, and each names only the layers below it.
 barostat_layer(base agent/base
-  PUBLIC fmt::fmt Threads::Threads PRIVATE nlohmann_json::nlohmann_json PkgConfig::yaml)
+  PUBLIC barostat_fmt Threads::Threads PRIVATE nlohmann_json::nlohmann_json barostat_yaml)
 barostat_layer(probes probes PUBLIC barostat_base)
 barostat_layer(model agent/model PUBLIC barostat_base)
 barostat_layer(policy agent/policy PUBLIC barostat_model)
 barostat_layer(explain agent/explain PUBLIC barostat_model)
-barostat_layer(client agent/client PUBLIC barostat_model PRIVATE PkgConfig::curl PkgConfig::crypto)
+barostat_layer(client agent/client PUBLIC barostat_model PRIVATE barostat_curl PkgConfig::crypto)
 barostat_layer(config agent/config
   PUBLIC barostat_policy barostat_probes PRIVATE Boost::program_options barostat_toml)
 barostat_layer(daemon agent/daemon
@@ -25,7 +26,7 @@ set_source_files_properties(agent/daemon/metrics_port.cpp PROPERTIES
   SKIP_UNITY_BUILD_INCLUSION ON COMPILE_DEFINITIONS BOOST_ASIO_DISABLE_FENCED_BLOCK)
 # When it optimises, GCC 12 sees uninitialised strings in a std::variant that a lambda has captured.
 target_compile_options(barostat_daemon PRIVATE
-  $<$<AND:$<CXX_COMPILER_ID:GNU>,$<CONFIG:Release>>:-Wno-maybe-uninitialized>)
+  $<$<AND:$<CXX_COMPILER_ID:GNU>,$<NOT:$<CONFIG:Debug>>>:-Wno-maybe-uninitialized>)
 
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS agent/cli/*.cpp)
 add_executable(barostat ${cli_sources})

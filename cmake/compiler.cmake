@@ -14,7 +14,7 @@ add_link_options(LINKER:--gc-sections LINKER:--as-needed)
 # GCC then takes each file for a header, and warns of its file-local types.
 if(CMAKE_UNITY_BUILD)
   set(CMAKE_UNITY_BUILD_BATCH_SIZE 12)
-  add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+  add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
 endif()
 if(BAROSTAT_WERROR)
   add_compile_options(-Werror)

@@ -23,3 +23,8 @@ install(FILES conf/barostat.conf DESTINATION ${CMAKE_INSTALL_DATADIR}/barostat)
 install(FILES packaging/monitoring/alerts.yml packaging/monitoring/scrape.yml
   packaging/monitoring/dashboard.json DESTINATION ${CMAKE_INSTALL_DATADIR}/barostat/monitoring)
 install(PROGRAMS packaging/before-removal DESTINATION ${CMAKE_INSTALL_LIBEXECDIR}/barostat)
+
+if(BAROSTAT_PORTABLE)
+  install(FILES ${BAROSTAT_PORTABLE}/third-party-notices.txt ${BAROSTAT_PORTABLE}/sbom.cdx.json
+    DESTINATION ${CMAKE_INSTALL_DATADIR}/barostat)
+endif()

@@ -1,6 +1,6 @@
 find_package(GTest REQUIRED)
 
-barostat_layer(test_support support PUBLIC barostat_probes GTest::gtest PkgConfig::curl)
+barostat_layer(test_support support PUBLIC barostat_probes GTest::gtest barostat_curl)
 target_compile_definitions(barostat_test_support PRIVATE
   BAROSTAT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 # Test code spends its time in the compiler, not in running.

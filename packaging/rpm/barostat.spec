@@ -1,8 +1,15 @@
+# With portable_files defined, nothing is compiled: packaging/rpm/build names a folder with the
+# portable program, and lists its libraries in "bundled".
 Name:           barostat
-Version:        0.1.0
+Version:        0.2.0
 Release:        1%{?dist}
 Summary:        Pressure guard for Kubernetes nodes
-License:        Apache-2.0
+%if %{defined portable_files}
+License:        Apache-2.0 AND BSL-1.0 AND MIT AND GPL-3.0-or-later WITH GCC-exception-3.1
+Provides:       %{bundled}
+%else
+License:        Apache-2.0 AND BSL-1.0 AND MIT
+%endif
 Group:          System Environment/Daemons
 Source0:        %{name}-%{version}.tar.gz
 
@@ -39,27 +46,32 @@ It uses the kubelet's own credential, so a node needs no new secret.
 %setup -q
 
 %build
+%if %{undefined portable_files}
 %cmake -DCMAKE_UNITY_BUILD=ON -DBAROSTAT_UNIT_DIR=%{_unitdir} \
        -DBUILD_TESTING=%{?with_check:ON}%{!?with_check:OFF}
 %cmake_build --target barostat %{?with_check:unit_tests}
+%endif
 
 %install
+%if %{defined portable_files}
+mkdir -p %{buildroot}%{_unitdir}
+cp -a %{portable_files}/usr %{buildroot}/
+cp -a %{portable_files}/lib/systemd/system/. %{buildroot}%{_unitdir}/
+rm -r %{buildroot}%{_datadir}/doc %{buildroot}%{_datadir}/lintian
+%else
 %cmake_install
-install -D -m 644 conf/barostat.conf %{buildroot}%{_sysconfdir}/barostat/barostat.conf
+%endif
+install -D -m 644 %{buildroot}%{_datadir}/barostat/barostat.conf \
+        %{buildroot}%{_sysconfdir}/barostat/barostat.conf
 install -d %{buildroot}%{_sysconfdir}/barostat/conf.d
 
 %check
-%if %{with check}
+%if %{with check} && %{undefined portable_files}
 %ctest --tests-regex '^unit$'
 %endif
 
 %post
 %systemd_post barostat.service
-# Installing is all that a node should need, as with the Debian package.
-if [ "$1" -eq 1 ]; then
-  systemctl --quiet enable barostat.service || :
-  [ ! -d /run/systemd/system ] || systemctl start barostat.service || :
-fi
 
 %preun
 %systemd_preun barostat.service
@@ -89,5 +101,11 @@ fi
 %{_mandir}/man8/barostat.8*
 
 %changelog
+* Sun Dec 27 2026 The barostat developers <barostat@example.org> - 0.2.0-1
+- The victim is the workload that has grown beyond its usual use.
+- The last resort can end a critical pod's container or a host service's process.
+- Raised thresholds are on trial, and a broken config falls back on the last good settings.
+- One package for every distribution with glibc 2.34. The host's preset decides whether it is enabled.
+
 * Fri Dec 25 2026 The barostat developers <barostat@example.org> - 0.1.0-1
 - First release.

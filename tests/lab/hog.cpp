@@ -172,14 +172,17 @@ class Counters {
 // Locked in memory, so that it goes on reporting while the node starves.
 [[noreturn]] void sample(Seconds interval) {
   Counters meminfo("/proc/meminfo");
-  Counters cgroup("/sys/fs/cgroup/memory.stat");
+  const bool v1 = access("/sys/fs/cgroup/memory", F_OK) == 0;
+  Counters cgroup(v1 ? "/sys/fs/cgroup/memory/memory.stat" : "/sys/fs/cgroup/memory.stat");
   if (mlockall(MCL_CURRENT | MCL_FUTURE) != 0) die("mlockall");
   for (;;) {
     meminfo.read();
     cgroup.read();
     const Seconds now = std::chrono::system_clock::now().time_since_epoch();
     const long working_set_bytes =
-        cgroup.get("\nanon ") + cgroup.get("\nfile ") - cgroup.get("\ninactive_file ");
+        v1 ? cgroup.get("\ntotal_rss ") + cgroup.get("\ntotal_cache ") -
+                 cgroup.get("\ntotal_inactive_file ")
+           : cgroup.get("\nanon ") + cgroup.get("\nfile ") - cgroup.get("\ninactive_file ");
     std::printf("%.3f %ld %ld\n", now.count(), meminfo.get("\nMemAvailable:"),
                 meminfo.get("\nMemTotal:") - working_set_bytes / 1024);
     std::this_thread::sleep_for(interval);

@@ -33,7 +33,7 @@ journal_fields() {
 }
 
 # The least that was available since start_memory_log.
-lowest_mib() { memory_log | awk 'NR == 1 || $2 < low {low = $2} END {print int(low / 1024)}'; }
+lowest_mib() { memory_log | awk 'NR == 1 || $2 < low {low = $2} END {print NR ? int(low / 1024) : "no"}'; }
 
 # expect_only_victim NAME, or '' for none
 expect_only_victim() {

@@ -16,6 +16,8 @@ deferred=()
 
 step() { echo "$(date +%T) $*"; }
 fail() { echo "FAILED: $*" >&2 && exit 1; }
+# skip REASON: the scenario cannot be played on this system.
+skip() { echo "SKIPPED: $*" && exit 0; }
 not() { ! "$@"; }
 # defer COMMAND...: runs when the scenario ends, last first.
 defer() { deferred=("${*@Q}" "${deferred[@]}"); }
@@ -48,10 +50,16 @@ prints() { grep -qE -- "$1" <<<"$("${@:2}" 2>&1 || true)"; }
 # The guest
 
 # guest SHELL_TEXT: as root.
-guest() { "$TOP/tests/lab/node" ssh "$LAB/node" "$@"; }
+guest() { "$TOP/tests/lab/vm" ssh "$LAB/node" "$@"; }
 # put FILE... DESTINATION
-put() { "$TOP/tests/lab/node" put "$LAB/node" "$@"; }
-reset_guest() { "$TOP/tests/lab/node" reset "$LAB/node"; }
+put() { "$TOP/tests/lab/vm" put "$LAB/node" "$@"; }
+reset_guest() { "$TOP/tests/lab/vm" reset "$LAB/node" && guest systemctl start containerd kubelet; }
+describe_guest() {
+  # shellcheck disable=SC2016 # The guest expands them.
+  guest 'echo "Debian $(cat /etc/debian_version), Linux $(uname -rm), $(systemctl --version | head -n 1)," \
+    "memory cgroups $([ -d /sys/fs/cgroup/memory ] && echo v1 || echo v2), $(grep SwapTotal /proc/meminfo | xargs)"'
+}
+on_cgroup_v1() { guest test -d /sys/fs/cgroup/memory; }
 available_mib() { guest "awk '/^MemAvailable/ {print int(\$2 / 1024)}' /proc/meminfo"; }
 # How often the kernel's OOM killer has run since boot, at a pod's own limit too.
 oom_kills() { guest "awk '/^oom_kill / {print \$2}' /proc/vmstat"; }
@@ -239,13 +247,16 @@ write_drop_in() {
 }
 # unit_property NAME
 unit_property() { guest "systemctl show barostat --value -p $1"; }
+restarted_since() { # PID
+  [[ $(unit_property MainPID) != @(0|"$1") && $(unit_property ActiveState) == active ]]
+}
 # journal [JOURNALCTL_ARGUMENT...]: the unit's entries since the scenario, or its run, began.
 journal() { guest "journalctl -q -u barostat --after-cursor '$journal_cursor' -o short-precise $*"; }
 skip_journal() { journal_cursor=$(guest 'journalctl -n 0 --show-cursor' | sed -n 's/^-- cursor: //p'); }
 scrape() { curl -fsS --max-time 20 http://$NODE_ADDRESS:9746/metrics; }
 
 install_package() {
-  guest dpkg -i --force-confnew --force-confmiss /root/barostat.deb
+  guest 'dpkg -i /root/barostat.deb && cp /usr/share/barostat/barostat.conf /etc/barostat/'
   guest '[ ! -f /root/barostat ] || { install /root/barostat /usr/bin/ && systemctl restart barostat; }'
 }
 

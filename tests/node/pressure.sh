@@ -48,10 +48,6 @@ restart_everything() {
   await 60 lacks_taint node.kubernetes.io/not-ready
 }
 
-restarted_since() { # PID
-  [[ $(unit_property MainPID) != @(0|"$1") && $(unit_property ActiveState) == active ]]
-}
-
 # expect_taints_follow_pressure PREFIX: all three come, and hold for a minute and through restarts.
 expect_taints_follow_pressure() {
   local kind

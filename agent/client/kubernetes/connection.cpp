@@ -59,7 +59,8 @@ Connection::Connection(SharedAccess access, const Timing& timing, const std::str
   set(CURLOPT_ERRORBUFFER, error_text_.data());
   set(CURLOPT_WRITEFUNCTION, append_to_body);
 #if LIBCURL_VERSION_NUM >= 0x075700
-  set(CURLOPT_QUICK_EXIT, 1L);  // else giving up waits for a name look-up that hangs
+  // Else giving up waits for a name look-up that hangs. Unchecked: a host's libcurl may be older.
+  curl_easy_setopt(easy_.get(), CURLOPT_QUICK_EXIT, 1L);
 #endif
   if (!known_address.empty()) known_address_ = text_list({known_address});
   set(CURLOPT_RESOLVE, known_address_.get());
@@ -75,6 +76,25 @@ Connection::TextList Connection::text_list(const std::vector<std::string>& texts
   return TextList(list);
 }
 
+void Connection::note_option(CURLoption option, CURLcode result) {
+  if (result == CURLE_OK || !unusable_.empty()) return;
+  const curl_easyoption* known = curl_easy_option_by_id(option);
+  unusable_ = fmt::format("this host's libcurl refuses the option {}: {}",
+                          known != nullptr ? known->name : std::to_string(option),
+                          curl_easy_strerror(result));
+}
+
+// Through a file in memory: before 7.77, as on RHEL 9, libcurl takes authorities in no other way.
+void Connection::trust(const std::string& authority_pem) {
+  authority_file_ = Fd(memfd_create("authority", MFD_CLOEXEC));
+  if (!authority_file_ || write(authority_file_.get(), authority_pem.data(),
+                                authority_pem.size()) != std::ssize(authority_pem)) {
+    unusable_ = errno_error("cannot hand the certificate authority to libcurl").message;
+    return;
+  }
+  set(CURLOPT_CAINFO, fmt::format("/proc/self/fd/{}", authority_file_.get()).c_str());
+}
+
 void Connection::set_up_tls() {
   set(CURLOPT_SSLVERSION, long{CURL_SSLVERSION_TLSv1_2});
   if (const std::string& pem = access_->authority_pem;
@@ -83,18 +103,7 @@ void Connection::set_up_tls() {
     set(CURLOPT_CAINFO, nullptr);
     set(CURLOPT_CAPATH, nullptr);
   }
-  if (const std::string& pem = access_->authority_pem; !pem.empty()) {
-#if LIBCURL_VERSION_NUM >= 0x074D00
-    curl_blob authority = blob_of(pem);
-    set(CURLOPT_CAINFO_BLOB, &authority);
-#else
-    // Before 7.77, as on RHEL 9, libcurl takes authorities only from a file.
-    authority_file_ = Fd(memfd_create("authority", MFD_CLOEXEC));
-    if (write(authority_file_.get(), pem.data(), pem.size()) == std::ssize(pem)) {
-      set(CURLOPT_CAINFO, fmt::format("/proc/self/fd/{}", authority_file_.get()).c_str());
-    }
-#endif
-  }
+  if (!access_->authority_pem.empty()) trust(access_->authority_pem);
   if (!access_->endpoint.verify_tls) {
     set(CURLOPT_SSL_VERIFYPEER, 0L);
     set(CURLOPT_SSL_VERIFYHOST, 0L);
@@ -150,6 +159,7 @@ HttpResponse Connection::perform(const HttpRequest& request, const StopSignal& s
     set(CURLOPT_POSTFIELDS, request.body.data());
   }
   set(CURLOPT_CUSTOMREQUEST, request.method.c_str());
+  if (!unusable_.empty()) return {.why = unusable_};
   if (curl_multi_add_handle(multi_.get(), easy_.get()) != CURLM_OK) {
     return {.why = "libcurl is out of memory"};
   }

@@ -71,8 +71,10 @@ class Connection {
   static TextList text_list(const std::vector<std::string>& texts);
   template <class T>
   void set(CURLoption option, T value) {
-    curl_easy_setopt(easy_.get(), option, value);
+    note_option(option, curl_easy_setopt(easy_.get(), option, value));
   }
+  void note_option(CURLoption option, CURLcode result);
+  void trust(const std::string& authority_pem);
   void set_up_tls();
   void set_up_route();
   [[nodiscard]] TextList headers_for(const HttpRequest& request) const;
@@ -87,6 +89,7 @@ class Connection {
   std::optional<Duration> slowest_answer_;  // empty until there has been one
   Duration slowest_connecting_{};
   std::string error_text_ = std::string(CURL_ERROR_SIZE, '\0');
+  std::string unusable_;  // why, if an option could not be set: no request may go without it
   Fd authority_file_;
   TextList known_address_;
   TextList connect_to_;

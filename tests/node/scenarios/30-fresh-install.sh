@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # With its config unedited, the package serves metrics, and the unit protects and confines it.
 
-expect_equal "$(guest 'dpkg --verify barostat | grep /etc/' || true)" ''
+expect guest cmp /etc/barostat/barostat.conf /usr/share/barostat/barostat.conf
 expect_match "$(scrape)" '^barostat_'
 await 30 condition_is BarostatMemoryPressure False
 guest barostat check
@@ -13,8 +13,10 @@ guest 'systemd-analyze verify --man=no barostat.service barostat.slice'
 guest 'systemd-analyze security --threshold=30 barostat.service' | tail -n 1
 pid=$(unit_property MainPID)
 expect_equal "$(guest "cat /proc/$pid/oom_score_adj")" -999
-expect_equal "$(guest "cat /proc/$pid/cgroup")" 0::/barostat.slice/barostat.service
-expect_equal "$(guest 'cat /sys/fs/cgroup/barostat.slice/{.,barostat.service}/memory.min | uniq')" $((32 << 20))
+expect_equal "$(guest "tail -n 1 /proc/$pid/cgroup")" 0::/barostat.slice/barostat.service
+# The old hierarchy cannot protect memory.
+on_cgroup_v1 ||
+  expect_equal "$(guest 'cat /sys/fs/cgroup/barostat.slice/{.,barostat.service}/memory.min | uniq')" $((32 << 20))
 expect_match "$(guest "cat /proc/$pid/status")" '^VmLck:\s+[1-9]'
 
 step "the sandbox refuses nothing that it asks for"

@@ -57,6 +57,25 @@ status: {conditions: [{type: Ready, status: "True", remark: stays}]}
             parse_documents(written, "before").or_throw());
 }
 
+TEST_F(LocalClientTest, OpensWholeWhatTheFirstReleaseStored) {
+  const std::string odd = "a\x7f \u0085 \u2028 \uffff b";
+  const std::string annotations = "annotations: {\"k" + odd + "\": \"" + odd + "\"}";
+  folder.write("node.yaml", "metadata: {name: mine, " + annotations +
+                                "}\nspec: {unschedulable: yes, taints: "
+                                "[{key: on, value: yes, effect: NoSchedule}]}\n");
+  folder.write("pods/a.yaml",
+               "metadata: {name: a, " + annotations + "}\nspec: {containers: [{name: c}]}\n");
+  EXPECT_EQ(pod_names(), "a");
+
+  const Node node = open_folder()->patch_conditions(raise).or_throw();
+  EXPECT_EQ(node.annotations.at("k" + odd), odd);
+  EXPECT_EQ(format_taint(node.taints.at(0)), "on=yes:NoSchedule");
+  EXPECT_TRUE(node.unschedulable);
+  // It is written back as kubectl would read it.
+  const Json written = parse_documents(folder.read("node.yaml"), "after").or_throw().at(0);
+  EXPECT_EQ(node_from_json(written).or_throw().annotations, node.annotations);
+}
+
 TEST_F(LocalClientTest, ABrokenNodeFileIsReportedAndNeverOverwritten) {
   const auto client = open_folder();
   const ClientView seen(*client);

@@ -14,6 +14,7 @@
 #include "agent/base/clock.h"
 #include "agent/base/documents.h"
 #include "agent/base/text.h"
+#include "agent/client/local/stored_documents.h"
 
 namespace barostat::client {
 namespace {
@@ -28,7 +29,7 @@ ApiError node_file_failure(const Error& error) {
 }
 
 Result<StoredNode> parse_stored_node(const std::string& text, const std::string& path) {
-  auto documents = parse_documents(text, path);
+  auto documents = parse_stored_documents(text, path);
   if (!documents) return documents.error();
   if (documents->size() != 1 || !documents->front().is_object() ||
       (documents->front().has("kind") && documents->front()["kind"].text() != "Node")) {

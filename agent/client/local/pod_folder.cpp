@@ -9,6 +9,7 @@
 #include "agent/base/documents.h"
 #include "agent/base/text.h"
 #include "agent/client/local/node_file.h"
+#include "agent/client/local/stored_documents.h"
 #include "agent/model/manifests.h"
 
 namespace barostat::client {
@@ -22,7 +23,7 @@ bool is_manifest_name(const std::string& name) {
 
 std::vector<Pod> read_pod_file(const std::string& path,
                                const std::function<void(Error)>& complain) {
-  const auto documents = read_documents(path, kMaxManifestFileSize);
+  const auto documents = read_stored_documents(path);
   const auto manifests = documents ? flatten_manifests(*documents, path, "Pod") : documents.error();
   if (!manifests) {
     complain(manifests.error());
@@ -75,7 +76,7 @@ std::vector<FileStamp> PodFolder::stamps() const {
 
 Result<std::vector<Json>> PodFolder::read_evicted() const {
   if (!path_exists(evicted_path_)) return std::vector<Json>{};
-  auto documents = read_documents(evicted_path_, kMaxManifestFileSize);
+  auto documents = read_stored_documents(evicted_path_);
   if (!documents || documents->empty()) return documents;
   if (documents->size() > 1 || !documents->front().is_array()) {
     return Error{printable(evicted_path_) +

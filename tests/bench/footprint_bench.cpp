@@ -120,7 +120,7 @@ class Footprint : public ClusterTest {
              }
            }),
            "%", 0.1);
-    report("resident", resident_mib(), "MiB", 20);
+    report("resident", resident_mib(), "MiB", 18);
     report("private (anonymous)", private_mib(), "MiB", 6);
     report("threads", count_in("task"), "");
     report("written to disk at rest", proc_field("io", "write_bytes") - written_before, "B", 0);

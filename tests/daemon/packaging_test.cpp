@@ -1,8 +1,10 @@
-// The man pages and the completion against --help, and `cmake --install`.
+// The man pages and the completion against --help, `cmake --install`, and the portable build's
+// gate.
 #include <gtest/gtest.h>
 
 #include <algorithm>
 #include <set>
+#include <tuple>
 
 #include "agent/base/files.h"
 #include "agent/base/text.h"
@@ -148,6 +150,30 @@ TEST(Install, AnyPrefixGivesAWorkingProgramAndItsUnit) {
   const Outcome validate = run_program({program, "run", "--validate", "--host-root", prefix.path(),
                                         "--config", prefix.path("share/barostat/barostat.conf")});
   EXPECT_EQ(validate.status, 0) << validate.err;
+}
+
+TEST(Portability, TheGateNamesEachThingThatAHostMayLack) {
+  const TempDir folder;
+  const auto check = [&](const std::string& call, const Arguments& flags) {
+    const std::string source = folder.write("main.c", "int main(void) { return " + call + "; }");
+    const Outcome built =
+        run_program(Arguments{"gcc", "-w", source, "-o", folder.path("program")} + flags);
+    EXPECT_EQ(built.status, 0) << built.err;
+    return run_program({source_path("packaging/check-portable"), folder.path("program")});
+  };
+  EXPECT_EQ(check("sd_booted()", {"-lsystemd"}).status, 0);
+  const std::vector<std::tuple<std::string, Arguments, std::string>> cases = {
+      {"arc4random()", {}, "GLIBC_2.36"},
+      {"sd_event_add_inotify_fd()", {"-lsystemd"}, "LIBSYSTEMD_250"},
+      {"curl_global_init(0)", {"-lcurl"}, "CURL_OPENSSL_4"},
+      {"yaml_parser_initialize(0)", {"-lyaml"}, "libyaml"},
+      {"0", {"-Wl,-rpath,/opt"}, "library path"},
+  };
+  for (const auto& [call, flags, named] : cases) {
+    const Outcome outcome = check(call, flags);
+    EXPECT_EQ(outcome.status, 1) << call;
+    EXPECT_NE(outcome.err.find(named), std::string::npos) << outcome.err;
+  }
 }
 
 }  // namespace

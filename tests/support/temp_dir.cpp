@@ -35,6 +35,8 @@ void TempDir::remove(std::string_view name) const { std::filesystem::remove_all(
 std::string source_path(std::string_view name) { return join_path(BAROSTAT_SOURCE_DIR, name); }
 
 std::string built_path(std::string_view name) {
+  const char* packaged = std::getenv("BAROSTAT_PROGRAM");
+  if (name == "barostat" && packaged != nullptr) return packaged;
   const auto tests_folder = std::filesystem::read_symlink("/proc/self/exe").parent_path();
   return join_path(tests_folder.parent_path().string(), name);
 }

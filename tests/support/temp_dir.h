@@ -24,6 +24,7 @@ class TempDir {
 };
 
 std::string source_path(std::string_view name);  // in the checkout
-std::string built_path(std::string_view name);   // in the build folder
+// In the build folder; but "barostat" is $BAROSTAT_PROGRAM, if that is set.
+std::string built_path(std::string_view name);
 
 }  // namespace barostat::testing

@@ -13,7 +13,8 @@ gpg --batch --passphrase '' --quick-generate-key 'throw-away <key@example.org>' 
 gpg --armor --export >"$WORK/key.asc"
 expect prints 'no secret key' "$copy/packaging/build" --sign other@example.org amd64
 
-CCACHE_DISABLE=1 TZ=Pacific/Auckland "$copy/packaging/build" --sign key@example.org amd64 arm64 >"$WORK/log" 2>&1 ||
+CCACHE_DISABLE=1 DEB_BUILD_OPTIONS=nocheck TZ=Pacific/Auckland \
+  "$copy/packaging/build" --sign key@example.org amd64 arm64 >"$WORK/log" 2>&1 ||
   fail "$(tail -n 30 "$WORK/log")"
 cd "$copy/dist" || exit
 rpm --dbpath "$WORK/rpm" --import "$WORK/key.asc"

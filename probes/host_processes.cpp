@@ -17,7 +17,9 @@ HostProcess parse_process_status(std::string_view text, std::int64_t pid) {
     if (words.size() < 2) continue;
     const std::int64_t number = parse_integer(words[1]).value_or(0);
     if (words[0] == "Name:") process.name = trim(line.substr(line.find(':') + 1));
-    if (words[0] == "RssAnon:" || words[0] == "RssShmem:") process.memory += kibibytes(number);
+    if (words[0] == "RssAnon:" || words[0] == "RssShmem:" || words[0] == "VmSwap:") {
+      process.memory += kibibytes(number);
+    }
     if (words[0] == "Threads:") process.threads = Amount(number);
   }
   return process;

@@ -11,7 +11,7 @@ namespace barostat::probes {
 struct HostProcess {
   std::string name;
   std::int64_t pid = 0;
-  Bytes memory;  // anonymous and shared
+  Bytes memory;  // anonymous, shared and swapped
   Amount threads;
   std::string cgroup;  // the text of /proc/PID/cgroup
 };

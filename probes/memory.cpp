@@ -21,6 +21,12 @@ constexpr Duration kRestPerZoneinfoPortion = 25ms;
 
 }  // namespace
 
+bool has_swap(const std::string& root) {
+  KernelFile meminfo(join_path(root, "proc/meminfo"), kibibytes(4));
+  const auto text = meminfo.read();
+  return text && parse_swap_total(*text) > Bytes(0);
+}
+
 struct MemoryProbe::Files {
   explicit Files(const std::string& root)
       : meminfo(join_path(root, "proc/meminfo"), kibibytes(4)),

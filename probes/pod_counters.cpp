@@ -6,7 +6,7 @@
 
 namespace barostat::probes {
 
-std::optional<PodMemory> parse_pod_memory(std::string_view stat, Bytes usage) {
+std::optional<PodMemory> parse_pod_memory(std::string_view stat, Bytes usage, Bytes swap) {
   if (!stat.ends_with('\n')) return std::nullopt;
   // Which keys there are depends on the kernel's version and build.
   const auto counter = [&](std::string_view key) {
@@ -20,7 +20,8 @@ std::optional<PodMemory> parse_pod_memory(std::string_view stat, Bytes usage) {
     // v1 gives kernel memory only as one sum with the dentry and inode caches, so none is counted.
     return PodMemory{.anonymous = Bytes(*anonymous),
                      .shared = counter("total_shmem"),
-                     .working_set = working_set("total_inactive_file")};
+                     .working_set = working_set("total_inactive_file"),
+                     .swapped = counter("total_swap")};
   }
   const auto anonymous = parse_keyed_number(stat, "anon");
   if (!anonymous) return std::nullopt;
@@ -33,7 +34,8 @@ std::optional<PodMemory> parse_pod_memory(std::string_view stat, Bytes usage) {
   return PodMemory{.anonymous = Bytes(*anonymous),
                    .shared = counter("shmem"),
                    .kernel = kernel + counter("sock"),
-                   .working_set = working_set("inactive_file")};
+                   .working_set = working_set("inactive_file"),
+                   .swapped = std::max(swap - counter("swapcached"), Bytes(0))};
 }
 
 }  // namespace barostat::probes

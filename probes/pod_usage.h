@@ -17,6 +17,7 @@ struct PodMemory {
   Bytes shared;       // tmpfs and shared memory, which outlive the processes
   Bytes kernel;       // that cannot be reclaimed
   Bytes working_set;  // the kubelet's measure
+  Bytes swapped;      // and not also in RAM
 };
 
 struct PodPids {
@@ -36,7 +37,8 @@ std::map<std::string, PodCgroup> find_pod_cgroups(const HostLayout& host);
 // The pod's containers that have a process, by the name of their cgroup, without the sandbox.
 std::map<std::string, PodCgroup> find_container_cgroups(const HostLayout& host,
                                                         const PodCgroup& pod);
-Reading<PodMemory> read_pod_memory(const PodCgroup& cgroup);
+// On cgroup v2 swap takes one more file, which a host without any is spared.
+Reading<PodMemory> read_pod_memory(const PodCgroup& cgroup, bool host_has_swap = false);
 Reading<PodPids> read_pod_pids(const PodCgroup& cgroup);
 // One small file, where counting processes takes a list from each cgroup of the tree.
 Reading<Amount> read_pod_threads(const PodCgroup& cgroup);

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <sys/mman.h>
+#include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -36,6 +37,7 @@ constexpr const char* kUsage = R"(usage: hog idle
                                "UNIX_SECONDS EVENT" to FOLDER/NAME.log; NAME is the host's name
 orders: take MIB MIB_PER_SECOND   log "grew" for each MiB
         leave MIB MIB_PER_SECOND  the same, until MemAvailable is down to MIB
+        noise                     from now on, fill half of what it takes with random bytes
         flush SECONDS             from now on, work for that long after SIGTERM, and then exit with 0
         say EVENT
 )";
@@ -87,9 +89,19 @@ void at_rate(const Arguments& arguments, size_t first, const std::function<bool(
   std::puts("done");
 }
 
+// zram keeps a page of zeros for nothing, and a real heap at about half its size.
+bool fills_with_noise = false;
+
 bool take_mib() {
-  return mmap(nullptr, kMib, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1,
-              0) != MAP_FAILED;
+  auto* const taken = static_cast<char*>(mmap(nullptr, kMib, PROT_READ | PROT_WRITE,
+                                              MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0));
+  if (taken == MAP_FAILED) return false;
+  static std::array<char, kPageBytes / 2> noise;
+  static const bool has_noise = getrandom(noise.data(), noise.size(), 0) > 0;
+  for (long at = 0; fills_with_noise && has_noise && at < kMib; at += kPageBytes) {
+    std::memcpy(taken + at, noise.data(), noise.size());
+  }
+  return true;
 }
 
 // Small stacks, so that PIDs run out before memory does.
@@ -256,6 +268,8 @@ std::string host_name() {
       grow(static_cast<long>(number(words[1])), number(words[2]), [] { return false; });
     } else if (is("leave", 2)) {
       leave(static_cast<long>(number(words[1])), number(words[2]));
+    } else if (is("noise", 0)) {
+      fills_with_noise = true;
     } else if (is("flush", 1)) {
       flush_seconds = number(words[1]);
     } else if (is("say", 1)) {

@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "probes/disk_walk.h"
+#include "probes/memory.h"
 #include "probes/pod_usage.h"
 #include "tests/support/fake_host.h"
 #include "tests/support/mounts.h"
@@ -75,6 +76,24 @@ TEST(PodUse, PageCacheCountsOnlyInTheWorkingSet) {
   EXPECT_EQ(memory.working_set.count(), 235);
   host.set("memory.current", "33");
   EXPECT_EQ(read_pod_memory(host.cgroup()).health(), Health::Unknown);
+}
+
+TEST(PodUse, SwapCountsUnlessItIsInRamToo) {
+  const OnePodHost host;
+  host.set("memory.current", "40\n");
+  host.set("memory.stat", "anon 30\nswapcached 10\n");
+  EXPECT_EQ(read_pod_memory(host.cgroup(), true)->swapped.count(), 0);
+  host.set("memory.swap.current", "500\n");
+  EXPECT_EQ(read_pod_memory(host.cgroup(), true)->swapped.count(), 490);
+  host.remove(std::string(OnePodHost::kPod) + "memory.swap.current");
+  host.set("memory.stat", "total_rss 30\ntotal_swap 70\n");
+  EXPECT_EQ(read_pod_memory(host.cgroup(), true)->swapped.count(), 70);
+
+  EXPECT_FALSE(has_swap(host.path()));
+  host.write("proc/meminfo", "SwapTotal:  0 kB\n");
+  EXPECT_FALSE(has_swap(host.path()));
+  host.write("proc/meminfo", "SwapTotal:  4 kB\n");
+  EXPECT_TRUE(has_swap(host.path()));
 }
 
 TEST(PodUse, ReadsTheTotalsOfACapturedV1Cgroup) {

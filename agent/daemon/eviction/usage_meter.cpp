@@ -6,18 +6,20 @@
 
 #include "agent/base/text.h"
 #include "probes/host_services.h"
+#include "probes/memory.h"
 
 namespace barostat::daemon {
 namespace {
 
 using UseReading = Reading<policy::Use>;
 
-UseReading memory_use_of(const probes::PodCgroup& cgroup) {
-  const auto memory = probes::read_pod_memory(cgroup);
+UseReading memory_use_of(const probes::PodCgroup& cgroup, bool host_has_swap) {
+  const auto memory = probes::read_pod_memory(cgroup, host_has_swap);
   if (!memory) return UseReading::absent_like(memory);
   return policy::Use{.held = amount_of(memory->anonymous + memory->shared + memory->kernel),
                      .by_kubelet = amount_of(memory->working_set),
-                     .outlives_kill = amount_of(memory->shared)};
+                     .outlives_kill = amount_of(memory->shared),
+                     .swapped = amount_of(memory->swapped)};
 }
 
 UseReading pid_use_of(const probes::PodCgroup& cgroup) {
@@ -53,7 +55,10 @@ Cgroups find_consumer_cgroups(const probes::HostLayout& host) {
 policy::Usage CgroupMeter::measure(const probes::HostLayout& host, const Cgroups& cgroups,
                                    Amount least_move, policy::EvictionOrder order) {
   const auto pids_of = order == policy::EvictionOrder::Kubelet ? pid_use_of : thread_use_of;
-  const auto use_of = resource_ == Resource::Pids ? pids_of : memory_use_of;
+  const bool has_swap = resource_ == Resource::Memory && probes::has_swap(host.root);
+  const auto use_of = [&](const probes::PodCgroup& cgroup) {
+    return resource_ == Resource::Pids ? pids_of(cgroup) : memory_use_of(cgroup, has_swap);
+  };
   std::erase_if(parts_, [&](const auto& entry) { return !cgroups.contains(entry.first); });
   policy::Usage usage;
   for (const auto& [consumer, cgroup] : cgroups) {

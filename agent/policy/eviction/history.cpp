@@ -158,16 +158,16 @@ void record_look(History& history, const Usage& usage, const Level& level, Amoun
     Track& track =
         history.tracks.try_emplace(consumer, Track{.seen_at = now, .born = watched}).first->second;
     if (!use) return;
+    const Amount size = use->size();
     const bool found_running = track.spans.empty() && !track.born;
     if (track.spans.empty()) {
-      track =
-          begin_track(track.born ? std::min(taken_over, use->held) : use->held, track.born, now);
-      taken_over -= std::min(taken_over, use->held);
+      track = begin_track(track.born ? std::min(taken_over, size) : size, track.born, now);
+      taken_over -= std::min(taken_over, size);
     }
-    extend(track, use->held, threshold, now);
+    extend(track, size, threshold, now);
     record_containers(track, *use, found_running, threshold);
-    const Amount gain = raise_high(track.lead, use->held, threshold);
-    const bool dropped = use->held < track.lead.high - noise_at(threshold);
+    const Amount gain = raise_high(track.lead, size, threshold);
+    const bool dropped = size < track.lead.high - noise_at(threshold);
     if (dropped || now - track.high_at > kLongestPause) track.climbs_since = Instant::max();
     if (gain > Amount()) {
       track.high_at = now;

@@ -13,10 +13,13 @@ struct Use {
   Amount held;           // what ending it would free
   Amount by_kubelet;     // the kubelet's measure: working set, or processes
   Amount outlives_kill;  // the part of `held` that stays when only its processes end
+  Amount swapped;        // beside `held`: to end it frees none of this in RAM
   bool partial = false;  // not all of it could be measured
   std::map<std::string, Amount> containers;  // a pod's, by cgroup name, without the sandbox
   std::string why_untouchable;               // a service's; empty if it may be killed
 
+  // What growth is measured on, so that a leak cannot hide in swap, and a return from swap is none.
+  [[nodiscard]] Amount size() const { return held + swapped; }
   // Shared memory stays, so there a kill is worth it only to stop the writer.
   [[nodiscard]] bool kill_frees_most() const { return outlives_kill * 2 <= held; }
 };

@@ -90,6 +90,26 @@ TEST(Ranking, TiesBreakByName) {
   EXPECT_EQ(node.order(Resource::Disk, EvictionOrder::Qos), "a b c");
 }
 
+TEST(Victims, ALeakIntoSwapIsGrowthAndAReturnFromSwapIsNone) {
+  Tenants node;
+  node.add("leak", Qos::Burstable, 100, 3000);
+  node.add("waking", Qos::BestEffort, 0, 0);
+  const Shortage shortage = short_by(100);
+  History history;
+  for (int minute = 0; minute <= 30; ++minute) {
+    const Amount moved(std::max(minute - 20, 0) * 800);
+    node.usage["leak"] = Use{.held = Amount(3000), .swapped = moved};
+    node.usage["waking"] = Use{.held = moved, .swapped = Amount(8000) - moved};
+    record_look(history, node.usage, {shortage.available + Amount(8000) - moved, Amount(100000)},
+                shortage.threshold, Instant(1h) + 1min * minute);
+  }
+  const Ranking ranking = rank_pods(node.pods, node.usage, Resource::Memory, {});
+  const Choice choice =
+      choose_at_a_glance({history, node.usage, ranking, shortage, EvictionOrder::Qos});
+  ASSERT_EQ(choice.victims.size(), 1U);
+  EXPECT_EQ(choice.victims.front()->pod->ref.name, "leak");
+}
+
 TEST(Victims, OnlyThePodThatCoversTheShortfallGoes) {
   Tenants node;
   node.add("apiserver", Qos::Burstable, 0, 1700).is_static = true;

@@ -21,10 +21,10 @@ constexpr Duration kRestPerZoneinfoPortion = 25ms;
 
 }  // namespace
 
-bool has_swap(const std::string& root) {
-  KernelFile meminfo(join_path(root, "proc/meminfo"), kibibytes(4));
-  const auto text = meminfo.read();
-  return text && parse_swap_total(*text) > Bytes(0);
+bool swaps_to_zram(const std::string& root) {
+  KernelFile swaps(join_path(root, "proc/swaps"), kibibytes(1));
+  const auto text = swaps.read();
+  return text && text->find("/zram") != text->npos;
 }
 
 struct MemoryProbe::Files {

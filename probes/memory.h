@@ -15,7 +15,8 @@ struct MemoryStall {
   bool reclaim_known = true;         // if not, pages_reclaimed stands still at its last value
 };
 
-bool has_swap(const std::string& root);
+// Such swap takes RAM that no cgroup is charged for. Swap on a disk takes none.
+bool swaps_to_zram(const std::string& root);
 
 // Reads only /proc and /sys, which never wait on a disk. For one thread.
 class MemoryProbe {

@@ -30,7 +30,7 @@ bool file_is_absent(const Result<std::int64_t>& count) {
 
 }  // namespace
 
-Reading<PodMemory> read_pod_memory(const PodCgroup& cgroup, bool host_has_swap) {
+Reading<PodMemory> read_pod_memory(const PodCgroup& cgroup, bool with_swap) {
   using Answer = Reading<PodMemory>;
   if (cgroup.memory_dir.empty()) return Answer::unsupported("no memory cgroup controller");
   auto usage = read_cgroup_counter(cgroup.memory_dir, "memory.current");
@@ -41,12 +41,11 @@ Reading<PodMemory> read_pod_memory(const PodCgroup& cgroup, bool host_has_swap) 
   KernelFile stat(join_path(cgroup.memory_dir, "memory.stat"), kibibytes(4));
   const auto text = stat.read();
   if (!text) return Answer::unknown(text.error().message);
-  const auto swap =
-      host_has_swap ? read_cgroup_counter(cgroup.memory_dir, "memory.swap.current") : 0;
-  if (const auto memory = parse_pod_memory(*text, Bytes(*usage), Bytes(swap ? *swap : 0))) {
-    return *memory;
-  }
-  return Answer::unknown(stat.lacks("the anonymous memory"));
+  const auto swap = with_swap ? read_cgroup_counter(cgroup.memory_dir, "memory.swap.current") : 0;
+  auto memory = parse_pod_memory(*text, Bytes(*usage), Bytes(swap ? *swap : 0));
+  if (!memory) return Answer::unknown(stat.lacks("the anonymous memory"));
+  if (!with_swap) memory->swapped = Bytes(0);
+  return *memory;
 }
 
 Reading<Amount> read_pod_threads(const PodCgroup& cgroup) {

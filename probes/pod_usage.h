@@ -37,8 +37,7 @@ std::map<std::string, PodCgroup> find_pod_cgroups(const HostLayout& host);
 // The pod's containers that have a process, by the name of their cgroup, without the sandbox.
 std::map<std::string, PodCgroup> find_container_cgroups(const HostLayout& host,
                                                         const PodCgroup& pod);
-// On cgroup v2 swap takes one more file, which a host without any is spared.
-Reading<PodMemory> read_pod_memory(const PodCgroup& cgroup, bool host_has_swap = false);
+Reading<PodMemory> read_pod_memory(const PodCgroup& cgroup, bool with_swap = false);
 Reading<PodPids> read_pod_pids(const PodCgroup& cgroup);
 // One small file, where counting processes takes a list from each cgroup of the tree.
 Reading<Amount> read_pod_threads(const PodCgroup& cgroup);

@@ -88,10 +88,6 @@ std::optional<Meminfo> parse_meminfo(std::string_view text) {
   return Meminfo{*total, std::min(*available, *total)};
 }
 
-std::optional<Bytes> parse_swap_total(std::string_view meminfo) {
-  return meminfo_field(meminfo, "SwapTotal:");
-}
-
 std::optional<Bytes> parse_zfs_reclaimable(std::string_view text) {
   // Each line is "NAME TYPE NUMBER".
   const auto size = closing_number(rest_of_line(text, "size"), " ");

@@ -25,7 +25,6 @@ struct Meminfo {
   bool operator==(const Meminfo&) const = default;
 };
 std::optional<Meminfo> parse_meminfo(std::string_view text);
-std::optional<Bytes> parse_swap_total(std::string_view meminfo);
 
 // From arcstats: what ZFS would give back, which MemAvailable leaves out.
 std::optional<Bytes> parse_zfs_reclaimable(std::string_view text);

@@ -88,12 +88,14 @@ TEST(PodUse, SwapCountsUnlessItIsInRamToo) {
   host.remove(std::string(OnePodHost::kPod) + "memory.swap.current");
   host.set("memory.stat", "total_rss 30\ntotal_swap 70\n");
   EXPECT_EQ(read_pod_memory(host.cgroup(), true)->swapped.count(), 70);
+  EXPECT_EQ(read_pod_memory(host.cgroup(), false)->swapped.count(), 0);
 
-  EXPECT_FALSE(has_swap(host.path()));
-  host.write("proc/meminfo", "SwapTotal:  0 kB\n");
-  EXPECT_FALSE(has_swap(host.path()));
-  host.write("proc/meminfo", "SwapTotal:  4 kB\n");
-  EXPECT_TRUE(has_swap(host.path()));
+  EXPECT_FALSE(swaps_to_zram(host.path()));
+  const std::string on_disk = "Filename Type Size Used Priority\n/swap.img file 4096 12 -2\n";
+  host.write("proc/swaps", on_disk);
+  EXPECT_FALSE(swaps_to_zram(host.path()));
+  host.write("proc/swaps", on_disk + "/dev/zram0 partition 4096 0 100\n");
+  EXPECT_TRUE(swaps_to_zram(host.path()));
 }
 
 TEST(PodUse, ReadsTheTotalsOfACapturedV1Cgroup) {

@@ -13,8 +13,8 @@ namespace {
 
 using UseReading = Reading<policy::Use>;
 
-UseReading memory_use_of(const probes::PodCgroup& cgroup, bool host_has_swap) {
-  const auto memory = probes::read_pod_memory(cgroup, host_has_swap);
+UseReading memory_use_of(const probes::PodCgroup& cgroup, bool with_swap) {
+  const auto memory = probes::read_pod_memory(cgroup, with_swap);
   if (!memory) return UseReading::absent_like(memory);
   return policy::Use{.held = amount_of(memory->anonymous + memory->shared + memory->kernel),
                      .by_kubelet = amount_of(memory->working_set),
@@ -55,9 +55,9 @@ Cgroups find_consumer_cgroups(const probes::HostLayout& host) {
 policy::Usage CgroupMeter::measure(const probes::HostLayout& host, const Cgroups& cgroups,
                                    Amount least_move, policy::EvictionOrder order) {
   const auto pids_of = order == policy::EvictionOrder::Kubelet ? pid_use_of : thread_use_of;
-  const bool has_swap = resource_ == Resource::Memory && probes::has_swap(host.root);
+  const bool with_swap = resource_ == Resource::Memory && probes::swaps_to_zram(host.root);
   const auto use_of = [&](const probes::PodCgroup& cgroup) {
-    return resource_ == Resource::Pids ? pids_of(cgroup) : memory_use_of(cgroup, has_swap);
+    return resource_ == Resource::Pids ? pids_of(cgroup) : memory_use_of(cgroup, with_swap);
   };
   std::erase_if(parts_, [&](const auto& entry) { return !cgroups.contains(entry.first); });
   policy::Usage usage;
@@ -66,13 +66,14 @@ policy::Usage CgroupMeter::measure(const probes::HostLayout& host, const Cgroups
     if (!whole) continue;
     const auto [place, is_new] = parts_.try_emplace(consumer);
     policy::Use& parts = place->second;
-    if (is_new || std::max(whole->held - parts.held, parts.held - whole->held) > least_move) {
-      parts = {.held = whole->held};
+    if (is_new ||
+        std::max(whole->size() - parts.size(), parts.size() - whole->size()) > least_move) {
+      parts = {.held = whole->held, .swapped = whole->swapped};
       if (policy::is_service(consumer)) {
         parts.why_untouchable = probes::why_untouchable(host, cgroup);
       } else {
         for (const auto& [name, container] : probes::find_container_cgroups(host, cgroup)) {
-          if (const auto use = use_of(container)) parts.containers[name] = use->held;
+          if (const auto use = use_of(container)) parts.containers[name] = use->size();
         }
       }
     }

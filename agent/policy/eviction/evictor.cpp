@@ -74,7 +74,7 @@ bool is_much_worse(Amount available, Amount before) { return available * 4 < bef
 
 // How much less the victim must hold for its relief to have come.
 Amount due_from(const Action& action) {
-  Amount due = action.use.held;
+  Amount due = action.use.size();
   if (action.method == Method::Kill) {
     // Of a service only one process goes, of a size that is not known here.
     due = is_service(action.consumer) ? Amount() : due - action.use.outlives_kill;
@@ -302,7 +302,7 @@ void Evictor::follow_relief(Signal signal, const std::vector<Pod>& pods, const U
     const Action& action = relief->action;
     const auto left = usage.find(action.consumer);
     has_let_go = left == usage.end() ||
-                 (left->second && left->second->held <= action.use.held - due_from(action));
+                 (left->second && left->second->size() <= action.use.size() - due_from(action));
     if (has_let_go && !relief->came_at) relief->came_at = now;
   }
   if (auto& blamed = lane.blamed; blamed && blamed->signal == signal && !blamed->has_left) {

@@ -112,10 +112,10 @@ void record_containers(Track& track, const Use& use, bool found_running, Amount 
   std::erase_if(track.containers,
                 [&](const auto& entry) { return !use.containers.contains(entry.first); });
   Gains gains;
-  for (const auto& [name, held] : use.containers) {
-    const Lead fresh{.high = found_running ? held : Amount()};
+  for (const auto& [name, size] : use.containers) {
+    const Lead fresh{.high = found_running ? size : Amount()};
     Lead& lead = track.containers.try_emplace(name, fresh).first->second;
-    gains.emplace_back(&lead, raise_high(lead, held, threshold));
+    gains.emplace_back(&lead, raise_high(lead, size, threshold));
   }
   share_out(gains, threshold);
 }

@@ -104,7 +104,7 @@ Ranking rank_pods(const std::vector<Pod>& pods, const Usage& usage, Resource res
     } else {
       ranked.use = *found->second;
       ranked.usage =
-          settings.order == EvictionOrder::Kubelet ? ranked.use.by_kubelet : ranked.use.held;
+          settings.order == EvictionOrder::Kubelet ? ranked.use.by_kubelet : ranked.use.size();
     }
     ranked.standing = standing_of(ranked, settings);
     const RankKey key = rank_key(ranked, resource, settings.order);

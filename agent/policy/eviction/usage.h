@@ -13,12 +13,12 @@ struct Use {
   Amount held;           // what ending it would free
   Amount by_kubelet;     // the kubelet's measure: working set, or processes
   Amount outlives_kill;  // the part of `held` that stays when only its processes end
-  Amount swapped;        // beside `held`: to end it frees none of this in RAM
+  Amount swapped;        // in zram, beside `held`; how much RAM that takes is not known
   bool partial = false;  // not all of it could be measured
-  std::map<std::string, Amount> containers;  // a pod's, by cgroup name, without the sandbox
+  std::map<std::string, Amount> containers;  // their sizes, by cgroup name, without the sandbox
   std::string why_untouchable;               // a service's; empty if it may be killed
 
-  // What growth is measured on, so that a leak cannot hide in swap, and a return from swap is none.
+  // What it answers for: a leak cannot hide in zram, and a return from there is no growth.
   [[nodiscard]] Amount size() const { return held + swapped; }
   // Shared memory stays, so there a kill is worth it only to stop the writer.
   [[nodiscard]] bool kill_frees_most() const { return outlives_kill * 2 <= held; }

@@ -92,7 +92,7 @@ TEST(Ranking, TiesBreakByName) {
 
 TEST(Victims, ALeakIntoSwapIsGrowthAndAReturnFromSwapIsNone) {
   Tenants node;
-  node.add("leak", Qos::Burstable, 100, 3000);
+  node.add("leak", Qos::Burstable, 4000, 3000);  // in RAM it stays within its request
   node.add("waking", Qos::BestEffort, 0, 0);
   const Shortage shortage = short_by(100);
   History history;

@@ -32,6 +32,7 @@ BuildRequires:  tomlplusplus-devel
 BuildRequires:  gtest-devel
 %endif
 Requires:       util-linux
+Requires(pre):  sed
 Requires(preun): coreutils
 %{?systemd_requires}
 
@@ -70,14 +71,23 @@ install -d %{buildroot}%{_sysconfdir}/barostat/conf.d
 %ctest --tests-regex '^unit$'
 %endif
 
+%pre
+prefix=$(sed -n 's|^ExecStart=\(.*\)/bin/barostat run$|\1|p' /etc/systemd/system/barostat.service 2>/dev/null) || true
+if [ "$prefix" ] && [ -e "$prefix/libexec/barostat/uninstall" ]; then
+  echo "barostat is installed from a tarball, whose unit would hide this one. First run $prefix/libexec/barostat/uninstall" >&2
+  exit 1
+fi
+
 %post
 %systemd_post barostat.service
 
 %preun
 %systemd_preun barostat.service
 # Not on an upgrade: the next version adopts the taints.
+# Through systemd where it runs, because since 4.20 rpm may give a scriptlet no network.
 if [ "$1" -eq 0 ]; then
-  %{_libexecdir}/barostat/before-removal
+  systemd-run --quiet --collect --wait --pipe %{_libexecdir}/barostat/before-removal ||
+    %{_libexecdir}/barostat/before-removal
 fi
 
 %postun

@@ -12,10 +12,14 @@ defer rm -rf "$WORK"
 # Only what talks to the lab enters its namespace.
 in_lab() { ip netns exec "$(<"$LAB/namespace")" "$@"; }
 curl() { in_lab curl "$@"; }
-kubectl() { in_lab kubectl "$@"; }
 guest() { in_lab "$TOP/tests/lab/vm" ssh "$LAB/node" "$@"; }
 put() { in_lab "$TOP/tests/lab/vm" put "$LAB/node" "$@"; }
 admin() { in_lab "$LAB/barostat" "$@" --kubeconfig "$KUBECONFIG"; }
+# A program and no function, so that a watch in the background can be ended by its id.
+mkdir "$WORK/bin"
+printf '#!/bin/bash\nexec ip netns exec %q %q "$@"\n' "$(<"$LAB/namespace")" "$(type -P kubectl)" >"$WORK/bin/kubectl"
+chmod +x "$WORK/bin/kubectl"
+PATH=$WORK/bin:$PATH
 
 # boot RELEASE ARCH [PACKAGE...]: a fresh VM with a fresh Node, and the credential of its kubelet.
 boot() {
@@ -90,8 +94,8 @@ try_deb() { # RELEASE ARCH
 conda_folder() {
   local folder
   folder=$CACHE/libraries-$(sha256sum <<<"$* ${CACHE_KEY:-}" | cut -c1-12)
-  [[ -d $folder ]] || micromamba create --yes --quiet --prefix "$folder" --override-channels \
-    --channel conda-forge "$@" >&2
+  [[ -d $folder ]] || micromamba create --yes --prefix "$folder" --override-channels \
+    --channel conda-forge "$@" >&2 || fail "micromamba cannot install $*"
   echo "$folder"
 }
 

@@ -2,7 +2,10 @@
 # The rpm obeys the host's presets, keeps its taint and an edited config through an upgrade, and
 # leaves nothing when it is erased. Debian's rpm knows of no installed library, hence --nodeps.
 
-"$TOP/packaging/rpm/build" "$WORK/next" "$DIST/barostat_${VERSION}_amd64.deb" --define 'dist .next'
+dpkg-deb --raw-extract "$DIST/barostat_${VERSION}_amd64.deb" "$WORK/files"
+echo '# next' >>"$WORK/files/usr/share/barostat/barostat.conf"
+dpkg-deb --build "$WORK/files" "$WORK/next.deb"
+"$TOP/packaging/rpm/build" "$WORK/next" "$WORK/next.deb" --define 'dist .next'
 boot 13 amd64 rpm
 put "$DIST/barostat-$VERSION-1.x86_64.rpm" /root/barostat.rpm
 put "$WORK"/next/*.rpm /root/next.rpm
@@ -13,7 +16,14 @@ guest rpm -i --nodeps /root/barostat.rpm
 expect_equal "$(unit_property UnitFileState) $(unit_property ActiveState)" 'disabled inactive'
 guest rpm -U --nodeps /root/next.rpm
 expect_equal "$(unit_property UnitFileState) $(unit_property ActiveState)" 'disabled inactive'
+expect guest grep -qx "'# next'" /etc/barostat/barostat.conf
 guest rpm -e barostat
+
+step "over a tarball's service it refuses"
+guest 'tar -C /root -xz && /root/barostat-*/install' <"$DIST/barostat-$VERSION-linux-amd64.tar.gz"
+expect prints 'First run /usr/local/libexec/barostat/uninstall' guest rpm -i --nodeps /root/barostat.rpm
+expect not guest rpm -q barostat
+guest '/usr/local/libexec/barostat/uninstall && rm -r /etc/barostat'
 
 step "a site's preset enables it"
 guest "echo 'enable barostat.service' >/etc/systemd/system-preset/10-site.preset"

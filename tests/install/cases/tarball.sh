@@ -13,9 +13,16 @@ install_deb amd64
 expect prints 'package is installed' guest "$install"
 guest apt-get -qq purge -y barostat
 
+step "and the package refuses beside it"
+guest "$install"
+expect prints 'First run /usr/local/libexec/barostat/uninstall' guest apt-get -qq install -y /root/barostat.deb
+expect not guest test -e /usr/bin/barostat
+guest '/usr/local/libexec/barostat/uninstall && rm -r /etc/barostat'
+
 step "without root"
 as_user='setpriv --reuid 65534 --regid 65534 --clear-groups'
 expect prints 'needs root' guest "$as_user $install"
+guest "cd /tmp && $as_user mkdir -p 'my tools'/{man,share} && $as_user ln -s ../man 'my tools/share/man'"
 guest "$as_user $install --no-service --prefix '/tmp/my tools'"
 expect_equal "$(guest "'/tmp/my tools/bin/barostat' --version")" "barostat $VERSION"
 guest "$as_user '/tmp/my tools/libexec/barostat/uninstall'"
@@ -26,6 +33,8 @@ guest 'mount --bind /usr /usr && mount -o remount,bind,ro /usr'
 guest "$install"
 expect_equal "$(unit_property UnitFileState) $(unit_property ActiveState)" 'enabled active'
 expect_equal "$(guest "readlink /proc/$(unit_property MainPID)/exe")" /opt/bin/barostat
+guest "echo '# next' >>/var/tmp/$name/share/barostat/barostat.conf && $install"
+expect guest grep -qx "'# next'" /etc/barostat/barostat.conf
 expect_guarding
 guest systemctl reload barostat
 

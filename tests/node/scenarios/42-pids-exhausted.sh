@@ -14,7 +14,7 @@ stop_api
 
 step "holding barostat still until the PIDs are gone"
 pid=$(unit_property MainPID)
-cgroup="/sys/fs/cgroup$(on_cgroup_v1 && echo /pids || true)/kubepods.slice/*/*${uid//-/_}.slice"
+cgroup="/sys/fs/cgroup$(if on_cgroup_v1; then echo /pids; fi)/kubepods.slice/*/*${uid//-/_}.slice"
 # The shell can fork no more by then, so it uses only built-ins. The count stands still at the end.
 guest "exec {nap}<> <(:); pids=\$(echo $cgroup/pids.current); count=0 last=-1
   until ((count > 1000 || SECONDS > 90)); do read -rt 0.2 -u \$nap; read -r count <\$pids; done

@@ -36,6 +36,10 @@ Error errno_error(std::string_view subject) {
   return {fmt::format("{}: {}", printable(subject), std::generic_category().message(code)), code};
 }
 
+Fd open_folder(const std::string& path) {
+  return Fd(::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+}
+
 Result<std::string> read_file(const std::string& path, Bytes limit) {
   // O_NONBLOCK, or a FIFO with no writer would hold the open for ever.
   const Fd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK));

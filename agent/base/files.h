@@ -32,6 +32,9 @@ class Fd {
 // "SUBJECT: No such file or directory", from errno.
 Error errno_error(std::string_view subject);
 
+// Empty on failure, with errno set.
+Fd open_folder(const std::string& path);
+
 // Refuses a file that is larger than `limit`.
 Result<std::string> read_file(const std::string& path, Bytes limit);
 Result<std::string> read_to_end(int fd, const std::string& name, Bytes limit);

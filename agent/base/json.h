@@ -88,4 +88,6 @@ struct Json::Member {
   Json value;
 };
 
+inline Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
 }  // namespace barostat

@@ -7,6 +7,7 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <utility>
 
 #include "agent/base/utf8.h"
 
@@ -157,6 +158,26 @@ std::optional<std::string> closest_match(std::string_view text,
     }
   }
   return best;
+}
+
+std::string cut_text(std::string_view text, std::size_t most_bytes) {
+  if (text.size() <= most_bytes) return std::string(text);
+  std::size_t length = most_bytes - 3;
+  const auto continues_character = [](char byte) { return (byte & 0xC0) == 0x80; };
+  while (length > 0 && continues_character(text[length])) --length;
+  return std::string(text.substr(0, length)) + "...";
+}
+
+std::string wrap_words(std::string_view text, std::size_t width, std::string_view indent) {
+  const std::string safe = printable(text);
+  std::string lines;
+  std::string line;
+  for (const std::string_view word : split_words(safe)) {
+    if (!line.empty() && line.size() + 1 + word.size() > width)
+      lines += std::exchange(line, "") + "\n";
+    line.append(line.empty() ? indent : " ").append(word);
+  }
+  return lines + line + "\n";
 }
 
 std::string format_bytes(Bytes bytes) {

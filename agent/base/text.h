@@ -26,6 +26,10 @@ std::string normalize_saved_text(std::string_view text);
 std::string printable(std::string_view text);
 // A user's value for a message: printable, cut if long, and in double quotes.
 std::string in_quotes(std::string_view text);
+// At most `most_bytes` of it, ending in "..." if it was cut. No character is split.
+std::string cut_text(std::string_view text, std::size_t most_bytes);
+// Printable lines of at most `width` bytes, but for a longer word. Each starts with `indent`.
+std::string wrap_words(std::string_view text, std::size_t width, std::string_view indent = "");
 // The choice that `text` is probably a slip for.
 std::optional<std::string> closest_match(std::string_view text,
                                          const std::vector<std::string>& choices);

@@ -19,6 +19,9 @@ struct Flag {
   bool repeatable = false;
 };
 
+// No flag has this name.
+inline const std::string kArgumentKey = " argument";
+
 // A command line that has been checked against its command's flags.
 class Invocation {
  public:
@@ -28,6 +31,7 @@ class Invocation {
   [[nodiscard]] bool has(const std::string& flag) const;
   [[nodiscard]] std::optional<std::string> value(const std::string& flag) const;
   [[nodiscard]] std::vector<std::string> values(const std::string& flag) const;
+  [[nodiscard]] std::optional<std::string> argument() const { return value(kArgumentKey); }
   [[nodiscard]] bool wants_json() const;
 
   // Reads the config files and looks at the host, anew at each call. Throws InputError.
@@ -49,16 +53,24 @@ struct Command {
   std::string examples;
   std::vector<Flag> flags;     // its own; --help and -o come with every command
   bool takes_settings = true;  // also --config, and every flag that is a config key
+  std::string argument_name;   // of the one word that may follow the command; empty for none
   ExitCode (*run)(const Invocation&) = nullptr;  // may throw InputError
 };
 
 // Only `run` makes the local folder or waits for a kubeconfig. Elsewhere a missing one is a slip.
 void require_client_files(const Invocation& invocation, const config::Settings& settings);
 
+// The value of --resource. Throws InputError.
+Resource chosen_resource(const Invocation& invocation);
+Flag resource_flag();
+
 // Each is in NAME_command.cpp.
 Command run_command();
 Command check_command();
 Command status_command();
+Command top_command();
+Command incidents_command();
+Command nodes_command();
 Command rank_command();
 Command explain_command();
 Command setup_command();

@@ -14,6 +14,7 @@ constexpr std::size_t kHelpColumn = 34;
 constexpr std::string_view kProgramExamples = R"(
 Examples:
   barostat check                            Is this node under pressure now?
+  barostat top                              Who is growing, and how much time is left?
   barostat doctor                           Is anything missing on this node?
   barostat setup --kubeconfig admin.conf    Let nodes taint themselves; once for the cluster
   barostat run --mode observe --eviction-hard 'memory.available<500Mi'
@@ -56,14 +57,15 @@ std::string program_help(const std::vector<Command>& commands) {
       "       barostat --help | --version\n\n"
       "Commands:\n";
   for (const Command& command : commands) {
-    text += fmt::format("  {:<9}{}\n", command.name, split(command.summary, '\n').front());
+    text += fmt::format("  {:<11}{}\n", command.name, split(command.summary, '\n').front());
   }
   return text.append(kProgramExamples);
 }
 
 std::string command_help(const Command& command) {
-  std::string text =
-      fmt::format("{}\n\nUsage: barostat {} [FLAGS]\n\nExamples:\n", command.summary, command.name);
+  std::string text = fmt::format(
+      "{}\n\nUsage: barostat {}{} [FLAGS]\n\nExamples:\n", command.summary, command.name,
+      command.argument_name.empty() ? "" : " [" + command.argument_name + "]");
   for (const auto line : split(command.examples, '\n')) {
     if (trim(line).empty()) continue;
     text += fmt::format("{}{}\n", line.starts_with("  ") ? "" : "  ", line);

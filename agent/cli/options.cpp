@@ -125,6 +125,10 @@ Invocation parse_options(const Command& command, const std::vector<std::string>&
   config::FlagValues values;
   for (const po::option& option : split_options(flags, arguments, see_help)) {
     const std::string word = option.original_tokens.empty() ? "" : option.original_tokens.front();
+    if (option.position_key == 0 && !command.argument_name.empty()) {
+      values[kArgumentKey] = {word};
+      continue;
+    }
     if (option.position_key >= 0) {
       throw InputError(fmt::format("unexpected argument {}: {}", in_quotes(word), see_help));
     }

@@ -1,7 +1,5 @@
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "agent/base/clock.h"
 #include "agent/base/documents.h"
 #include "agent/base/text.h"
@@ -15,15 +13,6 @@
 namespace barostat::cli {
 namespace {
 
-Resource resource_to_rank(const Invocation& invocation) {
-  const std::string name = invocation.value("resource").value_or("memory");
-  for (const Resource resource : kResources) {
-    if (name == name_of(resource)) return resource;
-  }
-  throw InputError(fmt::format(
-      "--resource: {} is not a resource; write memory, disk, inodes or pids", in_quotes(name)));
-}
-
 client::ApiResult<std::vector<Pod>> list_node_pods(const config::Settings& settings,
                                                    const OnBadItem& skip) {
   const auto client = client::make_client(daemon::client_options(settings));
@@ -36,17 +25,6 @@ client::ApiResult<std::vector<Pod>> list_node_pods(const config::Settings& setti
   return pods;
 }
 
-// Of a resource's signals, the one that is low, or else the first.
-Signal signal_to_rank(Resource resource, const policy::Pressure& pressure) {
-  std::vector<Signal> signals;
-  std::copy_if(kSignals.begin(), kSignals.end(), std::back_inserter(signals),
-               [&](Signal signal) { return resource_of(signal) == resource; });
-  const auto low = std::find_if(signals.begin(), signals.end(), [&](Signal signal) {
-    return pressure.signals[signal].status == policy::SignalStatus::Low;
-  });
-  return low == signals.end() ? signals.front() : *low;
-}
-
 RankReport rank_now(const config::Settings& settings, const std::vector<Pod>& pods,
                     Resource resource) {
   daemon::Sampler sampler(settings.host, nullptr);
@@ -56,12 +34,12 @@ RankReport rank_now(const config::Settings& settings, const std::vector<Pod>& po
   const Readings readings = sampler.sample(settings.pressure).readings;
   const auto pressure =
       policy::judge_pressure(settings.pressure, {}, readings, monotonic_now()).pressure;
-  const Signal signal = signal_to_rank(resource, pressure);
+  const Signal signal = policy::telling_signal_of(resource, pressure);
   return rank_on_this_node(settings, pods, signal, pressure.signals[signal]);
 }
 
 ExitCode run_rank(const Invocation& invocation) {
-  const Resource resource = resource_to_rank(invocation);
+  const Resource resource = chosen_resource(invocation);
   const config::Settings settings = invocation.load_settings();
   require_client_files(invocation, settings);
   std::vector<std::string> malformed;
@@ -106,9 +84,7 @@ Command rank_command() {
           "barostat rank --resource disk -o json\n"
           "barostat rank --eviction-hard 'memory.available<2Gi'\n"
           "kubectl get pods -A -o json | barostat rank --pods - --node-name edge-1",
-      .flags = {{.name = "resource",
-                 .value_name = "RESOURCE",
-                 .help = "memory (the default), disk, inodes or pids"},
+      .flags = {resource_flag(),
                 {.name = "pods",
                  .value_name = "FILE",
                  .help = "Take the pods from kubectl's JSON or YAML, or from manifests, and not "

@@ -22,6 +22,8 @@ inline std::vector<SettingScope> setting_scopes() {
                     "nodefs-path", "imagefs-path", "cni-probe", "cni-conf-dir", "cni-bin-dir",
                     "runtime-dir"}},
           {.command = "status", .keys = {"node-name", "host-root", "runtime-dir", "state-dir"}},
+          {.command = "top", .keys = {"host-root", "runtime-dir", "state-dir"}},
+          {.command = "incidents", .keys = {"host-root", "runtime-dir", "state-dir"}},
           // clang-format off
       {.command = "rank",
        .keys = {"eviction-hard", "eviction-soft", "eviction-soft-grace-period",
@@ -33,7 +35,7 @@ inline std::vector<SettingScope> setting_scopes() {
           // clang-format on
           {.command = "doctor",
            .all_but = true,
-           .keys = {"eviction-max-pod-grace-period", "metrics-address"}},
+           .keys = {"eviction-max-pod-grace-period", "metrics-address", "metrics-workloads"}},
           {.command = "clear",
            .keys = {"client", "local-dir", "kubeconfig", "node-name", "host-root", "state-dir"}}};
 }

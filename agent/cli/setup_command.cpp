@@ -22,12 +22,14 @@ struct SetupPlan {
   std::vector<Json> hold;
   std::vector<Json> confinement;
   std::vector<Json> rights;
+  std::vector<Json> event_rights = daemon::event_rights_manifests();
   std::vector<std::string> nodes;  // that get the rights
 
   [[nodiscard]] std::vector<Json> objects() const {
     std::vector<Json> all = hold;
     all.insert(all.end(), confinement.begin(), confinement.end());
     all.insert(all.end(), rights.begin(), rights.end());
+    all.insert(all.end(), event_rights.begin(), event_rights.end());
     return all;
   }
 };
@@ -104,6 +106,7 @@ ApiResult<Done> install_plan(ClusterAdmin& admin, const ClusterSurvey& survey,
   if (step) step = apply_each(admin, plan.confinement);
   if (step && !plan.confinement.empty()) step = admin.await_confinement();
   if (step) step = apply_each(admin, plan.rights);
+  if (step) step = apply_each(admin, plan.event_rights);
   if (step && !plan.hold.empty() && !survey.nodes.empty()) {
     step = admin.await_hold(survey.nodes.front().name);
   }

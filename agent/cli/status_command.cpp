@@ -3,8 +3,9 @@
 #include "agent/base/documents.h"
 #include "agent/base/table.h"
 #include "agent/base/text.h"
+#include "agent/cli/local_daemon.h"
 #include "agent/cli/pressure_tables.h"
-#include "agent/daemon/runtime_dir.h"
+#include "agent/daemon/sockets.h"
 
 namespace barostat::cli {
 namespace {
@@ -39,23 +40,20 @@ std::string format_status(const Json& status) {
   for (const Json& warning : status["warnings"].items()) {
     summary.push_back({"Warning:", warning.text()});
   }
+  for (const Json& leak : status["leaks"].items()) summary.push_back({"Leak:", leak.text()});
+  if (const Json& last = status["lastIncident"]; last.is_object()) {
+    summary.push_back({"Last incident:", fmt::format("{} at {}; see `barostat incidents {}`",
+                                                     last["condition"].text(), last["start"].text(),
+                                                     last["id"].text())});
+  }
 
   std::vector<TableRow> decisions{{"TIME", "DECISION"}};
   for (const auto& decision : status["decisions"].items()) {
     decisions.push_back({decision["time"].text(), decision["message"].text()});
   }
-  return fmt::format(
-      "{}\n{}\n{}", format_table(summary), format_pressure_tables(status),
-      decisions.size() > 1 ? format_table(decisions) : "No eviction decisions yet.\n");
-}
-
-// The daemon goes on when its config is broken, and that is just when one asks how it is.
-std::string runtime_dir_to_ask(const Invocation& invocation) {
-  if (const auto given = invocation.value("runtime-dir")) return *given;
-  std::string refusal;
-  std::string folder = invocation.load_usable_settings(refusal).runtime_dir;
-  if (!refusal.empty()) fmt::print(stderr, "warning: {}\n", printable(refusal));
-  return folder;
+  return fmt::format("{}\n{}\n{}", format_table(summary), format_pressure_tables(status),
+                     decisions.size() > 1 ? format_table(decisions)
+                                          : "No eviction decisions since the daemon started.\n");
 }
 
 void require_named_node(const Invocation& invocation, const Json& status) {
@@ -69,14 +67,7 @@ void require_named_node(const Invocation& invocation, const Json& status) {
 
 ExitCode run_status(const Invocation& invocation) {
   const auto status = daemon::ask_status(runtime_dir_to_ask(invocation));
-  if (!status) {
-    fmt::print(stderr, "barostat: cannot reach the daemon: {}; {}\n",
-               printable(status.error().message),
-               status.error().system_code == EACCES
-                   ? "run this as root"
-                   : "start it (`systemctl start barostat`), or give its --runtime-dir");
-    return ExitCode::Unreachable;
-  }
+  if (!status) return report_no_daemon(status.error());
   require_named_node(invocation, *status);
   fmt::print("{}",
              invocation.wants_json() ? to_indented_json_text(*status) : format_status(*status));

@@ -7,6 +7,7 @@
 
 #include "agent/base/result.h"
 #include "agent/model/node.h"
+#include "agent/model/owner.h"
 #include "agent/model/pod.h"
 
 namespace barostat::client {
@@ -40,6 +41,7 @@ struct ConditionPatch {
   std::vector<std::string> remove_types;
   std::string resource_version;  // empty: whatever the node's version is
   bool dry_run = false;
+  std::optional<std::string> summary;  // the annotation's new text; empty to remove it
 };
 
 struct TaintPatch {
@@ -59,6 +61,9 @@ struct Event {
   std::string reason;
   std::string message;
   WallTime time;
+  std::optional<OwnerRef> owner;  // it is about this owner of the pod instead
+
+  bool operator==(const Event&) const = default;
 };
 
 struct NodeObserver {

@@ -24,7 +24,7 @@ class KubernetesRestClient final : public RestClient {
     const auto listed = server_.list({.list_operation = "rest",
                                       .path = path,
                                       .page_size = 250,
-                                      .unread_keys = {"managedFields"}},
+                                      .unread_keys = {"managedFields", "images"}},
                                      on_item);
     if (!listed) return listed.error();
     return Done{};

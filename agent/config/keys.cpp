@@ -145,6 +145,10 @@ void set_metrics_address(Choices& choices, const Assignment& given) {
   choices.settings.metrics_address = given.value;
 }
 
+void set_metrics_workloads(Choices& choices, const Assignment& given) {
+  choices.settings.metrics_workloads = parse_boolean(given.value).or_throw();
+}
+
 void set_runtime_dir(Choices& choices, const Assignment& given) {
   if (given.value.empty()) throw InputError("the value is empty: write a folder");
   choices.settings.runtime_dir = anchored_path(given.value, given);
@@ -244,11 +248,14 @@ constexpr Key kKeyTable[] = {
     {"metrics-address", "HOST:PORT",
      "Where metrics are served; :PORT is all addresses. Default: 127.0.0.1:9746",
      set_metrics_address},
+    {"metrics-workloads", "BOOL",
+     "Also serve series that name the top few workloads and the last victims. Default: false",
+     set_metrics_workloads},
     {"runtime-dir", "DIR", "The daemon's status and pod cache. Default: /run/barostat",
      set_runtime_dir},
     {"state-dir", "DIR",
-     "What outlives a reboot: the last good settings. Default: $STATE_DIRECTORY, else the runtime "
-     "folder",
+     "What outlives a reboot: incidents, unsent Events and the last good settings. Default: "
+     "$STATE_DIRECTORY, else the runtime folder",
      set_state_dir},
 };
 // clang-format on

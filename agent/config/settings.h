@@ -47,6 +47,7 @@ struct Settings {
   std::string fallback_node_name;  // the kubelet's override, else the lower-cased host name
 
   std::string metrics_address = "127.0.0.1:9746";
+  bool metrics_workloads = false;
   std::string runtime_dir = "/run/barostat";
   std::string state_dir;  // empty: not named, and so the runtime folder
 

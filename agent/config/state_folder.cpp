@@ -39,7 +39,10 @@ Result<Done> store_state(const std::string& folder, std::string_view name, Json 
   const std::string text = to_json_text(content);
   const std::string path = join_path(folder, name);
   if (const auto old = read_file(path, kMaxManifestFileSize); old && *old == text) return Done{};
-  if (auto made = make_folders(folder); !made) return made;
+  if (!is_folder(folder)) {
+    if (auto made = make_folders(folder); !made) return made;
+    flush_to_disk(parent_folder(folder));
+  }
   const std::string draft = path + ".new";
   if (auto written = replace_file(draft, text, 0600); !written) return written;
   if (flush_to_disk(draft) && std::rename(draft.c_str(), path.c_str()) == 0 &&
@@ -47,6 +50,10 @@ Result<Done> store_state(const std::string& folder, std::string_view name, Json 
     return Done{};
   }
   return errno_error(path);
+}
+
+bool is_state_draft(std::string_view name) {
+  return name.starts_with(".barostat-") || name.ends_with(".json.new");
 }
 
 Result<Json> load_state(const std::string& folder, std::string_view name) {

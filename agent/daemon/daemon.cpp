@@ -14,6 +14,7 @@
 #include "agent/daemon/client_options.h"
 #include "agent/daemon/event_recorder.h"
 #include "agent/daemon/eviction/eviction_manager.h"
+#include "agent/daemon/forecast/forecaster.h"
 #include "agent/daemon/marks/node_reconciler.h"
 #include "agent/daemon/metrics_port.h"
 #include "agent/daemon/mode_switch.h"
@@ -32,6 +33,9 @@ namespace {
 // Long enough for a healthy disk, so that a restart does not begin with unknown conditions.
 constexpr Duration kFirstReadingsWait = 2s;
 constexpr Duration kMetricsPortRetry = 2s;
+// For the Node's summary and the state folder to hear of a stop. The guard goes on meanwhile.
+constexpr Duration kLongestParting = 2s;
+constexpr Duration kPartingLookInterval = 5ms;
 
 // Joins the parts: each round samples, judges, and tells the reconciler and the eviction manager.
 class Daemon {
@@ -39,13 +43,15 @@ class Daemon {
   Daemon(config::FlagValues flags, StartingSettings start)
       : runtime_dir_(claim_runtime_dir(start.settings.runtime_dir)),
         client_(connect(start)),
+        events_(loop_, *client_, state_files_, config::state_folder(start.settings)),
         keeper_(services_, metrics_, std::move(flags), std::move(start),
                 [this](bool reloaded) { on_settings(reloaded); }) {}
 
   void run() {
     keeper_.start();
-    const auto on_term = loop_.on_signal(SIGTERM, [this] { loop_.quit(); });
-    const auto on_interrupt = loop_.on_signal(SIGINT, [this] { loop_.quit(); });
+    if (mode() == Mode::Observe) events_.drop_waiting();
+    const auto on_term = loop_.on_signal(SIGTERM, [this] { stop(); });
+    const auto on_interrupt = loop_.on_signal(SIGINT, [this] { stop(); });
     const auto on_hangup = loop_.on_signal(SIGHUP, [this] { keeper_.reload(); });
     const Fd stall_trigger = sampler_.open_stall_trigger();
     const auto on_stall =
@@ -66,6 +72,22 @@ class Daemon {
 
  private:
   [[nodiscard]] Mode mode() const { return mode_switch_.lowered(settings_.mode); }
+
+  void stop() {
+    if (stops_at_) return;
+    stops_at_ = monotonic_now() + kLongestParting;
+    run_round();
+    incidents_.save_all();
+    quit_once_parted();
+  }
+
+  void quit_once_parted() {
+    const Instant now = monotonic_now();
+    const bool telling = api_trouble_.empty() && reconciler_.summary_pending();
+    events_.save();
+    if (now >= stops_at_ || !(telling || state_files_.busy())) return loop_.quit();
+    parting_.set(now + kPartingLookInterval);
+  }
 
   std::unique_ptr<client::ApiClient> connect(const StartingSettings& start) {
     client::ClientOptions options = client_options(start.settings);
@@ -101,7 +123,13 @@ class Daemon {
                       .further_taints = settings_.further_taints,
                       .local_client = !settings_.local_dir.empty()});
     announcer_.on_pressure(pressure_, now);
+    incidents_.step(pressure_, settings_, mode(), now);
     eviction_.step(evicting, mode(), reconciler_.report().taints_permitted, now);
+    reconciler_.want_summary({.running = !stops_at_,
+                              .version = std::string(version()),
+                              .mode = std::string(name_of(mode())),
+                              .settings_refused = !keeper_.refusal().empty(),
+                              .last_action = incidents_.last_action()});
     if (pressure_.wants_discovery) keeper_.discover_now();
     keeper_.step(now);
 
@@ -273,6 +301,9 @@ class Daemon {
     status.at("trials") = trials_.report(monotonic_now());
     status.at("taints") = taint_report(reconciler_.report());
     status.at("decisions") = eviction_.recent_decisions();
+    status.at("leaks") = eviction_.forecaster().leaks();
+    status.at("lastIncident") = incidents_.last_incident();
+    status.at("stateDir") = config::state_folder(settings_);
     return status;
   }
 
@@ -287,7 +318,8 @@ class Daemon {
   Worker state_writer_{"state"};
 
   Timer next_round_{loop_, [this] { run_round(); }};
-  EventRecorder events_{loop_, *client_};
+  StateWriter state_files_{loop_, state_writer_};
+  EventRecorder events_;
   Services services_{.loop = loop_,
                      .client = *client_,
                      .registry = metrics_.registry(),
@@ -310,10 +342,18 @@ class Daemon {
   const policy::Pressure& pressure_ = judged_.pressure;
   Announcer announcer_{services_.record_event};
   NodeReconciler reconciler_{services_};
-  EvictionManager eviction_{services_, settings_};
+  IncidentRecorder incidents_{
+      services_, state_files_, config::state_folder(settings_),
+      [this](Signal signal) { return eviction_.forecaster().consumers(signal); }};
+  EvictionManager eviction_{services_, settings_, incidents_};
 
   ServiceManager service_manager_;
   StatusSocket status_socket_{loop_, runtime_dir_, [this] { return describe(); }};
+  TopSocket top_socket_{loop_, chores_, runtime_dir_, [this](Resource resource, Reply reply) {
+                          eviction_.describe_top(resource, std::move(reply));
+                        }};
+  std::optional<Instant> stops_at_;
+  Timer parting_{loop_, [this] { quit_once_parted(); }};
   MetricsPort metrics_port_;
   TroubleLog metrics_log_;
   Timer metrics_retry_{loop_, [this] { retry_metrics_port(); }};

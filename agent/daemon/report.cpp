@@ -10,8 +10,6 @@
 namespace barostat::daemon {
 namespace {
 
-Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
-
 Json percent_or_null(std::optional<double> share) {
   return share ? Json(std::round(*share * 1000) / 10) : Json();
 }

@@ -1,12 +1,9 @@
 #pragma once
 
-#include <functional>
-#include <memory>
 #include <optional>
 #include <string>
 
-#include "agent/base/json.h"
-#include "agent/daemon/event_loop.h"
+#include "agent/base/files.h"
 #include "agent/model/mode.h"
 
 namespace barostat::daemon {
@@ -18,17 +15,5 @@ Fd claim_runtime_dir(const std::string& folder);
 // The Node's mode annotation, kept so that the off switch holds through a restart in an outage.
 std::optional<Mode> load_annotated_mode(const std::string& folder);
 Result<Done> store_annotated_mode(const std::string& folder, std::optional<Mode> mode);
-
-// Answers each connection to the folder's socket with one JSON document.
-class StatusSocket {
- public:
-  StatusSocket(EventLoop& loop, const Fd& folder, std::function<Json()> describe);
-
- private:
-  Fd listener_;
-  std::unique_ptr<EventSource> source_;
-};
-
-Result<Json> ask_status(const std::string& folder);
 
 }  // namespace barostat::daemon

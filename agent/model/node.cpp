@@ -49,6 +49,7 @@ Result<Node> node_from_json(const Json& json, std::string_view source) {
             .uid = metadata["uid"].text(),
             .resource_version = metadata["resourceVersion"].text(),
             .kubelet_version = status["nodeInfo"]["kubeletVersion"].text(),
+            .boot_id = status["nodeInfo"]["bootID"].text(),
             .unschedulable = reader.flag(spec, "unschedulable"),
             .labels = scalars_by_key(reader.mapping(metadata, "labels")),
             .annotations = scalars_by_key(reader.mapping(metadata, "annotations"))};

@@ -29,6 +29,7 @@ struct Node {
   std::string uid;
   std::string resource_version;
   std::string kubelet_version;  // empty when no kubelet has registered
+  std::string boot_id;          // likewise
   bool unschedulable = false;
   std::map<std::string, std::string> labels;
   std::map<std::string, std::string> annotations;

@@ -13,6 +13,7 @@ namespace {
 
 constexpr std::string_view kMirrorAnnotation = "kubernetes.io/config.mirror";
 constexpr std::string_view kSourceAnnotation = "kubernetes.io/config.source";
+constexpr std::string_view kTemplateHashLabel = "pod-template-hash";
 constexpr std::int32_t kNodeCriticalPriority = kCriticalPriority + 1000;
 // Longer than anyone waits, and safe to add to a clock.
 constexpr std::int64_t kLongestGraceSeconds = INT32_MAX;
@@ -38,13 +39,15 @@ bool is_static_pod(const Json& annotations) {
          (annotations.has(kSourceAnnotation) && annotations[kSourceAnnotation].text() != "api");
 }
 
-std::string pod_owner(const Json& metadata) {
+void read_owner(const Json& metadata, Pod& pod) {
   for (const Json& owner : metadata["ownerReferences"].items()) {
-    if (owner["controller"].boolean().value_or(false)) {
-      return owner["kind"].text() + "/" + owner["name"].text();
-    }
+    if (!owner["controller"].boolean().value_or(false)) continue;
+    pod.owner = owner["kind"].text() + "/" + owner["name"].text();
+    pod.owner_api_version = owner["apiVersion"].text();
+    pod.owner_uid = owner["uid"].text();
+    pod.template_hash = metadata["labels"][kTemplateHashLabel].text();
+    return;
   }
-  return "";
 }
 
 std::chrono::seconds pod_grace(const Json& json) {
@@ -99,7 +102,7 @@ Result<Pod> pod_from_json(const Json& json) {
   const std::string& mirrored = metadata["annotations"][kMirrorAnnotation].text();
   const std::string& phase = json["status"]["phase"].text();
   pod.host_uid = mirrored.empty() ? pod.ref.uid : mirrored;
-  pod.owner = pod_owner(metadata);
+  read_owner(metadata, pod);
   pod.node_name = spec["nodeName"].text();
   pod.qos = resources->qos;
   pod.is_static = is_static_pod(metadata["annotations"]);
@@ -107,6 +110,7 @@ Result<Pod> pod_from_json(const Json& json) {
   pod.priority = *priority;
   pod.memory_request = resources->memory_request;
   pod.storage_request = resources->storage_request;
+  pod.memory_limit = resources->memory_limit;
   pod.grace = pod_grace(json);
   pod.finished = phase == "Succeeded" || phase == "Failed";
   pod.terminating = !metadata["deletionTimestamp"].is_null();
@@ -121,10 +125,13 @@ Json to_json(const Pod& pod) {
   if (pod.annotated) metadata.at("annotations").at(kProtectAnnotation) = "true";
   if (const auto slash = pod.owner.find('/'); slash != std::string::npos) {
     metadata.at("ownerReferences") =
-        Json::array({Json::object({{"kind", pod.owner.substr(0, slash)},
+        Json::array({Json::object({{"apiVersion", pod.owner_api_version},
+                                   {"uid", pod.owner_uid},
+                                   {"kind", pod.owner.substr(0, slash)},
                                    {"name", pod.owner.substr(slash + 1)},
                                    {"controller", true}})});
   }
+  if (!pod.template_hash.empty()) metadata.at("labels").at(kTemplateHashLabel) = pod.template_hash;
   // Only its presence is read: deadlines are kept on the monotonic clock.
   if (pod.terminating) metadata.at("deletionTimestamp") = "1970-01-01T00:00:00Z";
 
@@ -138,6 +145,7 @@ Json to_json(const Pod& pod) {
   Json container;
   container.at("resources").at("requests") =
       Json::object({{"memory", pod.memory_request}, {"ephemeral-storage", pod.storage_request}});
+  if (pod.memory_limit) container.at("resources").at("limits").at("memory") = pod.memory_limit;
   return Json::object({{"metadata", metadata},
                        {"spec", Json::object({{"nodeName", pod.node_name},
                                               {"priority", pod.priority},

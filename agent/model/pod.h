@@ -32,6 +32,9 @@ struct Pod {
   PodRef ref;
   std::string host_uid;  // names its cgroup and folders; not ref.uid for a static pod's mirror
   std::string owner;     // KIND/NAME of its controller; empty for none
+  std::string owner_api_version;
+  std::string owner_uid;
+  std::string template_hash;  // the label that a Deployment gives its pods
   std::string node_name;
   Qos qos = Qos::BestEffort;
   bool is_static = false;
@@ -39,8 +42,9 @@ struct Pod {
   std::int32_t priority = 0;
   Bytes memory_request;
   Bytes storage_request;
-  std::chrono::seconds grace = 30s;  // once it is terminating, what its deletion allowed
-  bool finished = false;             // Succeeded or Failed
+  std::optional<Bytes> memory_limit;  // of the whole pod
+  std::chrono::seconds grace = 30s;   // once it is terminating, what its deletion allowed
+  bool finished = false;              // Succeeded or Failed
   bool terminating = false;
   std::optional<WallTime> addressed_at;  // by the CNI
 

@@ -132,6 +132,19 @@ void fill_pod_requests(Demand& pod, const std::vector<Demand>& containers) {
   pod.requests.insert(pod.limits.begin(), pod.limits.end());
 }
 
+// None if any container that lasts may grow without bound.
+std::optional<Bytes> memory_limit_of(const Demand& pod, const std::vector<Demand>& containers) {
+  if (const Exact own = amount_in(pod.limits, "memory"); own != Exact{}) return own.bytes();
+  Exact sum;
+  for (const Demand& container : containers) {
+    if (container.runs_first) continue;
+    const Exact limit = amount_in(container.limits, "memory");
+    if (limit == Exact{}) return std::nullopt;
+    sum = sum + limit;
+  }
+  return sum == Exact{} ? std::nullopt : std::optional(sum.bytes());
+}
+
 Qos class_of(const std::vector<Demand>& demands) {
   bool asks = false;
   bool guaranteed = true;
@@ -179,7 +192,8 @@ Result<PodResources> pod_resources(const Json& pod) {
   const Qos computed = own_json.is_null() ? class_of(*containers) : class_of({*own});
   return PodResources{.qos = stated_class(pod).value_or(computed),
                       .memory_request = request("memory"),
-                      .storage_request = request("ephemeral-storage")};
+                      .storage_request = request("ephemeral-storage"),
+                      .memory_limit = memory_limit_of(*own, *containers)};
 }
 
 }  // namespace barostat

@@ -8,6 +8,7 @@ struct PodResources {
   Qos qos = Qos::BestEffort;
   Bytes memory_request;
   Bytes storage_request;
+  std::optional<Bytes> memory_limit;
 };
 
 // The class, and the requests that the kubelet's eviction compares use with. An error names the

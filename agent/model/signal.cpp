@@ -48,6 +48,13 @@ std::string own_taint_key(Condition condition) {
   return std::string("barostat/") + kTaintNames[condition];
 }
 
+std::optional<Resource> parse_resource(std::string_view name) {
+  for (const Resource resource : kResources) {
+    if (name == name_of(resource)) return resource;
+  }
+  return std::nullopt;
+}
+
 std::string format_amount(Resource resource, Amount amount) {
   const bool in_bytes = resource == Resource::Memory || resource == Resource::Disk;
   return in_bytes ? format_bytes(Bytes(amount.count())) : std::to_string(amount.count());

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -43,6 +44,8 @@ std::string_view name_of(Condition condition);  // MemoryPressure: the standard 
 std::string own_condition_type(Condition condition);  // BarostatMemoryPressure
 std::string standard_taint_key(Condition condition);  // node.kubernetes.io/memory-pressure
 std::string own_taint_key(Condition condition);       // barostat/memory-pressure
+
+std::optional<Resource> parse_resource(std::string_view name);
 
 // 100Mi for bytes, a plain number for inodes and PIDs.
 std::string format_amount(Resource resource, Amount amount);

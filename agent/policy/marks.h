@@ -52,8 +52,9 @@ struct ConditionChanges {
   std::vector<NodeCondition> set;
   std::vector<std::string> remove_types;
   bool shared = false;  // others write one of these too, so the write must carry the version
+  std::optional<std::string> summary;  // its new text; empty to remove it
 
-  [[nodiscard]] bool empty() const { return set.empty() && remove_types.empty(); }
+  [[nodiscard]] bool empty() const { return set.empty() && remove_types.empty() && !summary; }
 };
 
 struct MarksPlan {

@@ -17,6 +17,16 @@ Amount guard_threshold(const SignalVerdict& signal) {
   return signal.hard.value_or(signal.soft.value_or(ThresholdVerdict())).value;
 }
 
+Signal telling_signal_of(Resource resource, const Pressure& pressure) {
+  std::optional<Signal> first;
+  for (const Signal signal : kSignals) {
+    if (resource_of(signal) != resource) continue;
+    if (pressure.signals[signal].status == SignalStatus::Low) return signal;
+    first = first.value_or(signal);
+  }
+  return first.value();
+}
+
 Amount missing_to_clear(const SignalVerdict& signal) {
   Amount missing;
   for (const auto& threshold : {signal.hard, signal.soft}) {

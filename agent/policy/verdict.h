@@ -63,6 +63,8 @@ std::string_view name_of(SignalStatus status);
 const ThresholdVerdict* met_threshold(const SignalVerdict& signal);
 // The hard threshold, else the soft one; zero with neither.
 Amount guard_threshold(const SignalVerdict& signal);
+// Of a resource's signals, the one that is low, or else the first.
+Signal telling_signal_of(Resource resource, const Pressure& pressure);
 // How much must be freed until no threshold is met.
 Amount missing_to_clear(const SignalVerdict& signal);
 

@@ -24,6 +24,42 @@ groups:
           summary: "{{ $labels.instance }} has {{ $labels.condition }}, and barostat only observes."
           description: "`barostat status` on the node says what it would have done."
 
+      # With no delay: the daemon has watched the growth for longer than there is left.
+      - alert: BarostatShortageComing
+        expr: |
+          barostat_time_to_threshold_seconds > 0 and barostat_leaks > 0
+          unless on (job, instance) barostat_mode{mode="observe"} == 1
+        labels: {severity: warning}
+        annotations: &coming
+          summary: "{{ $labels.instance }} reaches its threshold of {{ $labels.signal }} in {{ $value | humanizeDuration }}."
+          description: "`barostat top` on the node names the leak, and so does an Event."
+
+      - alert: BarostatShortageComing
+        expr: |
+          barostat_time_to_threshold_seconds > 0 and barostat_leaks > 0
+          and on (job, instance) barostat_mode{mode="observe"} == 1
+        labels: {severity: info}
+        annotations: *coming
+
+      # A pod that is killed and then evicted counts under both methods, and must count once.
+      - alert: BarostatEvictionLoop
+        expr: |
+          max by (job, instance) (
+            sum by (job, instance, method) (increase(barostat_evictions_total[30m]))
+            or sum by (job, instance) (increase(barostat_host_kills_total[30m]))
+          ) > 4.5
+        labels: {severity: critical}
+        annotations:
+          summary: "barostat on {{ $labels.instance }} has had five victims or more in 30 minutes."
+          description: "A workload keeps coming back, or the node is too small. See `barostat incidents` there."
+
+      - alert: BarostatWouldHaveEvicted
+        expr: sum by (job, instance, resource) (increase(barostat_withheld_actions_total[1h])) > 0
+        labels: {severity: info}
+        annotations:
+          summary: "In evict mode, barostat would have acted on {{ $labels.instance }} for lack of {{ $labels.resource }}."
+          description: "`barostat incidents` on the node names the victim, and the reason."
+
       # "unsupported" is a fact about the host, not a fault.
       - alert: BarostatSignalUnknown
         expr: |
@@ -107,7 +143,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "barostat killed a container or a host process on {{ $labels.instance }} for lack of {{ $labels.resource }}."
-          description: "`barostat status` on the node names it, and the reason."
+          description: "`barostat incidents` on the node names it, and the reason."
 
       # An agent that is down reports no mode, so go by its last one within a day.
       - alert: BarostatAgentDown

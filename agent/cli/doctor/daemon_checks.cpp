@@ -1,7 +1,7 @@
 #include <cerrno>
 
 #include "agent/cli/doctor/checks.h"
-#include "agent/daemon/runtime_dir.h"
+#include "agent/daemon/sockets.h"
 
 namespace barostat::cli {
 namespace {

@@ -3,8 +3,8 @@
 #include "agent/base/text.h"
 #include "agent/cli/doctor/checks.h"
 #include "agent/cli/this_node.h"
-#include "agent/daemon/runtime_dir.h"
 #include "agent/daemon/sampler.h"
+#include "agent/daemon/sockets.h"
 #include "agent/policy/pressure.h"
 #include "probes/features.h"
 

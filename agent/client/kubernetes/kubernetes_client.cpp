@@ -5,6 +5,7 @@
 #include "agent/base/text.h"
 #include "agent/client/event_json.h"
 #include "agent/client/kubernetes/follower.h"
+#include "agent/model/summary.h"
 
 namespace barostat::client {
 namespace {
@@ -56,8 +57,11 @@ class KubernetesClient final : public ApiClient {
     for (const std::string& type : patch.remove_types) {
       conditions.push_back(Json::object({{"type", type}, {"$patch", "delete"}}));
     }
-    Json body;
-    body.at("status").at("conditions") = std::move(conditions);
+    Json body = Json::object();
+    if (!conditions.items().empty()) body.at("status").at("conditions") = std::move(conditions);
+    if (patch.summary) {
+      body.at("metadata").at("annotations").at(kSummaryAnnotation) = text_or_null(*patch.summary);
+    }
     if (!patch.resource_version.empty())
       body.at("metadata").at("resourceVersion") = patch.resource_version;
     // Only a strategic merge goes by type. A plain one would replace the list, Ready included.
@@ -127,7 +131,9 @@ class KubernetesClient final : public ApiClient {
 
   ApiResult<Done> post_event(const Event& event) override {
     if (auto ready = settle_name(); !ready) return ready;
-    const Json body = event_to_json(event, node_name());
+    const auto addressed = addressed_to_deployment(event);
+    if (!addressed) return addressed.error();
+    const Json body = event_to_json(*addressed, node_name());
     return post("post_event", body["metadata"]["namespace"].text(), "events", body,
                 server_.timing().request);
   }
@@ -193,6 +199,24 @@ class KubernetesClient final : public ApiClient {
       return ApiError{Failure::NotFound, "the node's name is not known; give --node-name"};
     }
     return Done{};
+  }
+
+  // `kubectl describe` finds Events by UID, and a pod holds only its ReplicaSet's. A Deployment's
+  // scale has the one that is needed, and shows nothing of its pods. Without it, the ReplicaSet
+  // stays.
+  ApiResult<Event> addressed_to_deployment(Event event) {
+    if (!event.pod || !event.owner || event.owner->deployment.empty()) return event;
+    const std::string name = event.owner->deployment;
+    const std::string path = fmt::format("/apis/apps/v1/namespaces/{}/deployments/{}/scale",
+                                         url_encode(event.pod->namespace_name), url_encode(name));
+    const auto scale = server_.send({.operation = "get_scale", .request = {.path = path}});
+    if (scale) {
+      event.owner = {"apps/v1", "Deployment", name, (*scale)["metadata"]["uid"].text()};
+    } else if (scale.error().failure != Failure::Forbidden &&
+               scale.error().failure != Failure::NotFound) {
+      return scale.error();
+    }
+    return event;
   }
 
   // A node's credential may list only with these selectors.

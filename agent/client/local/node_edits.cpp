@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "agent/model/summary.h"
+
 namespace barostat::client {
 namespace {
 
@@ -31,6 +33,13 @@ void store_node_list(Json& document, std::string_view section, std::string_view 
   for (const Json& item : items) list.push_back(item);
 }
 
+void apply_summary(Json& document, const std::string& text) {
+  Json& annotations = document.at("metadata").at("annotations");
+  annotations.at(kSummaryAnnotation) = text;
+  if (text.empty()) annotations.erase(kSummaryAnnotation);
+  if (annotations.members().empty()) document.at("metadata").erase("annotations");
+}
+
 }  // namespace
 
 void apply_conditions(Json& document, const Node& before, const ConditionPatch& patch) {
@@ -52,6 +61,7 @@ void apply_conditions(Json& document, const Node& before, const ConditionPatch& 
   }
   store_node_list(document, "status", "conditions", conditions);
   apply_taints(document, before, taints);
+  if (patch.summary) apply_summary(document, *patch.summary);
 }
 
 void apply_taints(Json& document, const Node& before, const std::vector<Taint>& taints) {

@@ -19,6 +19,11 @@ std::optional<PodRef> pod_of(const policy::Action& action) {
   return policy::is_service(action.consumer) ? std::nullopt : std::optional(action.pod.ref);
 }
 
+bool is_new_topic(std::set<std::string>& said, std::string topic) {
+  if (said.size() == kTopicsKept) said.clear();
+  return said.insert(std::move(topic)).second;
+}
+
 }  // namespace
 
 std::string describe_action(std::string_view verb, const std::string& target,
@@ -46,6 +51,14 @@ void DecisionLog::done(const policy::Action& action, const std::string& target) 
                  .warning = true,
                  .reason = is_kill(action) ? "EmergencyKill" : "Evicted",
                  .message = message});
+  if (!pod_of(action) || action.follows_kill) return;
+  // The pod's own Events are out of sight once it has gone.
+  client::Event echo{
+      .warning = true, .reason = is_kill(action) ? "PodKilled" : "PodEvicted", .message = message};
+  record_event_(echo);
+  echo.pod = action.pod.ref;
+  echo.owner = owner_of(action.pod);
+  if (echo.owner) record_event_(std::move(echo));
 }
 
 void DecisionLog::called_off(const policy::Action& action, const std::string& why) {
@@ -58,13 +71,17 @@ void DecisionLog::called_off(const policy::Action& action, const std::string& wh
        action.shortage, &action);
 }
 
-void DecisionLog::withheld(const policy::Action& action, Mode mode) {
+bool DecisionLog::withheld(const policy::Action& action, Mode mode) {
   const std::string verb = fmt::format("would {}", name_of(action.method));
-  if (!is_news(action.shortage, verb + action.consumer + action.pod.ref.uid)) return;
+  if (!is_new_topic(withheld_[action.shortage.signal],
+                    verb + action.consumer + action.pod.ref.uid)) {
+    return false;
+  }
   tell(Severity::Warning, "withheld",
        fmt::format("{}. Nothing is done in {} mode",
                    describe_action(verb, policy::describe_target(action), action), name_of(mode)),
        action.shortage, &action);
+  return true;
 }
 
 void DecisionLog::failed(const policy::Action& action, std::string_view kind,
@@ -82,12 +99,14 @@ bool DecisionLog::nothing_done(const policy::Inaction& inaction) {
   const std::string message = printable(fmt::format(
       "evicting nothing because {}. Now {}", inaction.why, describe_shortage(inaction.shortage)));
   tell(Severity::Warning, "nothing", message, inaction.shortage, nullptr);
+  incidents_.on_note(inaction.shortage.signal, inaction.cause, message);
   record_event_({.warning = true, .reason = "EvictionWithheld", .message = message});
   return true;
 }
 
 void DecisionLog::note(const policy::Shortage& shortage, const std::string& message) {
   tell(Severity::Info, "note", message, shortage, nullptr);
+  incidents_.on_note(shortage.signal, "", message);
 }
 
 Json DecisionLog::recent() const {
@@ -97,9 +116,7 @@ Json DecisionLog::recent() const {
 }
 
 bool DecisionLog::is_news(const policy::Shortage& shortage, std::string topic) {
-  auto& said = said_[condition_of(shortage.signal)];
-  if (said.size() == kTopicsKept) said.clear();
-  return said.insert(std::move(topic)).second;
+  return is_new_topic(said_[condition_of(shortage.signal)], std::move(topic));
 }
 
 void DecisionLog::tell(Severity severity, std::string_view outcome, const std::string& message,
@@ -119,6 +136,7 @@ void DecisionLog::tell(Severity severity, std::string_view outcome, const std::s
     } else {
       entry.append("unit", policy::unit_of(action->consumer));
     }
+    incidents_.on_action(*action, outcome, message);
     entry.append("method", name_of(action->method));
     entry.append("usage", action->use.held);
     entry.append("ranking", action->top_of_ranking);

@@ -4,6 +4,7 @@
 #include <set>
 #include <string>
 
+#include "agent/daemon/incidents/incident_recorder.h"
 #include "agent/daemon/journal.h"
 #include "agent/daemon/services.h"
 #include "agent/model/mode.h"
@@ -15,21 +16,23 @@ namespace barostat::daemon {
 std::string describe_action(std::string_view verb, const std::string& target,
                             const policy::Action& action);
 
-// Tells each decision to the journal, to `status` and as an Event. What the policy repeats at every
-// look is told once while its condition stays raised.
+// Tells each decision to the journal, to `status`, to its incident and as an Event. What the policy
+// repeats at every look is told once while its condition stays raised.
 class DecisionLog {
  public:
-  explicit DecisionLog(std::function<void(client::Event)> record_event)
-      : record_event_(std::move(record_event)) {}
+  DecisionLog(std::function<void(client::Event)> record_event, IncidentRecorder& incidents)
+      : record_event_(std::move(record_event)), incidents_(incidents) {}
 
   void done(const policy::Action& action, const std::string& target);
   void called_off(const policy::Action& action, const std::string& why);
-  void withheld(const policy::Action& action, Mode mode);
+  // Whether this is news, which it is once in each shortage.
+  bool withheld(const policy::Action& action, Mode mode);
   void failed(const policy::Action& action, std::string_view kind, const std::string& cause);
   // Whether this is news.
   bool nothing_done(const policy::Inaction& inaction);
   void note(const policy::Shortage& shortage, const std::string& message);
   void end_episode(Condition condition) { said_[condition].clear(); }
+  void end_shortage(Signal signal) { withheld_[signal].clear(); }
 
   [[nodiscard]] Json recent() const;
 
@@ -39,7 +42,9 @@ class DecisionLog {
             const policy::Shortage& shortage, const policy::Action* action);
 
   std::function<void(client::Event)> record_event_;
+  IncidentRecorder& incidents_;
   PerCondition<std::set<std::string>> said_;
+  PerSignal<std::set<std::string>> withheld_;
   std::deque<Json> recent_;
 };
 

@@ -10,6 +10,7 @@
 #include "agent/daemon/eviction/eviction_metrics.h"
 #include "agent/daemon/eviction/history_keeper.h"
 #include "agent/daemon/eviction/killer.h"
+#include "agent/daemon/forecast/forecaster.h"
 #include "agent/policy/eviction/evictor.h"
 
 namespace barostat::daemon {
@@ -73,22 +74,27 @@ struct CgroupSignal {
 
 class EvictionManager::Impl {
  public:
-  Impl(const Services& services, const config::Settings& settings)
+  Impl(const Services& services, const config::Settings& settings, IncidentRecorder& incidents)
       : services_(services),
         host_(settings.host),
         keeper_(services.loop, settings.runtime_dir, host_.root),
         evictor_(settings.eviction, keeper_.load()),
         killer_(std::in_place, settings),
         metrics_(services.registry),
-        decisions_(services.record_event),
+        workloads_(services.registry),
+        decisions_(services.record_event, incidents),
         walker_(services),
+        forecaster_(services, evictor_, cache_, workloads_),
         cache_(services, settings.runtime_dir, chores_, [this] { count_pods(); }) {
     count_pods();
+    workloads_.set_enabled(settings.metrics_workloads);
     describe_action("killed", "", killer_->rehearse());
   }
 
   void configure(const config::Settings& settings) {
     evictor_.configure(settings.eviction);
+    if (settings.metrics_workloads && !workloads_.enabled()) forecaster_.hurry();
+    workloads_.set_enabled(settings.metrics_workloads);
     if (settings.host == host_) return;
     host_ = settings.host;
     killer_.emplace(settings);
@@ -106,11 +112,17 @@ class EvictionManager::Impl {
         decisions_.end_episode(condition);
       }
     }
+    for (const Signal signal : kSignals) {
+      if (!evictor_.is_short(signal)) decisions_.end_shortage(signal);
+    }
     look_at_cgroups(pressure, now);
     if (mode == Mode::Evict) {
       if (const auto action = evictor_.follow_up(cache_.pods(), now)) evict(*action);
     }
-    look_at_disks(now);
+    const auto disks = walker_.take(now);
+    look_at_disks(disks, now);
+    forecaster_.step(pressure, now);
+    answer_top(pressure, disks, now);
     const auto& signals = pressure.signals.values;
     const bool in_shortage = std::any_of(signals.begin(), signals.end(), [](const auto& signal) {
       return policy::met_threshold(signal) != nullptr;
@@ -122,12 +134,25 @@ class EvictionManager::Impl {
     return evictor_.cause_has_left(condition);
   }
   [[nodiscard]] const PodCache& pod_cache() const { return cache_; }
+  [[nodiscard]] const Forecaster& forecaster() const { return forecaster_; }
+  void describe_top(Resource resource, Reply reply) {
+    top_questions_.emplace_back(resource, std::move(reply));
+    services_.wake();
+  }
   void stop() { keeper_.save_at_stop(evictor_.histories()); }
 
   [[nodiscard]] Json recent_decisions() const { return decisions_.recent(); }
 
  private:
-  void count_pods() { metrics_.set_pods(cache_.pods().size()); }
+  void count_pods() {
+    metrics_.set_pods(cache_.pods().size());
+    if (cache_.listed() && !std::exchange(pods_were_listed_, true)) forecaster_.hurry();
+  }
+
+  void count(const policy::Action& action) {
+    metrics_.count(action);
+    workloads_.count(action, false);
+  }
 
   void look_at_cgroups(const policy::Pressure& pressure, Instant now) {
     std::optional<Cgroups> cgroups;
@@ -142,16 +167,37 @@ class EvictionManager::Impl {
     }
   }
 
-  void look_at_disks(Instant now) {
-    const auto disks = walker_.take(now);
+  // A walk that only `top` has asked for is no look.
+  void look_at_disks(const std::optional<PodDisks>& disks, Instant now) {
+    const bool is_look = disks && std::exchange(walk_wanted_, false);
     for (const Signal signal : kDiskSignals) {
-      if (disks) {
+      if (is_look) {
         const policy::Usage usage = disk_usage_for(*disks, signal);
         carry_out(evictor_.decide(signal, cache_.pods(), usage, now), {}, now);
       } else if (evictor_.wants_usage(signal, now)) {
+        walk_wanted_ = true;
         walker_.request(host_, now);
       }
     }
+  }
+
+  void answer_top(const policy::Pressure& pressure, const std::optional<PodDisks>& disks,
+                  Instant now) {
+    std::erase_if(top_questions_, [&](const std::pair<Resource, Reply>& question) {
+      const Signal signal = forecaster_.signal_for(question.first, pressure);
+      const policy::SignalVerdict& verdict = pressure.signals[signal];
+      policy::Usage usage;
+      if (condition_of(signal) != Condition::Disk) {
+        usage = CgroupMeter(question.first).measure_wholes(host_, find_consumer_cgroups(host_));
+      } else if (disks) {
+        usage = disk_usage_for(*disks, signal);
+      } else if (verdict.level) {
+        walker_.request(host_, now);
+        return false;
+      }
+      question.second(forecaster_.top(signal, verdict, usage, now));
+      return true;
+    });
   }
 
   void carry_out(const policy::Decision& decision, const Cgroups& cgroups, Instant now) {
@@ -162,7 +208,9 @@ class EvictionManager::Impl {
     }
     if (!decision.action) return;
     if (mode_ != Mode::Evict) {
-      decisions_.withheld(*decision.action, mode_);
+      if (!decisions_.withheld(*decision.action, mode_)) return;
+      metrics_.count_withheld(*decision.action);
+      workloads_.count(*decision.action, true);
     } else if (decision.action->method == policy::Method::Kill) {
       kill(*decision.action, cgroups, now);
     } else {
@@ -179,7 +227,7 @@ class EvictionManager::Impl {
       decisions_.failed(action, "failed", outcome.error().message);
     } else if (outcome->why_called_off.empty()) {
       evictor_.killed(action, now);
-      metrics_.count(action);
+      count(action);
       decisions_.done(action, outcome->target);
     } else {
       decisions_.called_off(action, outcome->why_called_off);
@@ -244,7 +292,7 @@ class EvictionManager::Impl {
 
   policy::Answer report(const policy::Action& action, const client::ApiResult<Done>& reply) {
     if (reply) {
-      metrics_.count(action);
+      count(action);
       decisions_.done(action, policy::describe_target(action));
       return policy::Answer::Accepted;
     }
@@ -284,8 +332,13 @@ class EvictionManager::Impl {
   std::optional<Killer> killer_;
   Instant kill_retry_at_;
   EvictionMetrics metrics_;
+  WorkloadMetrics workloads_;
   DecisionLog decisions_;
   DiskWalker walker_;
+  bool walk_wanted_ = false;
+  Forecaster forecaster_;
+  bool pods_were_listed_ = false;
+  std::vector<std::pair<Resource, Reply>> top_questions_;
   Worker chores_{"evict-chores"};
   // A request that hangs in a webhook must not hold up another resource's.
   Worker memory_sender_{"evict-memory"};
@@ -294,8 +347,9 @@ class EvictionManager::Impl {
   PodCache cache_;  // last: its end stops the client, which frees the senders
 };
 
-EvictionManager::EvictionManager(const Services& services, const config::Settings& settings)
-    : impl_(std::make_unique<Impl>(services, settings)) {}
+EvictionManager::EvictionManager(const Services& services, const config::Settings& settings,
+                                 IncidentRecorder& incidents)
+    : impl_(std::make_unique<Impl>(services, settings, incidents)) {}
 
 EvictionManager::~EvictionManager() = default;
 
@@ -311,6 +365,12 @@ bool EvictionManager::cause_has_left(Condition condition) const {
 }
 
 const PodCache& EvictionManager::pod_cache() const { return impl_->pod_cache(); }
+
+const Forecaster& EvictionManager::forecaster() const { return impl_->forecaster(); }
+
+void EvictionManager::describe_top(Resource resource, Reply reply) {
+  impl_->describe_top(resource, std::move(reply));
+}
 
 void EvictionManager::stop() { impl_->stop(); }
 

@@ -6,16 +6,21 @@
 #include "agent/base/json.h"
 #include "agent/config/settings.h"
 #include "agent/daemon/eviction/pod_cache.h"
+#include "agent/daemon/incidents/incident_recorder.h"
 #include "agent/daemon/services.h"
+#include "agent/daemon/sockets.h"
 #include "agent/policy/verdict.h"
 
 namespace barostat::daemon {
+
+class Forecaster;
 
 // Follows this node's pods, measures them, and carries out the eviction policy. Lives on the loop,
 // with threads of its own for the API and the disk, and logs, records and counts each decision.
 class EvictionManager {
  public:
-  EvictionManager(const Services& services, const config::Settings& settings);
+  EvictionManager(const Services& services, const config::Settings& settings,
+                  IncidentRecorder& incidents);
   ~EvictionManager();
 
   void configure(const config::Settings& settings);
@@ -24,6 +29,9 @@ class EvictionManager {
 
   [[nodiscard]] bool cause_has_left(Condition condition) const;
   [[nodiscard]] const PodCache& pod_cache() const;
+  [[nodiscard]] const Forecaster& forecaster() const;
+  // Replies after the next sample, or the next walk of the disk.
+  void describe_top(Resource resource, Reply reply);
   // Saves the history for the next run.
   void stop();
 

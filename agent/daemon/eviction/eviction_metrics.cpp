@@ -15,6 +15,10 @@ prometheus::Labels resource_label(Resource resource) {
   return {{"resource", std::string(name_of(resource))}};
 }
 
+prometheus::Labels withheld_labels(Resource resource, policy::Method method) {
+  return {{"resource", std::string(name_of(resource))}, {"method", std::string(name_of(method))}};
+}
+
 prometheus::Labels eviction_labels(Resource resource, Qos qos, policy::Method method) {
   return {{"resource", std::string(name_of(resource))},
           {"qos", std::string(name_of(qos))},
@@ -27,6 +31,7 @@ struct EvictionMetrics::Families {
   prometheus::Family<prometheus::Counter>& evictions;
   prometheus::Family<prometheus::Counter>& host_kills;
   prometheus::Family<prometheus::Counter>& failures;
+  prometheus::Family<prometheus::Counter>& withheld;
   prometheus::Gauge& pods;
 };
 
@@ -44,13 +49,21 @@ EvictionMetrics::EvictionMetrics(prometheus::Registry& registry)
               .Name("barostat_eviction_failures_total")
               .Help("Evictions and kills that were refused or failed.")
               .Register(registry),
+          prometheus::BuildCounter()
+              .Name("barostat_withheld_actions_total")
+              .Help("Evictions and kills that would have been made, but for a lower mode.")
+              .Register(registry),
           prometheus::BuildGauge()
               .Name("barostat_pods")
               .Help("Unfinished pods that are known on this node.")
               .Register(registry)
               .Add({})}) {
   for (const Resource resource : kResources) {
-    if (policy::has_last_resort(resource)) families_->host_kills.Add(resource_label(resource));
+    families_->withheld.Add(withheld_labels(resource, policy::Method::Evict));
+    if (policy::has_last_resort(resource)) {
+      families_->host_kills.Add(resource_label(resource));
+      families_->withheld.Add(withheld_labels(resource, policy::Method::Kill));
+    }
     for (const Qos qos : kQosClasses) {
       families_->evictions.Add(eviction_labels(resource, qos, policy::Method::Evict));
       if (policy::has_last_resort(resource)) {
@@ -68,6 +81,11 @@ void EvictionMetrics::count(const policy::Action& action) {
   if (policy::is_service(action.consumer))
     return families_->host_kills.Add(resource_label(resource)).Increment();
   families_->evictions.Add(eviction_labels(resource, action.pod.qos, action.method)).Increment();
+}
+
+void EvictionMetrics::count_withheld(const policy::Action& action) {
+  families_->withheld.Add(withheld_labels(resource_of(action.shortage.signal), action.method))
+      .Increment();
 }
 
 void EvictionMetrics::count(EvictionFailure failure) {

@@ -17,6 +17,7 @@ class EvictionMetrics {
   ~EvictionMetrics();
 
   void count(const policy::Action& action);
+  void count_withheld(const policy::Action& action);
   void count(EvictionFailure failure);
   void set_pods(std::size_t count);
 

@@ -60,6 +60,8 @@ void fields_of(policy::History& history, auto& field) {
   field("available", history.available);
   field("signalLagsSince", history.signal_lags_since);
   field("reprieves", history.reprieves);
+  field("whole", history.whole);
+  field("leakedAt", history.leaked_at);
 }
 
 struct FieldWriter {

@@ -85,6 +85,17 @@ policy::Usage CgroupMeter::measure(const probes::HostLayout& host, const Cgroups
   return usage;
 }
 
+policy::Usage CgroupMeter::measure_wholes(const probes::HostLayout& host,
+                                          const Cgroups& cgroups) const {
+  const bool with_swap = resource_ == Resource::Memory && probes::swaps_to_zram(host.root);
+  policy::Usage usage;
+  for (const auto& [consumer, cgroup] : cgroups) {
+    usage[consumer] =
+        resource_ == Resource::Pids ? thread_use_of(cgroup) : memory_use_of(cgroup, with_swap);
+  }
+  return usage;
+}
+
 policy::Usage disk_usage_for(const PodDisks& disks, Signal signal) {
   policy::Usage usage;
   for (const auto& [uid, disk] : disks) usage[uid] = disk_use_of(disk, signal);

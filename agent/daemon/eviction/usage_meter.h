@@ -25,6 +25,9 @@ class CgroupMeter {
 
   policy::Usage measure(const probes::HostLayout& host, const Cgroups& cgroups, Amount least_move,
                         policy::EvictionOrder order);
+  // With no containers.
+  [[nodiscard]] policy::Usage measure_wholes(const probes::HostLayout& host,
+                                             const Cgroups& cgroups) const;
   // Its parts have turned out to be stale.
   void forget(const std::string& consumer) { parts_.erase(consumer); }
 

@@ -6,6 +6,7 @@
 #include "agent/base/clock.h"
 #include "agent/daemon/marks/route.h"
 #include "agent/daemon/marks/writes.h"
+#include "agent/model/summary.h"
 
 namespace barostat::daemon {
 namespace {
@@ -14,6 +15,10 @@ namespace {
 constexpr int kClearingWrites = 50;
 constexpr int kControllerLooks = 20;
 constexpr Duration kControllerLookInterval = 50ms;
+
+bool has_summary(const Node& node) {
+  return node.annotations.contains(std::string(kSummaryAnnotation));
+}
 
 bool awaits_controller(const Node& node) {
   return std::any_of(kConditions.begin(), kConditions.end(), [&](Condition condition) {
@@ -26,11 +31,13 @@ bool awaits_controller(const Node& node) {
 client::ApiResult<Node> write_until_clear(client::ApiClient& client, Node node,
                                           const policy::MarkRights& rights) {
   for (int writes = 0; writes < kClearingWrites; ++writes) {
-    const policy::MarksPlan plan = policy::plan_clearing(node, rights, wall_now());
+    policy::MarksPlan plan = policy::plan_clearing(node, rights, wall_now());
+    const bool is_last = plan.empty() || !plan.conditions.remove_types.empty();
+    if (is_last && rights.conditions && has_summary(node)) plan.conditions.summary = "";
     if (plan.empty()) break;
     auto reply = plan.taints ? write_taints(client, *plan.taints, node.resource_version)
                              : write_conditions(client, plan.conditions, node.resource_version);
-    if (reply && !plan.conditions.remove_types.empty()) return reply;
+    if (reply && is_last) return reply;
     if (!reply && reply.error().failure == client::Failure::Conflict) reply = client.get_node();
     if (!reply) return reply;
     node = std::move(*reply);
@@ -69,6 +76,7 @@ std::vector<std::string> marks_on(const Node& node) {
       marks.push_back(own->type);
     }
   }
+  if (has_summary(node)) marks.emplace_back(kSummaryAnnotation);
   return marks;
 }
 

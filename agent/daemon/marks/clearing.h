@@ -13,7 +13,8 @@ struct ClearedNode {
   std::vector<std::string> left;     // for want of a right
 };
 
-// The types of barostat's conditions on the Node, and the taints that it wrote or brought about.
+// The types of barostat's conditions on the Node, the taints that it wrote or brought about, and
+// its summary's key.
 std::vector<std::string> marks_on(const Node& node);
 
 // Removes barostat's marks from the client's Node. Blocks.

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "agent/daemon/marks/retry_pace.h"
+#include "agent/daemon/retry_pace.h"
 #include "agent/model/node.h"
 
 namespace barostat::daemon {

@@ -13,6 +13,7 @@
 #include "agent/daemon/marks/route_schedule.h"
 #include "agent/daemon/marks/writes.h"
 #include "agent/daemon/worker.h"
+#include "agent/policy/fleet.h"
 
 namespace barostat::daemon {
 namespace {
@@ -53,6 +54,15 @@ class NodeReconciler::Impl {
     step();
   }
 
+  void want_summary(const Summary& summary) {
+    if (summary_ == summary) return;
+    summary_ = summary;
+    summaries_.pace.reset();
+    step();
+  }
+
+  [[nodiscard]] bool summary_pending() const { return summary_pending_; }
+
   void on_node(const std::optional<Node>& node) {
     const bool nudged = node && node->annotations.contains(std::string(kRecheckAnnotation));
     if (nudged && !nudged_) schedule_.ask_now();
@@ -72,6 +82,7 @@ class NodeReconciler::Impl {
   // Makes at most one request, from the newest Node and the newest wish; its reply leads back here.
   void step() {
     wake_at_.reset();
+    summary_pending_ = false;
     if (!view_.node()) {
       reporter_.node_is_gone();
     } else if (wanted_) {
@@ -99,7 +110,33 @@ class NodeReconciler::Impl {
     }
     situation.yield_network = !due(contest_.yields_until(), now);
     if (wanted.configured_mode != Mode::Observe && !cleared_) act(situation, now);
+    write_summary(situation, now);
     reporter_.update(situation);
+  }
+
+  // A daemon that is reloaded into observe mode takes back what it can no longer keep true.
+  [[nodiscard]] std::optional<std::string> summary_to_write(
+      const policy::MarksSituation& situation) const {
+    if (!summary_ || !rights_ || !rights_->conditions) return std::nullopt;
+    if (situation.wanted.configured_mode == Mode::Observe) {
+      return summary_on(situation.node) ? std::optional("") : std::nullopt;
+    }
+    Summary summary = *summary_;
+    summary.route = name_of(situation.route());
+    return policy::plan_summary(situation.node, summary);
+  }
+
+  // Last of all, since it protects nothing. Whoever undoes it is answered ever more slowly.
+  void write_summary(const policy::MarksSituation& situation, Instant now) {
+    const auto text = summary_to_write(situation);
+    summary_pending_ = text.has_value();
+    if (!text || busy_) return;
+    if (std::exchange(last_summary_text_, *text) != *text) summary_writes_.reset();
+    if (!due(std::max(summaries_.pace.not_before(), summary_writes_.not_before()), now)) return;
+    summary_writes_.delay(now);
+    request(summaries_, [text](client::ApiClient& client) {
+      return write_conditions(client, {.summary = text}, "");
+    });
   }
 
   void act(const policy::MarksSituation& situation, Instant now) {
@@ -255,6 +292,11 @@ class NodeReconciler::Impl {
   RequestLane conditions_{"write the Node's conditions"};
   RequestLane taints_{"write the Node's taints"};
   RequestLane reads_{"read the Node"};
+  RequestLane summaries_{"write the Node's summary"};
+  std::optional<Summary> summary_;
+  std::string last_summary_text_;
+  RetryPace summary_writes_{1s, 5min};  // of one text
+  bool summary_pending_ = false;
   Instant writes_paid_until_;
   NetworkContest contest_;
 
@@ -268,6 +310,8 @@ NodeReconciler::NodeReconciler(const Services& services)
 NodeReconciler::~NodeReconciler() = default;
 
 void NodeReconciler::want(const WantedMarks& marks) { impl_->want(marks); }
+void NodeReconciler::want_summary(const Summary& summary) { impl_->want_summary(summary); }
+bool NodeReconciler::summary_pending() const { return impl_->summary_pending(); }
 void NodeReconciler::on_node(const std::optional<Node>& node) { impl_->on_node(node); }
 void NodeReconciler::recheck_route() { impl_->recheck_route(); }
 const MarksReport& NodeReconciler::report() const { return impl_->report(); }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "agent/daemon/services.h"
+#include "agent/model/summary.h"
 #include "agent/policy/marks.h"
 
 namespace barostat::daemon {
@@ -23,8 +24,8 @@ struct MarksReport {
   std::vector<Taint> applied;
 };
 
-// Keeps the Node's conditions and taints as they are wanted. Lives on the loop, with a thread of
-// its own for the API, and logs, records and counts what it writes.
+// Keeps the Node's conditions, taints and summary as they are wanted. Lives on the loop, with a
+// thread of its own for the API, and logs, records and counts what it writes.
 class NodeReconciler {
  public:
   explicit NodeReconciler(const Services& services);
@@ -32,6 +33,10 @@ class NodeReconciler {
 
   // Called after every sample; costs nothing when there is no change.
   void want(const WantedMarks& marks);
+  // Likewise. The route is filled in here.
+  void want_summary(const Summary& summary);
+  // A write of it is due, or under way.
+  [[nodiscard]] bool summary_pending() const;
   void on_node(const std::optional<Node>& node);
   void recheck_route();
 

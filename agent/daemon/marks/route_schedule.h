@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "agent/daemon/marks/retry_pace.h"
+#include "agent/daemon/retry_pace.h"
 
 namespace barostat::daemon {
 

@@ -146,6 +146,10 @@ Json refusal_unless(const std::string& expression, std::string_view message) {
   return Json::object({{"expression", expression}, {"message", message}, {"reason", "Forbidden"}});
 }
 
+Json rbac_reference(const char* kind, std::string_view name) {
+  return Json::object({{"apiGroup", kRbacGroup}, {"kind", kind}, {"name", name}});
+}
+
 }  // namespace
 
 std::vector<Json> hold_policy_manifests(std::string_view version) {
@@ -203,6 +207,18 @@ std::vector<Json> confinement_policy_manifests() {
   return {confinement, binding};
 }
 
+std::vector<Json> event_rights_manifests() {
+  constexpr std::string_view kName = "barostat:find-deployments";
+  Json role = setup_object(kRbacGroup, "v1", "ClusterRole", kName);
+  role.at("rules") = Json::array({Json::object({{"apiGroups", Json::array({"apps"})},
+                                                {"resources", Json::array({"deployments/scale"})},
+                                                {"verbs", Json::array({"get"})}})});
+  Json binding = setup_object(kRbacGroup, "v1", "ClusterRoleBinding", kName);
+  binding.at("roleRef") = rbac_reference("ClusterRole", kName);
+  binding.at("subjects") = Json::array({rbac_reference("Group", "system:nodes")});
+  return {role, binding};
+}
+
 std::vector<Json> node_rights_manifests(const std::string& node) {
   const std::string user = std::string(kNodeUserPrefix) + node;
   const auto rule = [](const char* resource, const Json& verbs, const std::string& name) {
@@ -211,16 +227,13 @@ std::vector<Json> node_rights_manifests(const std::string& node) {
                          {"verbs", verbs},
                          {"resourceNames", Json::array({name})}});
   };
-  const auto reference = [](const char* kind, const std::string& name) {
-    return Json::object({{"apiGroup", kRbacGroup}, {"kind", kind}, {"name", name}});
-  };
   Json role = setup_object(kRbacGroup, "v1", "ClusterRole", user);
   role.at("rules") = Json::array({rule("users", Json::array({"impersonate"}), user),
                                   rule("nodes", Json::array({"get", "patch"}), node)});
   Json binding = setup_object(kRbacGroup, "v1", "ClusterRoleBinding", user);
-  binding.at("roleRef") = reference("ClusterRole", user);
+  binding.at("roleRef") = rbac_reference("ClusterRole", user);
   binding.at("subjects") =
-      Json::array({reference("User", "system:node:" + node), reference("User", user)});
+      Json::array({rbac_reference("User", "system:node:" + node), rbac_reference("User", user)});
   return {role, binding};
 }
 

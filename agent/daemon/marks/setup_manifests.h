@@ -21,6 +21,8 @@ constexpr std::string_view kPolicyCheckNode = "barostat-policy-check";
 std::vector<Json> hold_policy_manifests(std::string_view version);
 // The validating policy and its binding.
 std::vector<Json> confinement_policy_manifests();
+// The role and binding that let every node read a Deployment's scale, for its UID.
+std::vector<Json> event_rights_manifests();
 // The role and binding that let a node's credential act as barostat:node:NAME.
 std::vector<Json> node_rights_manifests(const std::string& node);
 

@@ -10,7 +10,7 @@ inline client::ApiResult<Node> write_conditions(client::ApiClient& client,
                                                 const policy::ConditionChanges& changes,
                                                 const std::string& version) {
   return client.patch_conditions(
-      {changes.set, changes.remove_types, changes.shared ? version : ""});
+      {changes.set, changes.remove_types, changes.shared ? version : "", false, changes.summary});
 }
 
 inline client::ApiResult<Node> write_taints(client::ApiClient& client,

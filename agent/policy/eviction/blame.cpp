@@ -228,6 +228,28 @@ bool any_pod_rises(const Field& field) {
 
 }  // namespace
 
+std::vector<Suspect> line_up(const History& history, const Ranking& ranking) {
+  const Field field = weigh_owners(history, ranking);
+  std::multimap<std::tuple<Amount, Amount, Amount>, Suspect, std::greater<>> by_weight;
+  for (const Owner& owner : field.owners) {
+    for (const Member& member : owner.members) {
+      const Track& track = *member.track;
+      Amount peak;
+      for (const Span& span : track.spans) peak = std::max(peak, span.peak);
+      Suspect suspect{*member.consumer, member.ranked ? member.ranked->pod : nullptr, owner.name,
+                      track.use};
+      // Its baseline may be a request that it has never reached.
+      if (!member.baseline.starting) suspect.usual = std::min(member.baseline.usual, peak);
+      by_weight.emplace(std::tuple(owner.score, score_of(member, 1), track.use),
+                        std::move(suspect));
+    }
+  }
+  std::vector<Suspect> suspects;
+  suspects.reserve(by_weight.size());
+  for (auto& [weight, suspect] : by_weight) suspects.push_back(std::move(suspect));
+  return suspects;
+}
+
 Blame assign_blame(const History& history, const Usage& usage, const Ranking& ranking,
                    const Shortage& shortage) {
   const Field field = weigh_owners(history, ranking);

@@ -35,6 +35,18 @@ struct Blame {
   bool too_early = false;         // someone is growing, and may yet prove to be the cause
 };
 
+// One consumer as blame sees it.
+struct Suspect {
+  std::string consumer;
+  const Pod* pod = nullptr;
+  std::string owner;
+  Amount use;
+  std::optional<Amount> usual;  // none while it is starting
+};
+
+// All of the latest look, the likeliest cause first.
+std::vector<Suspect> line_up(const History& history, const Ranking& ranking);
+
 // `history` has just recorded `usage`.
 Blame assign_blame(const History& history, const Usage& usage, const Ranking& ranking,
                    const Shortage& shortage);

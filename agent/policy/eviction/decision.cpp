@@ -106,6 +106,12 @@ std::string_view name_of(Method method) { return method == Method::Kill ? "kill"
 
 std::string unit_of(const std::string& service) { return service.substr(service.rfind('/') + 1); }
 
+std::string consumer_name(const std::string& consumer, const Pod* pod) {
+  if (pod != nullptr) return full_name(pod->ref);
+  if (is_service(consumer)) return unit_of(consumer);
+  return consumer == kRemainder ? "(the rest)" : "(UID " + consumer + ")";
+}
+
 std::string describe_target(const Action& action) {
   if (is_service(action.consumer)) return "the largest process of " + unit_of(action.consumer);
   return "pod " + full_name(action.pod.ref);

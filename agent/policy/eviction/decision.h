@@ -25,6 +25,7 @@ struct Action {
   bool hastens = false;       // the pod is terminating already, but too slowly
   bool ends_cause = false;
   std::optional<std::pair<std::string, Reprieve>> reprieve;  // an owner's, from this action on
+  std::string cause;                                         // its name; empty for none
   std::string why_this_pod;
   std::string top_of_ranking;
 };
@@ -35,6 +36,7 @@ struct Inaction {
   Hold hold = Hold::None;
   std::string why;
   bool blames_host = false;  // no cgroup accounts for the fall
+  std::string cause;         // its name; empty for none
 };
 
 struct Decision {
@@ -42,6 +44,8 @@ struct Decision {
   std::optional<Inaction> inaction;
 };
 
+// A pod's NAMESPACE/NAME, a service's unit, or words for what is neither.
+std::string consumer_name(const std::string& consumer, const Pod* pod);
 std::string unit_of(const std::string& service);  // backup.service
 
 // Each of these is a clause with no full stop.

@@ -34,6 +34,11 @@ std::chrono::seconds grace_for(const Pod& pod, const Shortage& shortage,
   return shortage.emergency == Emergency::None ? std::max<std::chrono::seconds>(grace, 1s) : 1s;
 }
 
+std::string name_of_cause(const Choice& choice) {
+  const auto& cause = choice.cause;
+  return cause ? consumer_name(cause->consumer, cause->ranked ? cause->ranked->pod : nullptr) : "";
+}
+
 Action action_for(Method method, const Choice& choice, const Situation& situation) {
   const RankedPod* victim = choice.victims.empty() ? nullptr : choice.victims.front();
   const std::string& consumer = victim ? victim->pod->host_uid : choice.cause.value().consumer;
@@ -44,6 +49,7 @@ Action action_for(Method method, const Choice& choice, const Situation& situatio
       .use = victim ? victim->use : *situation.usage.at(consumer),
       .shortage = situation.shortage,
       .ends_cause = choice.cause_pays,
+      .cause = name_of_cause(choice),
       .why_this_pod = describe_choice(choice, situation.ranking, situation.shortage),
       .top_of_ranking = describe_top(situation.ranking, resource_of(situation.shortage.signal))};
   const History& history = situation.history;
@@ -66,7 +72,7 @@ Decision inaction_for(const Choice& choice, const Situation& situation) {
       choice.hold == Hold::CauseOutOfReach && choice.cause->consumer == kRemainder;
   return {.inaction = Inaction{situation.shortage, choice.hold,
                                describe_choice(choice, situation.ranking, situation.shortage),
-                               unaccounted}};
+                               unaccounted, name_of_cause(choice)}};
 }
 
 // A quarter of what was left has gone since.
@@ -103,6 +109,7 @@ void Evictor::update(const Pressure& pressure, Powers powers, Instant now) {
       relief->came_at = now;
     watch_of(signal).update(pressure,
                             relief ? relief->came_at.value_or(relief->acted_at) : Instant(), now);
+    watch_of(signal).record_whole(histories_[signal], now);
     if (pressure.conditions[condition_of(signal)].status == ConditionStatus::False) {
       lane.blamed.reset();
     }
@@ -265,6 +272,15 @@ void Evictor::eviction_answered(const Action& action, Answer answer, Instant now
   }
   if (answer == Answer::Gone) return lane.restraint.failed(action.pod, now);
   lane.restraint.accepted(action.pod, action.grace, !action.hastens, now);
+}
+
+Forecast Evictor::look_ahead(Signal signal, const SignalVerdict& verdict,
+                             const std::vector<Pod>& pods, Instant now) {
+  const auto headroom = headroom_of(verdict);
+  if (!headroom) return {};
+  Forecast forecast = make_forecast(signal, histories_[signal], pods, *headroom, now);
+  record_leaks(histories_[signal], forecast, now);
+  return forecast;
 }
 
 bool Evictor::cause_has_left(Condition condition) const {

@@ -7,6 +7,7 @@
 #include "agent/policy/eviction/decision.h"
 #include "agent/policy/eviction/restraint.h"
 #include "agent/policy/eviction/watch.h"
+#include "agent/policy/forecast/forecast.h"
 
 namespace barostat::policy {
 
@@ -46,6 +47,13 @@ class Evictor {
   void eviction_sent(const Action& action) { lane_of(action.shortage.signal).restraint.sent(); }
   void eviction_answered(const Action& action, Answer answer, Instant now);
 
+  // Each leak is news in one forecast. It changes no decision.
+  Forecast look_ahead(Signal signal, const SignalVerdict& verdict, const std::vector<Pod>& pods,
+                      Instant now);
+
+  [[nodiscard]] bool is_short(Signal signal) const {
+    return watch_of(signal).shortage().has_value();
+  }
   // The cause of the latest shortage is no longer on the node.
   [[nodiscard]] bool cause_has_left(Condition condition) const;
   [[nodiscard]] const EvictionSettings& settings() const { return settings_; }

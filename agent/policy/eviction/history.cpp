@@ -24,8 +24,6 @@ constexpr int kNoiseOneIn = 32;
 constexpr Amount kMostNoise = amount_of(mebibytes(12));
 // A new high is finer than noise, so that a slow leak shows itself within seconds.
 constexpr int kHighsInNoise = 8;
-// No collector frees two thirds of its heap: that is a restart, or the end of a job.
-constexpr int kRestartLeavesOneIn = 3;
 // What a consumer has freed shows in the signal within this time.
 constexpr Duration kLongestLag = 10s;
 
@@ -76,13 +74,8 @@ void extend(Track& track, Amount use, Amount threshold, Instant now) {
   if (track.rose_at == now || use < track.trough) track.trough = use;
   if (track.killed_with) track.lead.high = std::min(track.lead.high, use);
 
-  if (now - track.spans.back().start >= kShortestSpan) {
-    track.spans.push_back({now});
-    coarsen(track.spans, now);
-  }
-  Span& open = track.spans.back();
-  open.lowest_peak = open.peak = std::max(open.peak, use);
-  if (track.spans.size() == 1) track.first_peak = open.peak;
+  record_use(track.spans, use, now);
+  if (track.spans.size() == 1) track.first_peak = track.spans.front().peak;
 }
 
 // How far `use` is above the high, which it then becomes.
@@ -147,6 +140,15 @@ Amount measure_remainder(History& history, const Usage& usage, const Level& leve
 }  // namespace
 
 Amount noise_at(Amount threshold) { return std::min(threshold / kNoiseOneIn, kMostNoise); }
+
+void record_use(std::vector<Span>& spans, Amount use, Instant now) {
+  if (spans.empty() || now - spans.back().start >= kShortestSpan) {
+    spans.push_back({now});
+    if (spans.size() > 1) coarsen(spans, now);
+  }
+  Span& open = spans.back();
+  open.lowest_peak = open.peak = std::max(open.peak, use);
+}
 
 void record_look(History& history, const Usage& usage, const Level& level, Amount threshold,
                  Instant now) {

@@ -70,6 +70,8 @@ struct History {
   std::optional<Instant> signal_lags_since;
   std::map<std::string, Track> tracks;
   std::map<std::string, Reprieve> reprieves;  // by owner
+  std::vector<Span> whole;                   // a filesystem's use, which is known between walks too
+  std::map<std::string, Instant> leaked_at;  // by owner: when it was last found to leak
 
   bool operator==(const History&) const = default;
 };
@@ -79,6 +81,10 @@ using Histories = PerSignal<History>;
 // A lower pod that paid for an owner is not followed by another within this time.
 constexpr Duration kReprieveLifetime = 1h;
 
+// No collector frees two thirds of its heap: that is a restart, or the end of a job.
+constexpr int kRestartLeavesOneIn = 3;
+
+void record_use(std::vector<Span>& spans, Amount use, Instant now);
 void record_look(History& history, const Usage& usage, const Level& level, Amount threshold,
                  Instant now);
 void record_kill(History& history, const std::string& consumer);

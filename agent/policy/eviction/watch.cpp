@@ -181,6 +181,10 @@ bool Watch::record(History& history, const Usage& usage, Instant now) {
   return true;
 }
 
+void Watch::record_whole(History& history, Instant now) const {
+  if (level_ && on_disk()) record_use(history.whole, level_->capacity - level_->available, now);
+}
+
 void Watch::acted(Instant now) {
   changed_at_ = now;
   lowest_looked_at_.reset();

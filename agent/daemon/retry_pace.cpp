@@ -1,4 +1,4 @@
-#include "agent/daemon/marks/retry_pace.h"
+#include "agent/daemon/retry_pace.h"
 
 #include <sys/random.h>
 

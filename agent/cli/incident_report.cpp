@@ -1,0 +1,118 @@
+#include "agent/cli/incident_report.h"
+
+#include <fmt/core.h>
+
+#include <map>
+
+#include "agent/base/clock.h"
+#include "agent/base/table.h"
+#include "agent/base/text.h"
+#include "agent/cli/charts.h"
+#include "agent/model/summary.h"
+
+namespace barostat::cli {
+namespace {
+
+Resource resource_in(const Json& incident) {
+  for (const Signal signal : kSignals) {
+    if (name_of(signal) == incident["signal"].text()) return resource_of(signal);
+  }
+  return Resource::Memory;
+}
+
+std::string length_of_incident(const Json& incident) {
+  const auto start = parse_timestamp(incident["start"].text());
+  const auto end = parse_timestamp(incident["end"].text());
+  if (start && end) return *end < *start ? "-" : format_duration(*end - *start);
+  return incident["interrupted"] == Json(true) ? "cut short" : "not ended";
+}
+
+// "evicted default/web, and 2 more"
+std::string actions_cell(const Json& incident) {
+  const auto& actions = incident["actions"].items();
+  const auto first = actions.empty() ? std::nullopt : action_brief_from(actions.front());
+  if (!first) return "-";
+  if (actions.size() == 1) return describe(*first);
+  return fmt::format("{}, and {} more", describe(*first), actions.size() - 1);
+}
+
+std::string incident_heading(const Json& incident) {
+  const Resource resource = resource_in(incident);
+  std::string text = fmt::format("Incident {}: {} from {}", incident["id"].text(),
+                                 incident["condition"].text(), incident["start"].text());
+  if (!incident["end"].is_null()) {
+    text += fmt::format(" to {} ({}).", incident["end"].text(), length_of_incident(incident));
+  } else if (incident["interrupted"] == Json(true)) {
+    text += ". The node went down, or barostat stopped, before it ended.";
+  } else {
+    text += ". It had not ended when this was written.";
+  }
+  text = wrap_words(text, kReportWidth) +
+         wrap_words("It began because " + incident["message"].text() + ".", kReportWidth);
+  if (incident["lowest"].is_null()) return text;
+  std::vector<std::string> levels;
+  for (const auto& [key, when] :
+       {std::pair{"before", "before"}, {"lowest", "at its lowest"}, {"after", "after"}}) {
+    if (!incident[key].is_null())
+      levels.push_back(amount_cell(incident[key], resource) + " " + when);
+  }
+  const Json& cause = incident["cause"];
+  return text +
+         wrap_words(fmt::format("{} was {}.", incident["signal"].text(), join(levels, ", ")),
+                    kReportWidth) +
+         wrap_words(cause.is_null() ? "No cause was named." : "Cause: " + cause.text(),
+                    kReportWidth);
+}
+
+std::string incident_timeline(const Json& incident) {
+  std::multimap<std::string, std::string> by_time;
+  for (const Json& note : incident["notes"].items()) {
+    by_time.emplace(note["time"].text(), note["message"].text());
+  }
+  for (const Json& action : incident["actions"].items()) {
+    by_time.emplace(action["time"].text(), action["reason"].text());
+  }
+  if (by_time.empty()) return "Nothing was evicted or killed.\n";
+  std::string text;
+  for (const auto& [time, message] : by_time) {
+    text += printable(time) + "\n" + wrap_words(message + ".", kReportWidth, "  ");
+  }
+  if (const auto omitted = incident["omitted"].integer(); omitted > 0) {
+    text += fmt::format("{} more, from the middle, were not kept.\n", *omitted);
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string format_incident_list(const Json& incidents) {
+  if (incidents.items().empty()) return "No incident is on record.\n";
+  std::vector<TableRow> rows{{"ID", "START", "LASTED", "CONDITION", "LOWEST", "CAUSE", "ACTIONS"}};
+  for (const Json& one : incidents.items()) {
+    rows.push_back({one["id"].text(), one["start"].text(), length_of_incident(one),
+                    one["condition"].text(), amount_cell(one["lowest"], resource_in(one)),
+                    one["cause"].is_null() ? "-" : one["cause"].text(), actions_cell(one)});
+  }
+  return format_table(rows);
+}
+
+std::string format_incident(const Json& incident) {
+  const Resource resource = resource_in(incident);
+  std::vector<std::string> parts{incident_heading(incident)};
+  if (const std::string chart = incident_chart(incident, resource); !chart.empty()) {
+    parts.push_back(
+        chart + fmt::format("{:11}| start   E evicted   K killed   e, k not carried out\n", ""));
+  }
+  parts.push_back(incident_timeline(incident));
+  if (!incident["consumers"].items().empty()) {
+    parts.push_back(consumer_table(incident["consumers"], resource, true));
+  }
+  std::vector<std::string> settings;
+  for (const auto& [key, value] : incident["settings"].members()) {
+    settings.push_back(key + "=" + value.text());
+  }
+  parts.push_back(wrap_words("Settings: " + join(settings, " "), kReportWidth));
+  return join(parts, "\n");
+}
+
+}  // namespace barostat::cli

@@ -1,0 +1,102 @@
+#include <fmt/core.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <climits>
+#include <thread>
+
+#include "agent/base/documents.h"
+#include "agent/base/text.h"
+#include "agent/cli/charts.h"
+#include "agent/cli/local_daemon.h"
+#include "agent/daemon/sockets.h"
+#include "agent/policy/forecast/forecast.h"
+
+namespace barostat::cli {
+namespace {
+
+constexpr Duration kWatchInterval = 2s;
+// Each frame takes a walk of the pods' files.
+constexpr Duration kDiskWatchInterval = 30s;
+
+std::string top_headline(const Json& top, Resource resource) {
+  const std::string& signal = top["signal"].text();
+  if (top["available"].is_null()) return signal + " is not known: " + top["detail"].text();
+  const std::string now = fmt::format("{} is {}", signal, amount_cell(top["available"], resource));
+  if (top["threshold"].is_null()) return now + ", and has no threshold";
+  const std::string threshold = amount_cell(top["threshold"], resource);
+  if (top["available"].integer() < top["threshold"].integer()) {
+    return fmt::format("{}, under its threshold of {}", now, threshold);
+  }
+  const auto seconds = top["secondsToThreshold"].integer();
+  if (!seconds)
+    return fmt::format("{}; nothing grows steadily toward its threshold of {}", now, threshold);
+  return fmt::format("{}; at this pace it reaches its threshold of {} in {}", now, threshold,
+                     policy::describe_roughly(std::chrono::seconds(*seconds)));
+}
+
+std::string format_top(const Json& top, Resource resource, bool ascii) {
+  std::string text = wrap_words(top_headline(top, resource) + ".", kReportWidth);
+  for (const Json& warning : top["warnings"].items()) {
+    text += wrap_words("Leak: " + warning.text() + ".", kReportWidth);
+  }
+  if (top["consumers"].items().empty()) return text;
+  const std::chrono::seconds covered(top["historySeconds"].integer().value_or(0));
+  if (covered > 0s) text += fmt::format("The history covers {}.\n", format_duration(covered));
+  return text + "\n" + consumer_table(top["consumers"], resource, ascii);
+}
+
+// Clears the terminal, and leaves out what would scroll.
+std::string as_frame(const std::string& text) {
+  winsize size{};
+  const bool known = ::ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_row > 1;
+  std::string frame = "\033[H\033[2J";
+  int room = known ? size.ws_row - 1 : INT_MAX;
+  for (const std::string_view line : split(trim(text), '\n')) {
+    if (room-- > 0) frame.append(line) += '\n';
+  }
+  return frame;
+}
+
+ExitCode run_top(const Invocation& invocation) {
+  const Resource resource = chosen_resource(invocation);
+  const std::string folder = runtime_dir_to_ask(invocation);
+  const bool terminal = ::isatty(STDOUT_FILENO) != 0;
+  auto top = daemon::ask_top(folder, resource);
+  if (!top) return report_no_daemon(top.error());
+  if (!invocation.has("watch")) {
+    fmt::print("{}", invocation.wants_json() ? to_indented_json_text(*top)
+                                             : format_top(*top, resource, !terminal));
+    return ExitCode::Fine;
+  }
+  // It outlasts a restart of the daemon, and ends when its reader does.
+  const bool walks = resource == Resource::Disk || resource == Resource::Inodes;
+  for (;; top = daemon::ask_top(folder, resource)) {
+    if (!top) {
+      report_no_daemon(top.error());
+    } else if (invocation.wants_json()) {
+      fmt::print("{}\n", to_json_text(*top));
+    } else {
+      const std::string text = format_top(*top, resource, !terminal);
+      fmt::print("{}", terminal ? as_frame(text) : text + "\n");
+    }
+    if (std::fflush(stdout) != 0) return ExitCode::Fine;
+    std::this_thread::sleep_for(walks ? kDiskWatchInterval : kWatchInterval);
+  }
+}
+
+}  // namespace
+
+Command top_command() {
+  return {.name = "top",
+          .summary = "Show who uses what, who is growing, and the time until the threshold",
+          .examples =
+              "sudo barostat top\n"
+              "sudo barostat top --watch\n"
+              "sudo barostat top --resource pids -o json",
+          .flags = {resource_flag(),
+                    {.name = "watch", .letter = 'w', .help = "Keep it fresh, until interrupted"}},
+          .run = run_top};
+}
+
+}  // namespace barostat::cli

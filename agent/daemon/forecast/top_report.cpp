@@ -1,0 +1,42 @@
+#include "agent/daemon/forecast/top_report.h"
+
+namespace barostat::daemon {
+
+Json consumer_json(const policy::Consumer& consumer) {
+  return Json::object({{"kind", consumer.is_pod ? "pod" : "host"},
+                       {"name", consumer.name},
+                       {"owner", consumer.workload.starts_with("Pod/") ? "" : consumer.workload},
+                       {"usage", consumer.use},
+                       {"usual", consumer.usual},
+                       {"growthPerHour", consumer.growth_per_hour},
+                       {"leaking", consumer.leaking}});
+}
+
+Json top_report(Signal signal, const policy::SignalVerdict& verdict,
+                const policy::Forecast& forecast, const policy::Consumers& consumers) {
+  Json list = Json::array();
+  for (const policy::Consumer& consumer : consumers.all) {
+    Json entry = consumer_json(consumer);
+    Json& peaks = entry.at("history") = Json::array();
+    for (const auto& peak : consumer.peaks) peaks.push_back(peak);
+    list.push_back(std::move(entry));
+  }
+  Json warnings = Json::array();
+  for (const policy::Leak& leak : forecast.leaks) warnings.push_back(describe_leak(signal, leak));
+  const auto headroom = policy::headroom_of(verdict);
+  const auto& time = forecast.time_to_threshold;
+  Json report = Json::object(
+      {{"resource", name_of(resource_of(signal))},
+       {"signal", name_of(signal)},
+       {"available", verdict.level ? Json(verdict.level->available) : Json()},
+       {"threshold",
+        headroom && verdict.level ? Json(verdict.level->available - headroom->room) : Json()},
+       {"detail", text_or_null(verdict.why_absent)},
+       {"secondsToThreshold", time ? Json(*time / 1s) : Json()},
+       {"historySeconds", consumers.peaks_cover / 1s},
+       {"warnings", std::move(warnings)}});
+  report.append("consumers", std::move(list));
+  return report;
+}
+
+}  // namespace barostat::daemon

@@ -1,0 +1,63 @@
+// The record of one episode of pressure. docs/incidents.md has its format.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "agent/config/settings.h"
+#include "agent/daemon/incidents/incident_folder.h"
+#include "agent/model/summary.h"
+#include "agent/policy/eviction/decision.h"
+#include "agent/policy/forecast/consumers.h"
+#include "agent/policy/signal_trace.h"
+
+namespace barostat::daemon {
+
+// What an episode began with.
+struct Onset {
+  std::optional<Signal> signal;  // none for the network
+  const policy::Pressure& pressure;
+  const config::Settings& settings;
+  Mode mode;
+  std::vector<policy::TracePoint> before;
+};
+
+class Incident {
+ public:
+  Incident(IncidentName name, const Onset& onset, Instant now, WallTime wall);
+  // Goes on with a record of this boot.
+  Incident(IncidentName name, Json record);
+
+  void add_reading(policy::TracePoint point);
+  void add_action(const ActionBrief& action, Mode mode, const std::string& reason, Instant now);
+  void add_note(const std::string& message, WallTime wall);
+  // The first stays, unless a later one was acted on.
+  void name_cause(const std::string& cause, bool acted_on);
+  void set_consumers(const policy::Consumers& consumers);
+  void end(WallTime wall);
+
+  [[nodiscard]] IncidentName name() const { return name_; }
+  [[nodiscard]] std::optional<Signal> signal() const { return signal_; }
+  [[nodiscard]] bool ended() const { return !record_["end"].is_null(); }
+  [[nodiscard]] bool has_actions() const { return !record_["actions"].items().empty(); }
+  [[nodiscard]] bool has_notes() const { return !record_["notes"].items().empty(); }
+  [[nodiscard]] Json to_json(Instant now) const;
+
+ private:
+  void append(std::string_view list, Json item, std::size_t most);
+
+  IncidentName name_;
+  Json record_;
+  std::optional<Signal> signal_;
+  Instant began_at_;
+  policy::EpisodeTrace trace_;
+};
+
+// When a record was written, if that was in this boot.
+std::optional<Instant> written_in_this_boot(const Json& record);
+// An action that was made, or that taint mode withheld.
+bool belongs_in_summary(std::string_view outcome, std::string_view mode);
+// The latest of those.
+std::optional<ActionBrief> last_action_in(const Json& record);
+
+}  // namespace barostat::daemon

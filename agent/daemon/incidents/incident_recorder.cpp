@@ -1,0 +1,197 @@
+#include "agent/daemon/incidents/incident_recorder.h"
+
+#include <prometheus/counter.h>
+#include <prometheus/registry.h>
+
+#include <algorithm>
+
+#include "agent/base/clock.h"
+
+namespace barostat::daemon {
+namespace {
+
+// With no news, a record is written again once it is twice as old, within these bounds.
+constexpr Duration kSoonestRefresh = 10s;
+constexpr Duration kLatestRefresh = 1h;
+// After a longer gap nobody knows when, or whether, the episode ended.
+constexpr Duration kLongestGapInIncident = kLatestRefresh + 10min;
+
+// A condition that a restart has only adopted has none.
+std::optional<Signal> low_signal_of(Condition condition, const policy::Pressure& pressure) {
+  for (const Signal signal : kSignals) {
+    if (condition_of(signal) == condition &&
+        pressure.signals[signal].status == policy::SignalStatus::Low) {
+      return signal;
+    }
+  }
+  const bool thrashes =
+      condition == Condition::Memory && pressure.stall.status == policy::SignalStatus::Low;
+  return thrashes ? std::optional(Signal::MemoryAvailable) : std::nullopt;
+}
+
+bool is_in_trouble(Condition condition, const policy::Pressure& pressure) {
+  if (pressure.conditions[condition].status != ConditionStatus::True) return false;
+  return condition == Condition::Network ? pressure.network == policy::SignalStatus::Low
+                                         : low_signal_of(condition, pressure).has_value();
+}
+
+Json brief_of_incident(const Json& record) {
+  return Json::object(
+      {{"id", record["id"]}, {"start", record["start"]}, {"condition", record["condition"]}});
+}
+
+}  // namespace
+
+IncidentRecorder::IncidentRecorder(const Services& services, StateWriter& writer,
+                                   std::string state_folder, ListConsumers list_consumers)
+    : writer_(writer),
+      state_folder_(std::move(state_folder)),
+      list_consumers_(std::move(list_consumers)),
+      save_timer_(services.loop, [this] { save_unsaved(); }) {
+  auto& raised = prometheus::BuildCounter()
+                     .Name("barostat_incidents_total")
+                     .Help("Episodes of pressure, in any mode.")
+                     .Register(services.registry);
+  auto& withheld = prometheus::BuildCounter()
+                       .Name("barostat_withheld_taints_total")
+                       .Help("Times that the node would have been tainted, but for observe mode.")
+                       .Register(services.registry);
+  for (const Condition condition : kConditions) {
+    const prometheus::Labels labels{{"condition", std::string(name_of(condition))}};
+    slots_[condition].raised = &raised.Add(labels);
+    slots_[condition].withheld_taints = &withheld.Add(labels);
+  }
+  take_over();
+}
+
+// Only the newest of each condition can be unfinished.
+void IncidentRecorder::take_over() {
+  const auto names = list_incidents(state_folder_);
+  if (!names) return log(Severity::Warning, "cannot read the incidents: " + names.error().message);
+  PerCondition<bool> seen;
+  for (auto name = names->rbegin(); name != names->rend(); ++name) {
+    last_number_ = std::max(last_number_, name->number);
+    const bool is_newest = !std::exchange(seen[name->condition], true);
+    if (!is_newest && last_action_) continue;
+    auto record = load_incident(state_folder_, *name);
+    if (!record) continue;  // `barostat incidents` says why
+    if (last_incident_.is_null()) last_incident_ = brief_of_incident(*record);
+    if (!last_action_) last_action_ = last_action_in(*record);
+    if (is_newest) take_over(*name, std::move(*record));
+  }
+}
+
+void IncidentRecorder::take_over(IncidentName name, Json record) {
+  if (!record["end"].is_null() || record["interrupted"] == Json(true)) return;
+  const Instant now = monotonic_now();
+  if (written_in_this_boot(record) < now - kLongestGapInIncident) {
+    record.at("interrupted") = true;
+    return store(name, std::move(record));
+  }
+  Slot& slot = slots_[name.condition];
+  slot.incident.emplace(name, std::move(record));
+  slot.opened_at = now;
+  slot.refresh_at = now + kSoonestRefresh;
+}
+
+void IncidentRecorder::step(const policy::Pressure& pressure, const config::Settings& settings,
+                            Mode mode, Instant now) {
+  mode_ = mode;
+  for (const Condition condition : kConditions) {
+    Slot& slot = slots_[condition];
+    if ((!slot.incident || slot.incident->ended()) && is_in_trouble(condition, pressure)) {
+      open(condition, pressure, settings, now);
+    }
+    if (!slot.incident || slot.incident->ended()) continue;
+    if (const auto signal = slot.incident->signal()) {
+      const auto& level = pressure.signals[*signal].level;
+      if (level) slot.incident->add_reading({now, level->available});
+    }
+    // A restart knows nothing for a moment, and that ends no episode.
+    const policy::ConditionVerdict& verdict = pressure.conditions[condition];
+    const bool ends = verdict.status == ConditionStatus::False ||
+                      (verdict.status == ConditionStatus::Unknown && now >= slot.refresh_at);
+    if (ends) slot.incident->end(wall_now());
+    if (ends || now >= slot.refresh_at) save_soon(slot);
+  }
+  for (const Signal signal : kSignals) {
+    const auto& level = pressure.signals[signal].level;
+    if (level) recent_[signal].add({now, level->available});
+  }
+}
+
+void IncidentRecorder::open(Condition condition, const policy::Pressure& pressure,
+                            const config::Settings& settings, Instant now) {
+  save_unsaved();
+  Slot& slot = slots_[condition];
+  const auto signal = low_signal_of(condition, pressure);
+  Onset onset{signal, pressure, settings, mode_};
+  if (signal) onset.before = recent_[*signal].points();
+  slot.incident.emplace(IncidentName{++last_number_, condition}, onset, now, wall_now());
+  last_incident_ = brief_of_incident(slot.incident->to_json(now));
+  slot.opened_at = now;
+  slot.wants_consumers = true;
+  slot.raised->Increment();
+  if (mode_ == Mode::Observe) slot.withheld_taints->Increment();
+  save_soon(slot);
+}
+
+void IncidentRecorder::on_action(const policy::Action& action, std::string_view outcome,
+                                 const std::string& reason) {
+  Slot& slot = slots_[condition_of(action.shortage.signal)];
+  if (!slot.incident) return;
+  Incident& incident = *slot.incident;
+  // The victim is still among them.
+  if (!incident.has_actions()) slot.wants_consumers = true;
+  incident.name_cause(action.cause, true);
+  const Pod* pod = policy::is_service(action.consumer) ? nullptr : &action.pod;
+  const ActionBrief brief{format_timestamp(wall_now()), policy::consumer_name(action.consumer, pod),
+                          std::string(name_of(action.method)), std::string(outcome)};
+  incident.add_action(brief, mode_, reason, monotonic_now());
+  if (belongs_in_summary(outcome, name_of(mode_))) last_action_ = brief;
+  save_soon(slot);
+}
+
+void IncidentRecorder::on_note(Signal signal, const std::string& cause,
+                               const std::string& message) {
+  Slot& slot = slots_[condition_of(signal)];
+  if (!slot.incident) return;
+  if (!slot.incident->has_actions() && !slot.incident->has_notes()) slot.wants_consumers = true;
+  slot.incident->name_cause(cause, false);
+  slot.incident->add_note(message, wall_now());
+  save_soon(slot);
+}
+
+void IncidentRecorder::save_all() {
+  for (Slot& slot : slots_.values) slot.unsaved |= slot.incident && !slot.incident->ended();
+  save_unsaved();
+}
+
+void IncidentRecorder::save_soon(Slot& slot) {
+  const Instant now = monotonic_now();
+  slot.unsaved = true;
+  slot.refresh_at = now + std::clamp(now - slot.opened_at, kSoonestRefresh, kLatestRefresh);
+  save_timer_.set(now);
+}
+
+void IncidentRecorder::save_unsaved() {
+  for (Slot& slot : slots_.values) {
+    if (!std::exchange(slot.unsaved, false) || !slot.incident) continue;
+    Incident& incident = *slot.incident;
+    if (const auto signal = incident.signal();
+        std::exchange(slot.wants_consumers, false) && signal) {
+      incident.set_consumers(list_consumers_(*signal));
+    }
+    store(incident.name(), incident.to_json(monotonic_now()));
+  }
+}
+
+void IncidentRecorder::store(IncidentName name, Json record) {
+  // Shared, because a job is copied as it is handed on.
+  writer_.put("incident " + std::to_string(name.number),
+              [folder = state_folder_, name, shared = std::make_shared<Json>(std::move(record))] {
+                return store_incident(folder, name, *shared);
+              });
+}
+
+}  // namespace barostat::daemon

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <functional>
+
+#include "agent/daemon/incidents/incident.h"
+#include "agent/daemon/services.h"
+#include "agent/daemon/state_writer.h"
+
+namespace prometheus {
+class Counter;
+}
+
+namespace barostat::daemon {
+
+// Keeps one record for each time that a condition is raised. It is written after the round in which
+// it gains news, and ever less often while it only goes on.
+class IncidentRecorder {
+ public:
+  using ListConsumers = std::function<policy::Consumers(Signal)>;
+
+  IncidentRecorder(const Services& services, StateWriter& writer, std::string state_folder,
+                   ListConsumers list_consumers);
+
+  // After every sample, and before its decisions.
+  void step(const policy::Pressure& pressure, const config::Settings& settings, Mode mode,
+            Instant now);
+  void on_action(const policy::Action& action, std::string_view outcome, const std::string& reason);
+  void on_note(Signal signal, const std::string& cause, const std::string& message);
+  // Writes all that is open, before the daemon stops.
+  void save_all();
+
+  [[nodiscard]] const std::optional<ActionBrief>& last_action() const { return last_action_; }
+  // For `status`: its ID, start and condition, or null.
+  [[nodiscard]] const Json& last_incident() const { return last_incident_; }
+
+ private:
+  struct Slot {
+    std::optional<Incident> incident;  // an ended one stays for the eviction that follows a kill
+    bool unsaved = false;
+    bool wants_consumers = false;
+    Instant opened_at;
+    Instant refresh_at;
+    prometheus::Counter* raised = nullptr;
+    prometheus::Counter* withheld_taints = nullptr;
+  };
+
+  void take_over();
+  void take_over(IncidentName name, Json record);
+  void open(Condition condition, const policy::Pressure& pressure, const config::Settings& settings,
+            Instant now);
+  void save_soon(Slot& slot);
+  void save_unsaved();
+  void store(IncidentName name, Json record);
+
+  StateWriter& writer_;
+  std::string state_folder_;
+  ListConsumers list_consumers_;
+  Mode mode_ = Mode::Observe;
+  std::int64_t last_number_ = 0;
+  PerSignal<policy::RecentTrace> recent_;
+  PerCondition<Slot> slots_;
+  std::optional<ActionBrief> last_action_;
+  Json last_incident_;
+  Timer save_timer_;
+};
+
+}  // namespace barostat::daemon

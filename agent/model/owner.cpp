@@ -1,0 +1,24 @@
+#include "agent/model/owner.h"
+
+namespace barostat {
+
+std::optional<OwnerRef> owner_of(const Pod& pod) {
+  const auto slash = pod.owner.find('/');
+  if (slash == std::string::npos || pod.is_static) return std::nullopt;
+  OwnerRef owner{pod.owner_api_version, pod.owner.substr(0, slash), pod.owner.substr(slash + 1),
+                 pod.owner_uid};
+  // A node may not read ReplicaSets, but a Deployment names each after itself and this label.
+  const std::string suffix = "-" + pod.template_hash;
+  if (owner.kind == "ReplicaSet" && owner.name.ends_with(suffix)) {
+    owner.deployment = owner.name.substr(0, owner.name.size() - suffix.size());
+  }
+  return owner;
+}
+
+std::string workload_name(const Pod& pod) {
+  const auto owner = owner_of(pod);
+  if (!owner) return "Pod/" + pod.ref.name;
+  return owner->deployment.empty() ? pod.owner : "Deployment/" + owner->deployment;
+}
+
+}  // namespace barostat

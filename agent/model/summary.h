@@ -1,0 +1,44 @@
+// What the daemon says of itself on its Node, for `barostat nodes`.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "agent/model/node.h"
+
+namespace barostat {
+
+constexpr std::string_view kSummaryAnnotation = "barostat/summary";
+
+struct ActionBrief {
+  std::string time;     // RFC 3339 in UTC
+  std::string target;   // NAMESPACE/NAME, or a unit
+  std::string method;   // evict or kill
+  std::string outcome;  // such as evicted, killed or withheld
+
+  bool operator==(const ActionBrief&) const = default;
+};
+
+// Holds nothing that changes at rest.
+struct Summary {
+  bool running = true;
+  std::string version;
+  std::string mode;
+  std::string route;
+  std::string boot;  // as the kubelet last reported it
+  bool settings_refused = false;
+  std::optional<ActionBrief> last_action;
+
+  bool operator==(const Summary&) const = default;
+};
+
+// "would evict default/web"
+std::string describe(const ActionBrief& action);
+Json to_json(const ActionBrief& action);
+std::optional<ActionBrief> action_brief_from(const Json& json);
+
+std::string to_annotation(const Summary& summary);
+// None if the annotation is missing, or is no summary.
+std::optional<Summary> summary_on(const Node& node);
+
+}  // namespace barostat

@@ -2,6 +2,7 @@
 
 #include "tests/bench/figures.h"
 #include "tests/simulation/families.h"
+#include "tests/simulation/forecasts.h"
 
 namespace barostat::testing {
 namespace {
@@ -30,6 +31,20 @@ TEST(Judgement, OfEveryFamily) {
     std::fflush(stdout);
     EXPECT_LE(percent_of_nodes(ours.failed), family.target_percent) << family.name;
     EXPECT_LE(percent_of_nodes(ours.ran_out), kMostPercentRunOut) << family.name;
+  }
+}
+
+TEST(Judgement, OfLeakWarnings) {
+  fmt::print("| Family | Target | Failed |\n|---|---|---|\n");
+  for (const ForecastFamily& family : all_forecast_families()) {
+    constexpr int kHalf = kNodesInFamily / 2;
+    auto other_half =
+        std::async(std::launch::async, play_forecasts, family, kFirstJudgedSeed + kHalf, kHalf);
+    const std::size_t first_half = play_forecasts(family, kFirstJudgedSeed, kHalf).size();
+    const double failed = percent_of_nodes(static_cast<int>(first_half + other_half.get().size()));
+    fmt::print("| {} | {:g} | {:g} |\n", family.name, family.target_percent, failed);
+    std::fflush(stdout);
+    EXPECT_LE(failed, family.target_percent) << family.name;
   }
 }
 

@@ -129,6 +129,14 @@ bool MarksTest::event_comes(const std::string& reason, const std::string& text) 
       [&] { return cluster().request("GET", path).body.find(text) != std::string::npos; });
 }
 
+bool MarksTest::summary_comes() const {
+  return eventually([&] {
+    const Json node = cluster().get(node_path());
+    return node["metadata"]["annotations"]["barostat/summary"].text().find("running") !=
+           std::string::npos;
+  });
+}
+
 int MarksTest::stored_writes(const std::string& path_part) const {
   const std::string audit = read_file(cluster().path("audit.jsonl"), gibibytes(1)).or_throw();
   int writes = 0;

@@ -44,6 +44,8 @@ class MarksTest : public ClusterTest {
   [[nodiscard]] bool taints_stay(const Arguments& expected) const;
   [[nodiscard]] bool status_becomes(const std::string& type, const std::string& status) const;
   [[nodiscard]] bool route_becomes(const std::string& route) const;
+  // That of a running daemon. It is the last thing that a start writes.
+  [[nodiscard]] bool summary_comes() const;
   [[nodiscard]] bool event_comes(const std::string& reason, const std::string& text) const;
   // From the audit log: barostat's accepted requests, but for dry runs, that name `path_part`.
   [[nodiscard]] int stored_writes(const std::string& path_part = "") const;

@@ -6,6 +6,7 @@
 #include "agent/base/text.h"
 #include "agent/client/rest.h"
 #include "tests/support/control_plane.h"
+#include "tests/support/fake_pods.h"
 #include "tests/support/running_daemon.h"
 #include "tests/support/wait.h"
 
@@ -96,20 +97,32 @@ TEST_F(MonitoringOnACluster, EveryDashboardQueryAndAlertSelectorFindsData) {
   const std::string node = unique_name("monitored");
   cluster().add_node(node);
   const FakeHost host;
+  host.set_memory_available(mebibytes(800));
+  Json manifest = FakePod{"leak"}.manifest(node);
+  manifest.at("metadata").erase("uid");
+  const FakePod leak{.uid = cluster()
+                                .must("POST", "/api/v1/namespaces/default/pods",
+                                      to_json_text(manifest))["metadata"]["uid"]
+                                .text()};
+  leak.set_memory(host, mebibytes(100));
   host.lease_addresses(1);
   const RunningDaemon daemon(
       host, {"--kubeconfig", cluster().admin_kubeconfig(), "--node-name", node, "--mode", "taint",
-             "--eviction-hard", "nodefs.available<1,nodefs.inodesFree<1"});
+             "--metrics-workloads", "--eviction-hard", "nodefs.available<1,nodefs.inodesFree<1"});
   const ScrapingPrometheus prometheus(daemon.metrics_port());
   ASSERT_TRUE(eventually([&] { return prometheus.has_data("barostat_taints_permitted == 1"); }))
       << prometheus.log();
   EXPECT_FALSE(prometheus.has_data("ALERTS{alertname='BarostatNodePressure'}"));
 
   // Pressure between two scrapes gives the API's counters a rate.
+  leak.set_memory(host, mebibytes(850));
   host.set_memory_available(mebibytes(50));
   ASSERT_TRUE(eventually([&] {
     return prometheus.has_data("barostat_taint_applied == 1") &&
-           prometheus.has_data("ALERTS{alertname='BarostatNodePressure',instance='127.0.0.1'}");
+           prometheus.has_data("ALERTS{alertname='BarostatNodePressure',instance='127.0.0.1'}") &&
+           prometheus.has_data(
+               "ALERTS{alertname='BarostatWouldHaveEvicted',alertstate='firing'}") &&
+           prometheus.has_data("barostat_time_to_threshold_seconds == 0");
   }));
 
   const Json dashboard = parse_json(monitoring_file("dashboard.json"), "dashboard.json").or_throw();

@@ -140,13 +140,14 @@ TEST_F(SetupAndClear, ClearLeavesTheNodeAsItWas) {
   host_.set_cni_plugin_present(false);
   start_as_node();
   ASSERT_TRUE(taints_become({"foreign:NoSchedule", kOwnMemoryTaint, kNetworkTaint}));
+  ASSERT_TRUE(summary_comes());
   daemon_.reset();
 
   const Outcome outcome = clear_as_node();
   EXPECT_EQ(outcome.status, 0) << outcome.err;
   EXPECT_EQ(
       parse_json(outcome.out, "clear").or_throw()["nodes"].items().at(0)["removed"].items().size(),
-      7U);
+      8U);
   EXPECT_TRUE(eventually([&] { return node_content() == before; }));
   EXPECT_EQ(clear_as_node().status, 0);
 }

@@ -71,17 +71,19 @@ TEST_F(TaintFaults, ARestartUnderPressureNeverDropsTheTaints) {
   press_memory();
   start_as_admin({"--memory-taint", "barostat/busy:NoExecute"});
   ASSERT_TRUE(taints_become({kStandardMemoryTaint, "barostat/busy:NoExecute"}));
+  ASSERT_TRUE(summary_comes());
   TaintWatch watch(cluster(), node_);
   const int writes = stored_writes("/nodes/");
   for (const int signal : {SIGTERM, SIGKILL}) {
     daemon_->restart(signal);
-    ASSERT_TRUE(route_becomes("standard-no-kubelet"));
+    ASSERT_TRUE(route_becomes("standard-no-kubelet") && summary_comes());
   }
   EXPECT_TRUE(taints_stay({kStandardMemoryTaint, "barostat/busy:NoExecute"}));
   // The controller manager may write too: it stamps the standard taint with a time of its own.
   EXPECT_EQ(watch.gaps_in("memory-pressure"), 0);
   EXPECT_EQ(watch.gaps_in("barostat/busy"), 0);
-  EXPECT_EQ(stored_writes("/nodes/"), writes);
+  // The summary says "stopped", then "running".
+  EXPECT_EQ(stored_writes("/nodes/"), writes + 2);
 }
 
 // PID pressure lasts throughout, while memory pressure comes and goes to keep the writes coming.

@@ -155,20 +155,23 @@ TEST_F(Taints, ForeignTaintsAndACordonComeThroughUntouched) {
   EXPECT_EQ(cluster().get(node_path())["spec"], before);
 }
 
-TEST_F(Taints, NothingIsStoredAtRestNorAtARestart) {
+TEST_F(Taints, NothingIsStoredAtRestAndOnlyTheSummaryAtARestart) {
   add_bare_node();
   start_as_node();
   for (const std::string type :
        {"MemoryPressure", "DiskPressure", "PIDPressure", "NetworkUnavailable"}) {
     ASSERT_TRUE(status_becomes("Barostat" + type, "False"));
   }
+  ASSERT_TRUE(summary_comes());
   int writes = 0;
-  ASSERT_TRUE(eventually([&] { return (writes = stored_writes()) > 0; }));
+  ASSERT_TRUE(eventually([&] { return (writes = stored_writes()) >= 2; }));
   host_.set_memory_available(gibibytes(5));
   EXPECT_TRUE(holds_for([&] { return stored_writes() == writes; }, 1s));
   daemon_->restart(SIGTERM);
+  ASSERT_TRUE(summary_comes() && eventually([&] { return stored_writes() == writes + 2; }));
+  daemon_->restart(SIGKILL);
   ASSERT_TRUE(route_becomes("standard-no-kubelet"));
-  EXPECT_TRUE(holds_for([&] { return stored_writes() == writes; }, 1s));
+  EXPECT_TRUE(holds_for([&] { return stored_writes() == writes + 2; }, 1s));
 }
 
 TEST_F(Taints, FurtherTaintsFollowTheConditionAndTheConfig) {

@@ -176,3 +176,59 @@ tests:
       - eval_time: 20m
         expr: *firing
         exp_samples: [{labels: '{alertname="BarostatPressureObserved",instance="a",severity="info"}', value: 1}]
+
+  - name: a named leak warns, and growth that is no leak, or a shortage that has come, does not
+    interval: 1m
+    input_series:
+      - {series: 'barostat_time_to_threshold_seconds{instance="a",signal="memory.available"}', values: 32400x5}
+      - {series: 'barostat_leaks{instance="a",signal="memory.available"}', values: 0 0 1x3}
+      - {series: 'barostat_time_to_threshold_seconds{instance="a",signal="pid.available"}', values: 600x5}
+      - {series: 'barostat_leaks{instance="a",signal="pid.available"}', values: 0x5}
+      - {series: 'barostat_time_to_threshold_seconds{instance="b",signal="memory.available"}', values: 0x5}
+      - {series: 'barostat_leaks{instance="b",signal="memory.available"}', values: 1x5}
+      - {series: 'barostat_time_to_threshold_seconds{instance="c",signal="nodefs.available"}', values: 60x5}
+      - {series: 'barostat_leaks{instance="c",signal="nodefs.available"}', values: 0 0 1x3}
+      - {series: 'barostat_mode{instance="c",mode="observe"}', values: 1x5}
+    alert_rule_test:
+      - eval_time: 2m
+        alertname: BarostatShortageComing
+        exp_alerts:
+          - exp_labels: {instance: a, signal: memory.available, severity: warning}
+            exp_annotations:
+              summary: a reaches its threshold of memory.available in 9h 0m 0s.
+              description: &see_top "`barostat top` on the node names the leak, and so does an Event."
+          - exp_labels: {instance: c, signal: nodefs.available, severity: info}
+            exp_annotations:
+              summary: c reaches its threshold of nodefs.available in 1m 0s.
+              description: *see_top
+    promql_expr_test:
+      - {eval_time: 1m, expr: *firing}
+
+  - name: five victims in half an hour page, and four that were killed and evicted do not
+    interval: 1m
+    input_series:
+      - {series: 'barostat_evictions_total{instance="a",method="evict",qos="BestEffort",resource="memory"}', values: 0x35 1 2 3x40}
+      - {series: 'barostat_evictions_total{instance="a",method="evict",qos="Burstable",resource="pids"}', values: 0x40 1 2x40}
+      - {series: 'barostat_evictions_total{instance="b",method="evict",resource="memory"}', values: 0x30 1 2 3 4x40}
+      - {series: 'barostat_evictions_total{instance="b",method="kill",resource="memory"}', values: 0x30 1 2 3 4x40}
+      - {series: 'barostat_host_kills_total{instance="c",resource="memory"}', values: 0x29 1 2 3 4 5x40}
+      - {series: 'barostat_evictions_total{instance="restarted",method="evict",resource="memory"}', values: 17x40 0x40}
+    promql_expr_test:
+      - eval_time: 55m
+        expr: *firing
+        exp_samples:
+          - {labels: '{alertname="BarostatEvictionLoop",instance="a",severity="critical"}', value: 1}
+          - {labels: '{alertname="BarostatEvictionLoop",instance="c",severity="critical"}', value: 1}
+      - {eval_time: 70m, expr: *firing}
+
+  - name: what a lower mode withheld is told for an hour, each time
+    interval: 1m
+    input_series:
+      - {series: 'barostat_withheld_actions_total{instance="a",method="evict",resource="memory"}', values: 0x4 1x95 2x10}
+      - {series: 'barostat_withheld_actions_total{instance="b",method="evict",resource="memory"}', values: 3x110}
+    promql_expr_test:
+      - eval_time: 6m
+        expr: *firing
+        exp_samples: &would [{labels: '{alertname="BarostatWouldHaveEvicted",instance="a",severity="info"}', value: 1}]
+      - {eval_time: 70m, expr: *firing}
+      - {eval_time: 105m, expr: *firing, exp_samples: *would}

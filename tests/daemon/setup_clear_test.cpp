@@ -44,10 +44,12 @@ TEST_F(SetupAndClearAlone, PrintNeedsNoCluster) {
     }
     return join(found, " ");
   };
-  EXPECT_EQ(kinds({}), "MutatingAdmissionPolicy MutatingAdmissionPolicyBinding");
+  const std::string for_events = " ClusterRole ClusterRoleBinding";
+  EXPECT_EQ(kinds({}), "MutatingAdmissionPolicy MutatingAdmissionPolicyBinding" + for_events);
   EXPECT_EQ(kinds({"--node", "edge-1", "--node", "edge-1"}),
             "ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding ClusterRole "
-            "ClusterRoleBinding");
+            "ClusterRoleBinding" +
+                for_events);
   EXPECT_EQ(barostat({"setup", "--print", "--kubeconfig", dead_kubeconfig()}).status, 3);
   EXPECT_EQ(barostat({"setup"}).status, 3);
 }

@@ -2,7 +2,7 @@
 # A lab: a network namespace with a control plane in it, and at most one VM. Its folder is $LAB.
 lab_tools=$(dirname "$(realpath "${BASH_SOURCE[0]}")")
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/barostat
-PATH=$PATH:$cache/kubernetes/bin
+PATH=$PATH:$cache/kubernetes/bin:$cache/prometheus/usr/bin
 
 refuse() { echo "$0: $*" >&2 && exit 2; }
 

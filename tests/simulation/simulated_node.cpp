@@ -60,6 +60,7 @@ void SimulatedNode::add(const SimulatedPod& spec) {
                    .memory_request = request,
                    .storage_request = request,
                    .grace = spec.grace});
+  if (spec.limit) pods_.back().memory_limit = Bytes(amount(*spec.limit).count());
 }
 
 void SimulatedNode::grow(const std::string& name, Curve more) {
@@ -192,7 +193,16 @@ double SimulatedNode::step() {
     if (decision.inaction) inactions.push_back(*decision.inaction);
   }
   if (const auto action = evictor_.follow_up(pods_, now())) carry_out(*action);
+  if (looks_ahead && now() >= next_forecast_) look_ahead(pressure);
   return seconds_of(policy::next_sample_delay(pressure));
+}
+
+void SimulatedNode::look_ahead(const policy::Pressure& pressure) {
+  next_forecast_ = now() + policy::kForecastPeriod;
+  forecast = evictor_.look_ahead(signal_, pressure.signals[signal_], pods_, now());
+  for (const policy::Leak& leak : forecast.leaks) {
+    if (leak.is_news) warnings.push_back({leak, seconds_});
+  }
 }
 
 void SimulatedNode::run_kubelet() {

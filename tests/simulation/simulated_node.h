@@ -26,6 +26,7 @@ struct SimulatedPod {
   Curve use;
   Qos qos = Qos::BestEffort;
   double request = 0;
+  std::optional<double> limit;  // only stated: its curve must keep to it
   std::int32_t priority = 0;
   Kind kind = Kind::Pod;
   std::string owner;
@@ -43,6 +44,11 @@ struct Deed {
   std::string name;
   int crossing = 0;          // how often the node has gone under its threshold by then
   std::vector<double> uses;  // of each pod and service, in the order in which they were added
+};
+
+struct LeakWarning {
+  policy::Leak leak;
+  double at = 0;
 };
 
 // A node, its kubelet and its API server, around the real pressure, pacing and eviction policies.
@@ -90,6 +96,9 @@ class SimulatedNode {
   bool ran_out = false;
   std::vector<Deed> deeds;
   std::vector<policy::Inaction> inactions;
+  bool looks_ahead = false;
+  std::vector<LeakWarning> warnings;
+  policy::Forecast forecast;  // the latest
   int looks = 0;
   bool tainted = false;
   double longest_shortage_seconds = 0;
@@ -117,6 +126,7 @@ class SimulatedNode {
   double step();
   void note(const policy::Action& action);
   policy::Pressure judge();
+  void look_ahead(const policy::Pressure& pressure);
   void run_kubelet();
   void answer();
   void carry_out(const policy::Action& action);
@@ -130,6 +140,7 @@ class SimulatedNode {
   double stalled_seconds_ = 0;
   std::optional<double> under_threshold_since_;
   int crossings_ = 0;
+  Instant next_forecast_;
   Readings readings_;
   policy::PressureState pressure_state_;
   policy::Evictor evictor_{{}};

@@ -69,6 +69,7 @@ void Trial::live(double headroom) {
   node.emplace(capacity, peaks + headroom, pods);
   if (dice.chance(0.5)) node->give_threshold(threshold);
   node->eviction_settings.order = order_;
+  node->looks_ahead = looks_ahead;
   node->kubelet_seconds = dice.between(1, 4);
   node->freeing_seconds = dice.between(0.02, 0.5);
   node->showing_seconds = dice.between(0, 0.1);

@@ -40,6 +40,7 @@ class Trial {
   std::vector<SimulatedPod> pods;
   double peaks = 0;
   std::optional<SimulatedNode> node;
+  bool looks_ahead = false;
 
   // The family's judgement.
   Verdict may_go = [](const Deed&) { return false; };

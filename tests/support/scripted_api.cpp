@@ -68,6 +68,10 @@ std::pair<int, Json> ScriptedApi::patch(const SeenRequest& request) {
   if (request.mentions("/status")) {
     node.at("status").at("conditions") =
         merged_conditions(node_["status"]["conditions"], body["status"]["conditions"]);
+    for (const auto& [key, value] : body["metadata"]["annotations"].members()) {
+      node.at("metadata").at("annotations").at(key) = value;
+      if (value.is_null()) node.at("metadata").at("annotations").erase(key);
+    }
   } else {
     node.at("spec").at("taints") = body["spec"]["taints"];
   }

@@ -32,7 +32,9 @@ TEST(RateLimits, AfterAnOutageOnlyTheNewestEventsAreSent) {
   const testing::TempDir folder;
   const auto client = client::make_client({.local_dir = folder.path(), .node_name = "edge"});
   EventLoop loop;
-  EventRecorder recorder(loop, *client);
+  Worker worker("state");
+  StateWriter writer(loop, worker);
+  EventRecorder recorder(loop, *client, writer, folder.path("state"));
   for (int number = 1; number <= 1000; ++number) {
     recorder.record({.reason = "Test", .message = "number " + std::to_string(number) + "."});
   }
@@ -46,8 +48,8 @@ TEST(RateLimits, AfterAnOutageOnlyTheNewestEventsAreSent) {
   });
   poll.set(monotonic_now());
   loop.run();
-  EXPECT_EQ(line_count(folder.read("events.jsonl")), 25);
-  EXPECT_NE(folder.read("events.jsonl").find("number 976."), std::string::npos);
+  EXPECT_EQ(line_count(folder.read("events.jsonl")), 50);
+  EXPECT_NE(folder.read("events.jsonl").find("number 951."), std::string::npos);
 }
 
 }  // namespace

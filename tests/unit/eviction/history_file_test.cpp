@@ -32,7 +32,9 @@ policy::Histories busy_histories(Instant now) {
                    .killed_with = Amount(12),
                    .containers = {{"main", {Amount(13), Amount(14)}}}}},
                  {policy::kRemainder, {.use = Amount(-15)}}},
-      .reprieves = {{"shop/ReplicaSet/web", {now - 5us, Amount(16), Amount(17), true}}}};
+      .reprieves = {{"shop/ReplicaSet/web", {now - 5us, Amount(16), Amount(17), true}}},
+      .whole = {{now - 6us, Amount(19), Amount(18)}},
+      .leaked_at = {{"shop/ReplicaSet/web", now - 1us}}};
   return histories;
 }
 

@@ -1,0 +1,194 @@
+#include <fcntl.h>
+
+#include <csignal>
+
+#include "agent/base/files.h"
+#include "agent/base/text.h"
+#include "tests/daemon/local_eviction.h"
+#include "tests/support/mounts.h"
+
+namespace barostat::testing {
+namespace {
+
+class IncidentsOnRecord : public LocalEviction {
+ protected:
+  void start_recording(const Arguments& flags = {}) {
+    start(Arguments{"--state-dir", state()} + flags);
+  }
+  [[nodiscard]] std::string state() const { return disk_.path("state"); }
+  [[nodiscard]] Outcome tell(const Arguments& arguments = {}) const {
+    return run_barostat(Arguments{"incidents", "--state-dir", state()} + arguments);
+  }
+  [[nodiscard]] std::vector<Json> incidents() const {
+    const auto json = parse_json(tell({"-o", "json"}).out, "incidents");
+    return json ? (*json)["incidents"].items() : std::vector<Json>();
+  }
+  // Of the newest of `count`.
+  [[nodiscard]] bool comes_to_have(std::size_t count, const std::string& key) const {
+    return eventually([&] {
+      const auto all = incidents();
+      return all.size() == count && !all.back()[key].is_null() && all.back()[key] != Json::array();
+    });
+  }
+  void relieve() {
+    leak_.set_memory(host_, mebibytes(100));
+    set_available(800);
+  }
+  void stop(int signal) {
+    daemon_->process().signal(signal);
+    daemon_->process().wait();
+  }
+
+  TempDir disk_;
+};
+
+TEST_F(IncidentsOnRecord, AnEpisodeLeavesOneRecordThatIsToldWithTheDaemonStopped) {
+  start_recording();
+  EXPECT_FALSE(path_exists(state() + "/incidents"));
+  leak(leak_);
+  ASSERT_TRUE(eventually([&] { return evicted(leak_); }));
+  leak_.end(host_);
+  set_available(900);
+  ASSERT_TRUE(comes_to_have(1, "end"));
+  const std::string file = disk_.read("state/incidents/1-MemoryPressure.json");
+  const Outcome by_runtime = run_barostat({"incidents", "--runtime-dir", daemon_->runtime_dir()});
+  stop(SIGTERM);
+  EXPECT_EQ(disk_.read("state/incidents/1-MemoryPressure.json"), file);
+
+  const Json one = incidents().at(0);
+  EXPECT_EQ(one["version"], Json(1));
+  EXPECT_EQ(one["condition"].text() + " " + one["signal"].text(),
+            "MemoryPressure memory.available");
+  EXPECT_EQ(Json::array({one["before"], one["lowest"], one["after"]}),
+            Json::array({mebibytes(800), mebibytes(300), mebibytes(900)}));
+  EXPECT_EQ(one["cause"].text(), "default/leak");
+  EXPECT_EQ(one["consumers"].items().at(0)["usage"], Json(mebibytes(600)));
+  ASSERT_EQ(one["actions"].items().size(), 1U);
+  const Json& action = one["actions"].items()[0];
+  EXPECT_EQ(join({action["method"].text(), action["target"].text(), action["outcome"].text()}, " "),
+            "evict default/leak evicted");
+
+  EXPECT_NE(tell().out.find("evicted default/leak"), std::string::npos);
+  EXPECT_EQ(by_runtime.out, tell().out);
+  const std::string story = tell({"1"}).out;
+  for (const char* part : {"800Mi before, 300Mi at its lowest, 900Mi after", " threshold\n", "-E",
+                           "evicted pod default/leak", "default/idle", "mode=evict"}) {
+    EXPECT_NE(story.find(part), std::string::npos) << part << " in\n" << story;
+  }
+  for (const std::string_view line : split(story, '\n')) EXPECT_LE(line.size(), 100U) << line;
+}
+
+TEST_F(IncidentsOnRecord, ObserveModeRecordsAndCountsEveryOccurrence) {
+  start_recording({"--mode", "observe", "--eviction-pressure-transition-period", "1h"});
+  const auto withheld = [&] {
+    return daemon_->metric(R"(barostat_withheld_actions_total{method="evict",resource="memory"})");
+  };
+  for (const int times : {1, 2}) {
+    leak(leak_);
+    ASSERT_TRUE(eventually([&] { return withheld() == times; }));
+    EXPECT_TRUE(holds_for([&] { return withheld() == times; }, 2s));
+    set_available(500);
+  }
+  EXPECT_EQ(daemon_->metric(R"(barostat_withheld_taints_total{condition="MemoryPressure"})"), 1);
+  ASSERT_TRUE(eventually([&] { return incidents().at(0)["actions"].items().size() == 2; }));
+  EXPECT_NE(tell().out.find("would evict default/leak, and 1 more"), std::string::npos);
+  EXPECT_FALSE(evicted(leak_));
+  stop(SIGTERM);
+  EXPECT_EQ(local_.read("node.yaml").find("arostat"), std::string::npos);
+}
+
+TEST_F(IncidentsOnRecord, ARestartGoesOnWithTheRecordAndARebootCutsItShort) {
+  start_recording({"--mode", "taint"});
+  leak(leak_);
+  ASSERT_TRUE(comes_to_have(1, "actions"));
+  daemon_->restart(SIGKILL);
+  ASSERT_TRUE(logs("MemoryPressure is True"));
+  relieve();
+  ASSERT_TRUE(comes_to_have(1, "end"));
+  EXPECT_EQ(incidents().at(0)["before"], Json(mebibytes(800)));
+
+  leak(leak_);
+  ASSERT_TRUE(comes_to_have(2, "actions"));
+  daemon_->process().signal(SIGSTOP);
+  Json record = incidents().at(1);
+  record.at("boot") = "an earlier one";
+  disk_.write("state/incidents/2-MemoryPressure.json", to_json_text(record));
+  host_.set_memory_available(mebibytes(800));
+  daemon_->restart(SIGKILL);
+  EXPECT_TRUE(eventually([&] { return tell().out.find("cut short") != std::string::npos; }));
+  EXPECT_EQ(incidents().size(), 2U);
+  EXPECT_TRUE(incidents().at(1)["end"].is_null());
+  EXPECT_EQ(daemon_->status()["lastIncident"]["id"].text(), "2");
+}
+
+TEST_F(IncidentsOnRecord, TheNetworkHasThemToo) {
+  start_recording();
+  host_.set_cni_plugin_present(false);
+  ASSERT_TRUE(comes_to_have(1, "start"));
+  host_.set_cni_plugin_present(true);
+  ASSERT_TRUE(comes_to_have(1, "end"));
+  EXPECT_TRUE(incidents().at(0)["lowest"].is_null());
+  EXPECT_NE(tell({"1"}).out.find("NetworkUnavailable"), std::string::npos);
+}
+
+TEST_F(IncidentsOnRecord, AFullOrReadOnlyDiskStopsNothingAndTheRecordComesLater) {
+  if (!enter_private_mounts()) return;
+  const auto mount = ScopedMount::tmpfs(state(), "size=256k");
+  mount.fill();
+  start_recording();
+  leak(leak_);
+  ASSERT_TRUE(eventually([&] { return evicted(leak_); }));
+  ASSERT_TRUE(logs("cannot write to the state folder"));
+  disk_.remove("state/filler");
+  ASSERT_TRUE(comes_to_have(1, "actions"));
+
+  ASSERT_TRUE(eventually([&] { return !path_exists(state() + "/unsent-events.json"); }));
+  daemon_.reset();
+  mount.set_filesystem_read_only(true);
+  add(leak_, mebibytes(100));
+  local_.remove("evicted.yaml");
+  host_.set_memory_available(mebibytes(800));
+  start_recording();
+  leak(leak_);
+  EXPECT_TRUE(eventually([&] { return evicted(leak_); }));
+  daemon_.reset();
+}
+
+TEST_F(IncidentsOnRecord, ADiskThatHangsStopsNothing) {
+  if (!enter_private_mounts()) return;
+  const Fd device(::open("/dev/fuse", O_RDWR | O_CLOEXEC));
+  if (!device) return skip_or_fail("/dev/fuse");
+  start_recording();
+  const auto dead = ScopedMount::unanswered(device, state() + "/incidents");
+  leak(leak_);
+  EXPECT_TRUE(eventually([&] { return evicted(leak_); }));
+  daemon_->process().signal(SIGTERM);
+  EXPECT_EQ(daemon_->process().wait(), 0);
+}
+
+TEST_F(IncidentsOnRecord, BadInputIsNamedAndTheOtherRecordsAreShown) {
+  EXPECT_EQ(tell().status, 2);
+  disk_.write("state/incidents/1-PIDPressure.json", R"({"version": 1, "id": "1", "sta)");
+  disk_.write("state/incidents/2-PIDPressure.json", R"({"version": 2})");
+  disk_.write("state/incidents/10-PIDPressure.json",
+              R"({"version": 1, "id": "10", "cause": "\u001b[2J", "lowest": 1, "threshold": -4,
+                  "actions": [7], "samples": [[1e300, -1], [], [-5, 1e300]], "consumers": [{}]})");
+  const Outcome list = tell();
+  EXPECT_EQ(list.status, 1);
+  EXPECT_NE(list.err.find("1-PIDPressure.json"), std::string::npos);
+  EXPECT_NE(list.err.find("2-PIDPressure.json: not of format version 1"), std::string::npos);
+  EXPECT_EQ(incidents().size(), 1U);
+  EXPECT_EQ(tell({"10"}).status, 0);
+  EXPECT_EQ((list.out + tell({"10"}).out).find('\x1b'), std::string::npos);
+  for (const Arguments& wrong : {Arguments{"1"}, {"3"}, {"../x"}, {"10", "10"}}) {
+    EXPECT_EQ(tell(wrong).status, 2) << wrong[0];
+  }
+
+  start_recording();
+  leak(leak_);
+  EXPECT_TRUE(eventually([&] { return tell({"11"}).status == 0; }));
+  EXPECT_EQ(disk_.read("state/incidents/2-PIDPressure.json"), R"({"version": 2})");
+}
+
+}  // namespace
+}  // namespace barostat::testing

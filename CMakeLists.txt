@@ -34,6 +34,11 @@ target_link_libraries(barostat PRIVATE barostat_daemon barostat_explain Boost::p
 set_property(SOURCE agent/base/version.cpp PROPERTY
   COMPILE_DEFINITIONS BAROSTAT_VERSION="${PROJECT_VERSION}")
 
+# The daemon locks all of the program in memory, and these layers spend their time waiting.
+foreach(target barostat barostat_client barostat_config barostat_daemon)
+  target_compile_options(${target} PRIVATE $<$<NOT:$<CONFIG:Debug>>:-Os>)
+endforeach()
+
 include(packaging/install.cmake)
 
 if(BUILD_TESTING)

@@ -138,7 +138,8 @@ FilesystemSample FilesystemProbe::read() {
   return {.bytes = filesystem_level(space.f_bavail, space.f_blocks, space.f_frsize, "its blocks"),
           .inodes = filesystem_level(space.f_ffree, space.f_files, 1, "its inodes"),
           .read_only = !measured->is_parent && cache_->is_read_only(),
-          .source = cache_->describe(*measured)};
+          .source = cache_->describe(*measured),
+          .device = cache_->own_mount ? cache_->own_mount->device : ""};
 }
 
 }  // namespace barostat::probes

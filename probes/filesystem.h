@@ -13,6 +13,7 @@ struct FilesystemSample {
   Reading<Level> inodes;
   bool read_only = false;
   std::string source;  // the folder, and the mount that it is on
+  std::string device;  // MAJOR:MINOR; empty if it is not known
 };
 
 // A read may never return, as on a dead NFS mount: give each probe a thread.

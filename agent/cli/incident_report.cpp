@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <map>
 
 #include "agent/base/clock.h"
@@ -27,10 +28,15 @@ std::string length_of_incident(const Json& incident) {
   return incident["interrupted"] == Json(true) ? "cut short" : "not ended";
 }
 
-// "evicted default/web, and 2 more"
+// "evicted default/web, and 2 more". A try that came to nothing leads only if all did.
 std::string actions_cell(const Json& incident) {
   const auto& actions = incident["actions"].items();
-  const auto first = actions.empty() ? std::nullopt : action_brief_from(actions.front());
+  if (actions.empty()) return "-";
+  const auto telling = std::ranges::find_if(actions, [](const Json& action) {
+    const std::string& outcome = action["outcome"].text();
+    return outcome == "evicted" || outcome == "killed" || outcome == "withheld";
+  });
+  const auto first = action_brief_from(telling == actions.end() ? actions.front() : *telling);
   if (!first) return "-";
   if (actions.size() == 1) return describe(*first);
   return fmt::format("{}, and {} more", describe(*first), actions.size() - 1);
@@ -86,7 +92,6 @@ std::string incident_timeline(const Json& incident) {
 }  // namespace
 
 std::string format_incident_list(const Json& incidents) {
-  if (incidents.items().empty()) return "No incident is on record.\n";
   std::vector<TableRow> rows{{"ID", "START", "LASTED", "CONDITION", "LOWEST", "CAUSE", "ACTIONS"}};
   for (const Json& one : incidents.items()) {
     rows.push_back({one["id"].text(), one["start"].text(), length_of_incident(one),

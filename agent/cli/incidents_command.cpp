@@ -72,8 +72,13 @@ ExitCode run_incidents(const Invocation& invocation) {
       code = ExitCode::Finding;
     }
   }
-  invocation.wants_json() ? print_incidents_json(std::move(incidents))
-                          : fmt::print("{}", format_incident_list(incidents));
+  if (invocation.wants_json()) {
+    print_incidents_json(std::move(incidents));
+  } else if (incidents.items().empty()) {
+    fmt::print("No incident is on record in the state folder {}.\n", printable(folder));
+  } else {
+    fmt::print("{}", format_incident_list(incidents));
+  }
   return code;
 }
 

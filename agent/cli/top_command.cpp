@@ -30,7 +30,8 @@ std::string top_headline(const Json& top, Resource resource) {
   }
   const auto seconds = top["secondsToThreshold"].integer();
   if (!seconds)
-    return fmt::format("{}; nothing grows steadily toward its threshold of {}", now, threshold);
+    return fmt::format("{}, and its threshold {}. No growth has been steady for 3 minutes", now,
+                       threshold);
   return fmt::format("{}; at this pace it reaches its threshold of {} in {}", now, threshold,
                      policy::describe_roughly(std::chrono::seconds(*seconds)));
 }

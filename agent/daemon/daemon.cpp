@@ -76,9 +76,10 @@ class Daemon {
   void stop() {
     if (stops_at_) return;
     stops_at_ = monotonic_now() + kLongestParting;
+    // Set first, so that a round that throws does not undo the stop.
+    parting_.set(monotonic_now());
     run_round();
     incidents_.save_all();
-    quit_once_parted();
   }
 
   void quit_once_parted() {

@@ -34,6 +34,8 @@ EventRecorder::EventRecorder(EventLoop& loop, client::ApiClient& client, StateWr
     stored_ = true;
   } else if (unsent.error().system_code != ENOENT) {
     log(Severity::Warning, "ignoring the last run's unsent Events: " + unsent.error().message);
+    stored_ = true;
+    save_soon();
   }
 }
 

@@ -96,9 +96,10 @@ struct Sampler::Shared {
       const auto unknown = Reading<Level>::unknown(layout.runtime_unknown_why);
       return [&, found = in_doubt ? probes::FilesystemSample{unknown, unknown, false, folder.path}
                                   : probe->read()](Instant taken_at) {
-        const bool few_bytes =
-            store_signal(watched.bytes, {found.bytes, taken_at, found.read_only, found.source});
-        return store_signal(watched.inodes, {found.inodes, taken_at, false, found.source}) ||
+        const bool few_bytes = store_signal(
+            watched.bytes, {found.bytes, taken_at, found.read_only, found.source, found.device});
+        return store_signal(watched.inodes,
+                            {found.inodes, taken_at, false, found.source, found.device}) ||
                few_bytes;
       };
     });

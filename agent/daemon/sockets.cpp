@@ -17,7 +17,6 @@ constexpr const char* kTopSocketName = "top.sock";
 constexpr long kMostTopClients = 8;
 constexpr std::chrono::seconds kPatienceWithClient = 2s;
 constexpr std::chrono::seconds kPatienceWithDaemon = 10s;
-constexpr std::chrono::seconds kPatienceWithWalk = 150s;
 
 // Through the folder's descriptor, because a socket's path may hold only 107 bytes.
 sockaddr_un socket_address(const Fd& folder, const char* name) {

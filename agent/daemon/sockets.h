@@ -21,6 +21,9 @@ class StatusSocket {
   std::unique_ptr<EventSource> source_;
 };
 
+// For `top` on a disk. Then both sides give up.
+constexpr std::chrono::seconds kPatienceWithWalk = 150s;
+
 using Reply = std::function<void(const Json&)>;
 
 // Reads a resource's name, and answers with one JSON document. That may take a walk of the disk,

@@ -14,6 +14,7 @@ struct SignalReading {
   Instant taken_at;
   bool read_only = false;  // filesystems only
   std::string source;      // the file or folder that was read, for people
+  std::string device;      // filesystems only
 };
 
 struct CgroupStallCounters {

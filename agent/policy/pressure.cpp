@@ -84,6 +84,7 @@ SignalVerdict judge_signal(const SignalThresholds& thresholds, SignalState& stat
     const Level& level = *reading.level;
     verdict.level = level;
     verdict.read_only = reading.read_only;
+    verdict.device = reading.device;
     const Amount reclaim = resolve(thresholds.minimum_reclaim, level.capacity);
     const bool at_once = !thresholds.reclaim_inherited || kubelet_agrees;
     verdict.hard = judge_threshold(thresholds.hard, state.hard, level, reclaim, at_once, now);

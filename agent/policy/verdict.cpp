@@ -17,6 +17,10 @@ Amount guard_threshold(const SignalVerdict& signal) {
   return signal.hard.value_or(signal.soft.value_or(ThresholdVerdict())).value;
 }
 
+Amount first_threshold_of(const SignalVerdict& signal) {
+  return std::max(guard_threshold(signal), signal.soft ? signal.soft->value : Amount());
+}
+
 Signal telling_signal_of(Resource resource, const Pressure& pressure) {
   std::optional<Signal> first;
   for (const Signal signal : kSignals) {

@@ -27,6 +27,7 @@ struct SignalVerdict {
   Amount minimum_reclaim;
   Instant taken_at;
   bool read_only = false;
+  std::string device;  // a filesystem's
   std::string why_absent;
 };
 
@@ -61,6 +62,8 @@ struct Pressure {
 std::string_view name_of(SignalStatus status);
 // The hard threshold if it is met, else the soft one if it is, else null.
 const ThresholdVerdict* met_threshold(const SignalVerdict& signal);
+// The higher of the two; zero with neither.
+Amount first_threshold_of(const SignalVerdict& signal);
 // The hard threshold, else the soft one; zero with neither.
 Amount guard_threshold(const SignalVerdict& signal);
 // Of a resource's signals, the one that is low, or else the first.

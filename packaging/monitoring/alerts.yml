@@ -32,7 +32,7 @@ groups:
         labels: {severity: warning}
         annotations: &coming
           summary: "{{ $labels.instance }} reaches its threshold of {{ $labels.signal }} in {{ $value | humanizeDuration }}."
-          description: "`barostat top` on the node names the leak, and so does an Event."
+          description: "`barostat top` on the node names the leak."
 
       - alert: BarostatShortageComing
         expr: |
@@ -53,8 +53,13 @@ groups:
           summary: "barostat on {{ $labels.instance }} has had five victims or more in 30 minutes."
           description: "A workload keeps coming back, or the node is too small. See `barostat incidents` there."
 
+      # On a node that is short already, the count may have begun before the first scrape.
       - alert: BarostatWouldHaveEvicted
-        expr: sum by (job, instance, resource) (increase(barostat_withheld_actions_total[1h])) > 0
+        expr: |
+          sum by (job, instance, resource) (
+            (barostat_withheld_actions_total unless barostat_withheld_actions_total offset 1h)
+            or increase(barostat_withheld_actions_total[1h])
+          ) > 0
         labels: {severity: info}
         annotations:
           summary: "In evict mode, barostat would have acted on {{ $labels.instance }} for lack of {{ $labels.resource }}."

@@ -121,6 +121,21 @@ TEST_F(IncidentsOnRecord, ARestartGoesOnWithTheRecordAndARebootCutsItShort) {
   EXPECT_EQ(daemon_->status()["lastIncident"]["id"].text(), "2");
 }
 
+TEST_F(IncidentsOnRecord, ARestartInTheTransitionPeriodEndsNothing) {
+  start_recording({"--mode", "taint", "--eviction-pressure-transition-period", "1h"});
+  leak(leak_);
+  ASSERT_TRUE(
+      eventually([&] { return local_.read("node.yaml").find("NoSchedule") != std::string::npos; }));
+  set_available(450);
+  daemon_->restart(SIGTERM);
+  ASSERT_TRUE(eventually(
+      [&] { return daemon_->status()["conditions"]["MemoryPressure"]["status"] == Json("True"); }));
+  set_available(300);
+  stop(SIGTERM);
+  ASSERT_EQ(incidents().size(), 1U);
+  EXPECT_TRUE(incidents()[0]["end"].is_null());
+}
+
 TEST_F(IncidentsOnRecord, TheNetworkHasThemToo) {
   start_recording();
   host_.set_cni_plugin_present(false);
@@ -164,6 +179,13 @@ TEST_F(IncidentsOnRecord, ADiskThatHangsStopsNothing) {
   EXPECT_TRUE(eventually([&] { return evicted(leak_); }));
   daemon_->process().signal(SIGTERM);
   EXPECT_EQ(daemon_->process().wait(), 0);
+}
+
+TEST_F(IncidentsOnRecord, TheListLeadsWithTheActionThatTookEffect) {
+  disk_.write("state/incidents/1-MemoryPressure.json", R"({"version": 1, "id": "1", "actions": [
+      {"method": "evict", "target": "shop/web", "outcome": "failed"},
+      {"method": "kill", "target": "shop/web", "outcome": "killed"}]})");
+  EXPECT_NE(tell().out.find("killed shop/web, and 1 more"), std::string::npos) << tell().out;
 }
 
 TEST_F(IncidentsOnRecord, BadInputIsNamedAndTheOtherRecordsAreShown) {

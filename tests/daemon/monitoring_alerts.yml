@@ -196,7 +196,7 @@ tests:
           - exp_labels: {instance: a, signal: memory.available, severity: warning}
             exp_annotations:
               summary: a reaches its threshold of memory.available in 9h 0m 0s.
-              description: &see_top "`barostat top` on the node names the leak, and so does an Event."
+              description: &see_top "`barostat top` on the node names the leak."
           - exp_labels: {instance: c, signal: nodefs.available, severity: info}
             exp_annotations:
               summary: c reaches its threshold of nodefs.available in 1m 0s.
@@ -221,7 +221,7 @@ tests:
           - {labels: '{alertname="BarostatEvictionLoop",instance="c",severity="critical"}', value: 1}
       - {eval_time: 70m, expr: *firing}
 
-  - name: what a lower mode withheld is told for an hour, each time
+  - name: what a lower mode withheld is told for an hour, each time, and from before the first scrape too
     interval: 1m
     input_series:
       - {series: 'barostat_withheld_actions_total{instance="a",method="evict",resource="memory"}', values: 0x4 1x95 2x10}
@@ -229,6 +229,8 @@ tests:
     promql_expr_test:
       - eval_time: 6m
         expr: *firing
-        exp_samples: &would [{labels: '{alertname="BarostatWouldHaveEvicted",instance="a",severity="info"}', value: 1}]
+        exp_samples:
+          - &would {labels: '{alertname="BarostatWouldHaveEvicted",instance="a",severity="info"}', value: 1}
+          - {labels: '{alertname="BarostatWouldHaveEvicted",instance="b",severity="info"}', value: 1}
       - {eval_time: 70m, expr: *firing}
-      - {eval_time: 105m, expr: *firing, exp_samples: *would}
+      - {eval_time: 105m, expr: *firing, exp_samples: [*would]}

@@ -102,6 +102,21 @@ TEST(LeakWarnings, AFilesystemThatWasCleanedUpIsFollowedAfresh) {
   EXPECT_EQ(node.warnings.size(), 1U);
 }
 
+TEST(LeakWarnings, OneFilesystemWarnsByOneSignal) {
+  policy::Pressure pressure;
+  const auto quiet = [&](int nodefs_threshold, int imagefs_threshold, const char* imagefs_device) {
+    pressure.signals[Signal::NodefsAvailable] = {.hard = {{Amount(nodefs_threshold)}},
+                                                 .device = "8:1"};
+    pressure.signals[Signal::ImagefsAvailable] = {.hard = {{Amount(imagefs_threshold)}},
+                                                  .device = imagefs_device};
+    return std::pair(is_forestalled(Signal::NodefsAvailable, pressure),
+                     is_forestalled(Signal::ImagefsAvailable, pressure));
+  };
+  EXPECT_EQ(quiet(10, 15, "8:1"), std::pair(true, false));
+  EXPECT_EQ(quiet(10, 10, "8:1"), std::pair(false, true));
+  EXPECT_EQ(quiet(10, 15, "8:2"), std::pair(false, false));
+}
+
 TEST(TopConsumers, TheLikeliestCauseComesFirstAndASwingIsNoGrowth) {
   SimulatedNode node =
       node_that_looks_ahead({{"collector", sawtooth(600, 0.5, 70, 0)}, {"leak", hourly_ramp(60)}});

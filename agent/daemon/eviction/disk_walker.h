@@ -18,6 +18,7 @@ class DiskWalker {
 
   // Does nothing during a walk or a rest. The daemon is woken when the result is ready.
   void request(const probes::HostLayout& host, Instant now);
+  void end_rest() { rests_until_ = {}; }
   // Each result is given once, and none that is too old to act on.
   std::optional<PodDisks> take(Instant now);
 

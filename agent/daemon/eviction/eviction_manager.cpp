@@ -63,6 +63,12 @@ client::ApiResult<FreshFacts> read_anew(client::ApiClient& client, const PodRef&
   return FreshFacts{std::move(*node), std::move(*pod)};
 }
 
+struct TopQuestion {
+  Resource resource;
+  Reply reply;
+  Instant asked_at;
+};
+
 // A signal that is measured from cgroups.
 struct CgroupSignal {
   Signal signal;
@@ -136,7 +142,7 @@ class EvictionManager::Impl {
   [[nodiscard]] const PodCache& pod_cache() const { return cache_; }
   [[nodiscard]] const Forecaster& forecaster() const { return forecaster_; }
   void describe_top(Resource resource, Reply reply) {
-    top_questions_.emplace_back(resource, std::move(reply));
+    top_questions_.push_back({resource, std::move(reply), monotonic_now()});
     services_.wake();
   }
   void stop() { keeper_.save_at_stop(evictor_.histories()); }
@@ -167,15 +173,17 @@ class EvictionManager::Impl {
     }
   }
 
-  // A walk that only `top` has asked for is no look.
+  // A walk that only `top` has asked for is no look, and the next look does not wait out its rest.
   void look_at_disks(const std::optional<PodDisks>& disks, Instant now) {
     const bool is_look = disks && std::exchange(walk_wanted_, false);
+    if (disks) last_walk_was_look_ = is_look;
     for (const Signal signal : kDiskSignals) {
       if (is_look) {
         const policy::Usage usage = disk_usage_for(*disks, signal);
         carry_out(evictor_.decide(signal, cache_.pods(), usage, now), {}, now);
       } else if (evictor_.wants_usage(signal, now)) {
         walk_wanted_ = true;
+        if (!std::exchange(last_walk_was_look_, true)) walker_.end_rest();
         walker_.request(host_, now);
       }
     }
@@ -183,19 +191,19 @@ class EvictionManager::Impl {
 
   void answer_top(const policy::Pressure& pressure, const std::optional<PodDisks>& disks,
                   Instant now) {
-    std::erase_if(top_questions_, [&](const std::pair<Resource, Reply>& question) {
-      const Signal signal = forecaster_.signal_for(question.first, pressure);
+    std::erase_if(top_questions_, [&](const TopQuestion& question) {
+      const Signal signal = forecaster_.signal_for(question.resource, pressure);
       const policy::SignalVerdict& verdict = pressure.signals[signal];
       policy::Usage usage;
       if (condition_of(signal) != Condition::Disk) {
-        usage = CgroupMeter(question.first).measure_wholes(host_, find_consumer_cgroups(host_));
+        usage = CgroupMeter(question.resource).measure_wholes(host_, find_consumer_cgroups(host_));
       } else if (disks) {
         usage = disk_usage_for(*disks, signal);
       } else if (verdict.level) {
         walker_.request(host_, now);
-        return false;
+        return now - question.asked_at > kPatienceWithWalk;
       }
-      question.second(forecaster_.top(signal, verdict, usage, now));
+      question.reply(forecaster_.top(signal, verdict, usage, now));
       return true;
     });
   }
@@ -336,9 +344,10 @@ class EvictionManager::Impl {
   DecisionLog decisions_;
   DiskWalker walker_;
   bool walk_wanted_ = false;
+  bool last_walk_was_look_ = true;
   Forecaster forecaster_;
   bool pods_were_listed_ = false;
-  std::vector<std::pair<Resource, Reply>> top_questions_;
+  std::vector<TopQuestion> top_questions_;
   Worker chores_{"evict-chores"};
   // A request that hangs in a webhook must not hold up another resource's.
   Worker memory_sender_{"evict-memory"};

@@ -40,8 +40,9 @@ void Forecaster::step(const policy::Pressure& pressure, Instant now) {
   for (const Signal signal : kSignals) {
     const policy::SignalVerdict& verdict = pressure.signals[signal];
     thresholds_[signal] = policy::guard_threshold(verdict);
-    const policy::Forecast& forecast = forecasts_[signal] =
+    policy::Forecast& forecast = forecasts_[signal] =
         evictor_.look_ahead(signal, verdict, cache_.pods(), now);
+    if (is_forestalled(signal, pressure)) forecast.leaks.clear();
     for (const policy::Leak& leak : forecast.leaks) {
       if (leak.is_news) warn(signal, leak);
     }

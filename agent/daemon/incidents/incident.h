@@ -35,10 +35,14 @@ class Incident {
   void name_cause(const std::string& cause, bool acted_on);
   void set_consumers(const policy::Consumers& consumers);
   void end(WallTime wall);
+  // It is over, and nobody saw when.
+  void interrupt() { record_.at("interrupted") = true; }
 
   [[nodiscard]] IncidentName name() const { return name_; }
   [[nodiscard]] std::optional<Signal> signal() const { return signal_; }
-  [[nodiscard]] bool ended() const { return !record_["end"].is_null(); }
+  [[nodiscard]] bool ended() const {
+    return !record_["end"].is_null() || record_["interrupted"] == Json(true);
+  }
   [[nodiscard]] bool has_actions() const { return !record_["actions"].items().empty(); }
   [[nodiscard]] bool has_notes() const { return !record_["notes"].items().empty(); }
   [[nodiscard]] Json to_json(Instant now) const;

@@ -13,8 +13,10 @@ namespace {
 // With no news, a record is written again once it is twice as old, within these bounds.
 constexpr Duration kSoonestRefresh = 10s;
 constexpr Duration kLatestRefresh = 1h;
-// After a longer gap nobody knows when, or whether, the episode ended.
+// After a longer gap between two runs, pressure is a new episode.
 constexpr Duration kLongestGapInIncident = kLatestRefresh + 10min;
+// If it has gone after a longer one than this, nobody knows when it ended.
+constexpr Duration kLongestGapAtEnd = 10s;
 
 // A condition that a restart has only adopted has none.
 std::optional<Signal> low_signal_of(Condition condition, const policy::Pressure& pressure) {
@@ -84,12 +86,14 @@ void IncidentRecorder::take_over() {
 void IncidentRecorder::take_over(IncidentName name, Json record) {
   if (!record["end"].is_null() || record["interrupted"] == Json(true)) return;
   const Instant now = monotonic_now();
-  if (written_in_this_boot(record) < now - kLongestGapInIncident) {
-    record.at("interrupted") = true;
-    return store(name, std::move(record));
-  }
+  const auto written_at = written_in_this_boot(record);
   Slot& slot = slots_[name.condition];
   slot.incident.emplace(name, std::move(record));
+  if (!written_at || now - *written_at > kLongestGapInIncident) {
+    slot.incident->interrupt();
+    return save_soon(slot);
+  }
+  slot.gap = now - *written_at;
   slot.opened_at = now;
   slot.refresh_at = now + kSoonestRefresh;
 }
@@ -102,22 +106,27 @@ void IncidentRecorder::step(const policy::Pressure& pressure, const config::Sett
     if ((!slot.incident || slot.incident->ended()) && is_in_trouble(condition, pressure)) {
       open(condition, pressure, settings, now);
     }
-    if (!slot.incident || slot.incident->ended()) continue;
-    if (const auto signal = slot.incident->signal()) {
-      const auto& level = pressure.signals[*signal].level;
-      if (level) slot.incident->add_reading({now, level->available});
-    }
-    // A restart knows nothing for a moment, and that ends no episode.
-    const policy::ConditionVerdict& verdict = pressure.conditions[condition];
-    const bool ends = verdict.status == ConditionStatus::False ||
-                      (verdict.status == ConditionStatus::Unknown && now >= slot.refresh_at);
-    if (ends) slot.incident->end(wall_now());
-    if (ends || now >= slot.refresh_at) save_soon(slot);
+    if (slot.incident && !slot.incident->ended()) follow(slot, pressure, now);
   }
   for (const Signal signal : kSignals) {
     const auto& level = pressure.signals[signal].level;
     if (level) recent_[signal].add({now, level->available});
   }
+}
+
+void IncidentRecorder::follow(Slot& slot, const policy::Pressure& pressure, Instant now) {
+  Incident& incident = slot.incident.value();
+  const ConditionStatus status = pressure.conditions[incident.name().condition].status;
+  if (status == ConditionStatus::True) slot.gap.reset();
+  // A restart has yet to measure, or to adopt the condition that is on the Node.
+  const bool in_doubt = slot.gap || status == ConditionStatus::Unknown;
+  const bool ends = status != ConditionStatus::True && (!in_doubt || now >= slot.refresh_at);
+  if (const auto signal = incident.signal(); signal && slot.gap <= kLongestGapAtEnd) {
+    const auto& level = pressure.signals[*signal].level;
+    if (level) incident.add_reading({now, level->available});
+  }
+  if (ends) slot.gap > kLongestGapAtEnd ? incident.interrupt() : incident.end(wall_now());
+  if (ends || now >= slot.refresh_at) save_soon(slot);
 }
 
 void IncidentRecorder::open(Condition condition, const policy::Pressure& pressure,
@@ -129,6 +138,7 @@ void IncidentRecorder::open(Condition condition, const policy::Pressure& pressur
   if (signal) onset.before = recent_[*signal].points();
   slot.incident.emplace(IncidentName{++last_number_, condition}, onset, now, wall_now());
   last_incident_ = brief_of_incident(slot.incident->to_json(now));
+  slot.gap.reset();
   slot.opened_at = now;
   slot.wants_consumers = true;
   slot.raised->Increment();
@@ -163,7 +173,9 @@ void IncidentRecorder::on_note(Signal signal, const std::string& cause,
 }
 
 void IncidentRecorder::save_all() {
-  for (Slot& slot : slots_.values) slot.unsaved |= slot.incident && !slot.incident->ended();
+  for (Slot& slot : slots_.values) {
+    slot.unsaved |= slot.incident && !slot.incident->ended() && !slot.gap;
+  }
   save_unsaved();
 }
 

@@ -38,6 +38,7 @@ class IncidentRecorder {
     std::optional<Incident> incident;  // an ended one stays for the eviction that follows a kill
     bool unsaved = false;
     bool wants_consumers = false;
+    std::optional<Duration> gap;  // since the last run wrote it, until this one sees it go on
     Instant opened_at;
     Instant refresh_at;
     prometheus::Counter* raised = nullptr;
@@ -48,6 +49,7 @@ class IncidentRecorder {
   void take_over(IncidentName name, Json record);
   void open(Condition condition, const policy::Pressure& pressure, const config::Settings& settings,
             Instant now);
+  void follow(Slot& slot, const policy::Pressure& pressure, Instant now);
   void save_soon(Slot& slot);
   void save_unsaved();
   void store(IncidentName name, Json record);

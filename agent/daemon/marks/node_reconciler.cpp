@@ -82,7 +82,7 @@ class NodeReconciler::Impl {
   // Makes at most one request, from the newest Node and the newest wish; its reply leads back here.
   void step() {
     wake_at_.reset();
-    summary_pending_ = false;
+    summary_pending_ = marks_pending_ = false;
     if (!view_.node()) {
       reporter_.node_is_gone();
     } else if (wanted_) {
@@ -130,7 +130,7 @@ class NodeReconciler::Impl {
   void write_summary(const policy::MarksSituation& situation, Instant now) {
     const auto text = summary_to_write(situation);
     summary_pending_ = text.has_value();
-    if (!text || busy_) return;
+    if (!text || busy_ || (marks_pending_ && summary_ && summary_->running)) return;
     if (std::exchange(last_summary_text_, *text) != *text) summary_writes_.reset();
     if (!due(std::max(summaries_.pace.not_before(), summary_writes_.not_before()), now)) return;
     summary_writes_.delay(now);
@@ -154,6 +154,7 @@ class NodeReconciler::Impl {
     const policy::MarksPlan plan =
         clearing ? policy::plan_clearing(situation.node, *rights_, situation.now)
                  : policy::plan_marks(situation);
+    marks_pending_ = !plan.empty();
     if (!plan.empty() && write(plan, situation.node.resource_version, now)) return;
     if (route_due) return ask_rights(situation, now);
     if (clearing && plan.empty()) cleared_ = true;
@@ -297,6 +298,7 @@ class NodeReconciler::Impl {
   std::string last_summary_text_;
   RetryPace summary_writes_{1s, 5min};  // of one text
   bool summary_pending_ = false;
+  bool marks_pending_ = false;
   Instant writes_paid_until_;
   NetworkContest contest_;
 

@@ -12,13 +12,6 @@
 #include "agent/daemon/settings/thresholds_file.h"
 
 namespace barostat::daemon {
-namespace {
-
-Amount highest_threshold_of(const policy::SignalVerdict& verdict) {
-  return std::max(policy::guard_threshold(verdict), verdict.soft ? verdict.soft->value : Amount());
-}
-
-}  // namespace
 
 TrialKeeper::TrialKeeper(const Services& services, std::string state_folder)
     : services_(services), folder_(std::move(state_folder)) {
@@ -71,7 +64,7 @@ void TrialKeeper::announce(Signal signal, const policy::TrialState& before,
   const bool on_trial = state_.trials[signal].has_value();
   gauges_[signal]->Set(on_trial ? 1 : 0);
   const std::string threshold =
-      format_amount(resource_of(signal), highest_threshold_of(pressure.signals[signal]));
+      format_amount(resource_of(signal), policy::first_threshold_of(pressure.signals[signal]));
   const std::string message =
       on_trial
           ? fmt::format("the threshold of {} was raised to {}, and is on trial for {}: {}",
@@ -86,7 +79,7 @@ void TrialKeeper::announce(Signal signal, const policy::TrialState& before,
 }
 
 std::string TrialKeeper::describe_guard(Signal signal) const {
-  const Amount guard = highest_threshold_of(evicting_.pressure.signals[signal]);
+  const Amount guard = policy::first_threshold_of(evicting_.pressure.signals[signal]);
   if (guard == Amount()) return "it taints, and evicts nothing";
   return "it taints, and pods go only under " + format_amount(resource_of(signal), guard);
 }
@@ -101,7 +94,7 @@ Json TrialKeeper::report(Instant now) const {
     list.push_back(Json::object(
         {{"signal", name_of(signal)},
          {"secondsLeft", left.count()},
-         {"evictsUnder", highest_threshold_of(evicting_.pressure.signals[signal])},
+         {"evictsUnder", policy::first_threshold_of(evicting_.pressure.signals[signal])},
          {"message",
           fmt::format("the raised threshold of {} is on trial for {} more: {}", name_of(signal),
                       format_duration(left), describe_guard(signal))}}));

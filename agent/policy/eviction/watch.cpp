@@ -94,7 +94,7 @@ void Watch::update(const Pressure& pressure, Instant calm_since, Instant now) {
     return;
 
   level_ = verdict.level;
-  highest_threshold_ = std::max(threshold_, verdict.soft ? verdict.soft->value : Amount());
+  highest_threshold_ = first_threshold_of(verdict);
   read_at_ = verdict.taken_at;
   read_only_ = verdict.read_only;
   quick_rate_.add(level_->available, read_at_);

@@ -36,7 +36,10 @@ Consumers list_consumers(Signal signal, const History& history, const std::vecto
     const Track& track = history.tracks.at(suspect.consumer);
     const Highs highs = Highs::of_consumer(track);
     const auto trend = highs.trend(noise_at(threshold));
-    const auto is_its = [&](const Leak& leak) { return leak.owner == suspect.owner; };
+    const auto is_its = [&](const Leak& leak) {
+      // A filesystem's leak is the whole's, and nobody's in particular.
+      return leak.owner == suspect.owner && condition_of(signal) != Condition::Disk;
+    };
     const bool knows_usual = suspect.usual && consumers.peaks_cover > Duration();
     consumers.all.push_back(
         {.is_pod = suspect.consumer != kRemainder && !is_service(suspect.consumer),

@@ -126,8 +126,17 @@ std::string describe_leaker(Signal signal, const Leak& leak) {
 std::optional<Headroom> headroom_of(const SignalVerdict& verdict) {
   const Amount threshold = guard_threshold(verdict);
   if (!verdict.level || threshold == Amount()) return std::nullopt;
-  const Amount first = std::max(threshold, verdict.soft ? verdict.soft->value : Amount());
-  return Headroom{verdict.level->available - first, threshold};
+  return Headroom{verdict.level->available - first_threshold_of(verdict), threshold};
+}
+
+bool is_forestalled(Signal signal, const Pressure& pressure) {
+  const SignalVerdict& own = pressure.signals[signal];
+  return !own.device.empty() && std::any_of(kSignals.begin(), kSignals.end(), [&](Signal other) {
+    const SignalVerdict& theirs = pressure.signals[other];
+    return resource_of(other) == resource_of(signal) && theirs.device == own.device &&
+           std::pair(first_threshold_of(theirs), signal) >
+               std::pair(first_threshold_of(own), other);
+  });
 }
 
 Forecast make_forecast(Signal signal, const History& history, const std::vector<Pod>& pods,

@@ -21,6 +21,9 @@ struct Headroom {
 // None if the signal is unknown, or has no threshold.
 std::optional<Headroom> headroom_of(const SignalVerdict& verdict);
 
+// Whether another signal measures the same filesystem, and has a threshold that comes first.
+bool is_forestalled(Signal signal, const Pressure& pressure);
+
 struct Leak {
   std::string owner;
   std::string consumer;    // of the owner's, the one that grows fastest

@@ -57,6 +57,7 @@ reset_guest
 guest 'barostat incidents && barostat incidents 1'
 expect_equal "$(incident '"\(.condition) \(.cause)"')" "MemoryPressure default/$leak"
 expect_equal "$(incident '.actions[] | select(.outcome == "killed").target')" "default/$leak"
+expect prints "killed default/$leak" guest barostat incidents
 expect prints 'Last incident' guest barostat status
 
 step "the API is back"

@@ -106,12 +106,25 @@ guest_clock_offset() {
   eval "exec ${COPROC[1]}>&-"
 }
 
+# A new kubelet's first report can be NotReady, seconds after the last one's Ready was read.
+restart_kubelet_until_ready() {
+  local ready='.status.conditions[] | select(.type == "Ready")' last_report
+  guest systemctl stop kubelet
+  last_report=$(node "$ready | .lastHeartbeatTime")
+  guest systemctl start kubelet
+  await 120 node_is "$ready | .status == \"True\" and .lastHeartbeatTime != \"$last_report\""
+}
+
 # configure_kubelet YAML_LINE...: adds to its config, and restarts it.
 configure_kubelet() {
   local file=/var/lib/kubelet/config.yaml
-  defer guest "[ ! -f $file.first ] || { mv $file.first $file && systemctl restart kubelet; }"
+  defer restore_kubelet_config $file
   printf '%s\n' "$@" |
     guest "cp -n $file $file.first; cat $file.first - >$file && systemctl restart kubelet"
+}
+restore_kubelet_config() {
+  guest test -f "$1.first" || return 0
+  guest mv "$1.first" "$1" && restart_kubelet_until_ready
 }
 
 # So that whatever happens next is barostat's doing. barostat takes the kubelet's thresholds as
@@ -136,8 +149,7 @@ recover_from_outage() {
   local part
   start_api
   for part in controller-manager scheduler; do control_plane stop $part && control_plane start $part; done
-  guest systemctl restart kubelet
-  await 120 condition_is Ready True
+  restart_kubelet_until_ready
 }
 
 # node JQ_FILTER. Each predicate below is false while the API server does not answer.

@@ -3,6 +3,13 @@
 # shellcheck source=tests/node/troubles.sh
 source "$TOP/tests/node/troubles.sh"
 
+# With the free pages on per-CPU lists, which barostat counts too. They can be as much as this
+# scenario's whole shortfall.
+available_mib() {
+  guest "awk '/^MemAvailable/ {kib += \$2} \$1 == \"count:\" {kib += 4 * \$2}
+    END {print int(kib / 1024)}' /proc/meminfo /proc/zoneinfo"
+}
+
 trouble() {
   local important=important-$1 batch=batch-$1 ballast=ballast-$1
   create_pod "$important" '{requests: {memory: 100Mi}}' 'priorityClassName: important'
@@ -20,6 +27,7 @@ trouble() {
   holds 5 has_room
   expect_victims ''
 
+  step "$(available_mib) MiB are available; $(guest grep MemAvailable /proc/meminfo | xargs)"
   # A fixed amount: `leave` would go on to take what the batch pod frees.
   tell "$important" "take $(($(available_mib) - THRESHOLD_MIB + 25)) 30"
   expect_first_to_go "$batch"

@@ -22,6 +22,7 @@ struct HostLayout {
   HostPath nodefs;
   HostPath imagefs;
   std::string kubelet_dir;
+  std::string runtime_dir;  // the container runtime's root
   std::string pod_logs_dir;
   std::string cgroup_root;  // the kubelet's cgroupRoot, a cgroup name; empty for none
   Runtime runtime = Runtime::Containerd;

@@ -10,12 +10,10 @@ namespace {
 
 std::string amount_cell(const Json& entry, std::string_view field) {
   const auto amount = entry[field].integer();
-  for (const Signal signal : kSignals) {
-    if (amount && name_of(signal) == entry["signal"].text()) {
-      return format_amount(resource_of(signal), Amount(*amount));
-    }
-  }
-  return "-";
+  if (!amount) return "-";
+  const std::string& signal = entry["signal"].text();
+  const bool is_count = signal.ends_with(".inodesFree") || signal == name_of(Signal::PidAvailable);
+  return is_count ? std::to_string(*amount) : format_bytes(Bytes(*amount));
 }
 
 std::string threshold_cell(const Json& entry) {

@@ -239,7 +239,7 @@ constexpr Key kKeyTable[] = {
      set_host_root},
     {"nodefs-path", "DIR", "A folder on nodefs. Default: the kubelet's folder",
      set_path<&Choices::nodefs_path>},
-    {"imagefs-path", "DIR", "A folder on imagefs. Default: the runtime's folder",
+    {"imagefs-path", "DIR", "A folder on imagefs. Default: the snapshotter's folder",
      set_path<&Choices::imagefs_path>},
     {"cni-probe", "BOOL", "Check the CNI config and its binaries. Default: true", set_cni_probe},
     {"cni-conf-dir", "DIR", "The CNI config folder. Default: the runtime's",

@@ -59,7 +59,8 @@ struct Settings {
   std::string distribution;  // kubeadm, k3s, rke2, k0s, microk8s, k8s-snap or none
   // Whether the kubelet has a threshold of its own for a signal. Empty if none was found.
   std::optional<PerSignal<bool>> kubelet_guards;
-  std::vector<std::string> notes;     // worth saying once, but no error
+  PerSignal<std::optional<ThresholdValue>> kubelet_hard;  // its thresholds for disks
+  std::vector<std::string> notes;                         // worth saying once, but no error
   std::vector<std::string> slips;     // thresholds that are valid, and hardly what was meant
   std::vector<std::string> warnings;  // something is wrong on the host, and barostat goes on
 };

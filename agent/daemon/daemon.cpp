@@ -136,7 +136,7 @@ class Daemon {
 
     metrics_.signals().publish({pressure_, sample_->stall, sample_->kubelet_memory_available,
                                 settings_.pressure.stall_threshold_share, mode(),
-                                api_trouble_.empty(), sample_->addresses});
+                                api_trouble_.empty(), sample_->addresses, sample_->log_signals});
     service_manager_.report(status_line(), now);
   }
 

@@ -25,9 +25,9 @@ Json signal_entry(std::string_view name, policy::SignalStatus status, const std:
                        {"detail", text_or_null(detail)}});
 }
 
-Json level_entry(Signal signal, const SignalThresholds& thresholds, const SignalReading& reading,
-                 const policy::SignalVerdict& verdict) {
-  Json entry = signal_entry(name_of(signal), verdict.status, reading.source,
+Json level_entry(std::string_view name, const SignalThresholds& thresholds,
+                 const std::string& source, const policy::SignalVerdict& verdict) {
+  Json entry = signal_entry(name, verdict.status, source,
                             verdict.read_only ? "the filesystem is read-only" : verdict.why_absent);
   const auto amount = [&](const std::optional<Threshold>& threshold) -> Json {
     // A share of an unknown capacity is unknown.
@@ -68,6 +68,7 @@ std::string what_would_clear(Condition condition, const config::Settings& settin
     if (verdict.status == policy::SignalStatus::Unknown) {
       needs.push_back(fmt::format("a reading of {}", name_of(signal)));
     } else if (verdict.read_only) {
+      if (resource_of(signal) == Resource::Inodes) continue;  // the same filesystem
       needs.push_back(fmt::format("a writable {}", split(name_of(signal), '.').front()));
     } else if (verdict.status == policy::SignalStatus::Low) {
       needs.push_back(fmt::format("{} more of {}",
@@ -90,8 +91,8 @@ Json pressure_report(const config::Settings& settings, const HostSample& sample,
                      const policy::Pressure& pressure) {
   Json signals = Json::array();
   for (const Signal signal : kSignals) {
-    Json entry = level_entry(signal, settings.pressure.thresholds[signal],
-                             sample.readings.signals[signal], pressure.signals[signal]);
+    Json entry = level_entry(name_of(signal), settings.pressure.thresholds[signal],
+                             sample.readings.signals[signal].source, pressure.signals[signal]);
     if (signal == Signal::MemoryAvailable) {
       const auto& figure = sample.kubelet_memory_available;
       entry.at("kubeletAvailable") = figure ? Json(*figure) : Json();
@@ -111,6 +112,10 @@ Json pressure_report(const config::Settings& settings, const HostSample& sample,
                           network ? network->message : network.why());
   cni.at("addresses") = addresses_or_null(sample.addresses);
   signals.push_back(std::move(cni));
+  for (const policy::LogSignal& log : sample.log_signals) {
+    signals.push_back(
+        level_entry(log.name, default_thresholds()[log.like], log.source, log.verdict));
+  }
 
   Json conditions;
   for (const Condition condition : kConditions) {

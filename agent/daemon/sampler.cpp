@@ -37,7 +37,7 @@ constexpr std::array<WatchedFilesystem, 2> kWatchedFilesystems{{
     {"imagefs", &probes::HostLayout::imagefs, Signal::ImagefsAvailable, Signal::ImagefsInodesFree,
      true},
 }};
-constexpr int kProbeThreads = kWatchedFilesystems.size() + 1;
+constexpr int kProbeThreads = kWatchedFilesystems.size() + 2;  // and the logs, and the CNI
 
 // Under this a filesystem is watched closely.
 Amount alert_mark(const policy::SignalVerdict& signal) {
@@ -46,6 +46,15 @@ Amount alert_mark(const policy::SignalVerdict& signal) {
     if (threshold) mark = std::max(mark, threshold->value * kNearThresholdFactor);
   }
   return mark;
+}
+
+SignalReading reading_of(const probes::FilesystemSample& found, const Reading<Level>& level,
+                         Instant taken_at) {
+  return {level, taken_at, found.read_only, found.source, found.device};
+}
+
+SignalReading unanswered(const std::string& folder) {
+  return {.level = Reading<Level>::unknown("the filesystem has not answered"), .source = folder};
 }
 
 }  // namespace
@@ -96,11 +105,24 @@ struct Sampler::Shared {
       const auto unknown = Reading<Level>::unknown(layout.runtime_unknown_why);
       return [&, found = in_doubt ? probes::FilesystemSample{unknown, unknown, false, folder.path}
                                   : probe->read()](Instant taken_at) {
-        const bool few_bytes = store_signal(
-            watched.bytes, {found.bytes, taken_at, found.read_only, found.source, found.device});
-        return store_signal(watched.inodes,
-                            {found.inodes, taken_at, false, found.source, found.device}) ||
-               few_bytes;
+        const bool few_bytes =
+            store_signal(watched.bytes, reading_of(found, found.bytes, taken_at));
+        return store_signal(watched.inodes, reading_of(found, found.inodes, taken_at)) || few_bytes;
+      };
+    });
+  }
+
+  void serve_logs() {
+    std::optional<probes::FilesystemProbe> probe;
+    std::string folder;
+    serve("logfs", [&](const probes::HostLayout& layout) -> Store {
+      if (std::exchange(folder, layout.pod_logs_dir) != layout.pod_logs_dir || !probe) {
+        probe.emplace(layout.root, probes::HostPath{folder});
+      }
+      return [this, found = probe->read()](Instant taken_at) {
+        log_bytes = reading_of(found, found.bytes, taken_at);
+        log_inodes = reading_of(found, found.inodes, taken_at);
+        return false;
       };
     });
   }
@@ -130,6 +152,8 @@ struct Sampler::Shared {
   std::function<void()> on_news;
   PerSignal<Amount> alert_marks;
   PerSignal<SignalReading> signals;
+  SignalReading log_bytes;
+  SignalReading log_inodes;
   Reading<NetworkReading> network;
   Instant network_taken_at;
   Reading<probes::AddressUse> addresses;
@@ -145,14 +169,14 @@ Sampler::Sampler(const probes::HostLayout& host, std::function<void()> on_news)
   sample_.readings.signals[Signal::PidAvailable].source = pids_.source();
   for (const auto& watched : kWatchedFilesystems) {
     for (const Signal signal : {watched.bytes, watched.inodes}) {
-      shared_->signals[signal] = {
-          .level = Reading<Level>::unknown("the filesystem has not answered"),
-          .source = (host.*watched.folder).path};
+      shared_->signals[signal] = unanswered((host.*watched.folder).path);
     }
   }
+  shared_->log_bytes = shared_->log_inodes = unanswered(host.pod_logs_dir);
   for (const auto& watched : kWatchedFilesystems) {
     std::thread([shared = shared_, &watched] { shared->serve_filesystem(watched); }).detach();
   }
+  std::thread([shared = shared_] { shared->serve_logs(); }).detach();
   std::thread([shared = shared_] { shared->serve_cni(); }).detach();
 }
 
@@ -216,6 +240,8 @@ const HostSample& Sampler::sample(const policy::PressureSettings& settings) {
       if (condition_of(signal) == Condition::Disk)
         readings.signals[signal] = shared_->signals[signal];
     }
+    readings.log_bytes = shared_->log_bytes;
+    readings.log_inodes = shared_->log_inodes;
     readings.network = shared_->network;
     readings.network_taken_at = shared_->network_taken_at;
     sample_.addresses = shared_->addresses;
@@ -237,6 +263,7 @@ const HostSample& Sampler::sample(const policy::PressureSettings& settings) {
   readings.signals[Signal::MemoryAvailable].level =
       read_memory(settings.thresholds[Signal::MemoryAvailable]);
   readings.signals[Signal::MemoryAvailable].taken_at = now;
+  sample_.log_signals = policy::judge_log_filesystem(readings, now);
   return sample_;
 }
 

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "agent/model/readings.h"
+#include "agent/policy/log_filesystem.h"
 #include "agent/policy/settings.h"
 #include "agent/policy/verdict.h"
 #include "probes/cgroup_stalls.h"
@@ -18,7 +19,8 @@ struct HostSample {
   Readings readings;
   Reading<probes::MemoryStall> stall;
   Reading<Bytes> kubelet_memory_available;
-  Reading<probes::AddressUse> addresses;  // only for show: no policy sees it
+  Reading<probes::AddressUse> addresses;       // only for show: no policy sees it
+  std::vector<policy::LogSignal> log_signals;  // likewise
 };
 
 // Runs the probes. Memory and PIDs are read on the spot. Each probe that touches a disk has a

@@ -44,12 +44,13 @@ void add_signal_state(Families& families, std::string_view signal, SignalStatus 
   }
 }
 
-void add_signal_level(Families& families, Signal signal, const policy::SignalVerdict& verdict) {
+void add_signal_level(Families& families, std::string_view signal, Resource resource,
+                      const policy::SignalVerdict& verdict) {
+  add_signal_state(families, signal, verdict.status);
   if (!verdict.level) return;
-  const Resource resource = resource_of(signal);
   const bool in_bytes = resource == Resource::Memory || resource == Resource::Disk;
   const auto add = [&](const char* what, const char* help, SeriesLabels labels, Amount amount) {
-    labels.emplace_back("signal", name_of(signal));
+    labels.emplace_back("signal", signal);
     families.add(fmt::format("signal_{}_{}", what, in_bytes ? "bytes" : name_of(resource)), help,
                  labels, static_cast<double>(amount.count()));
   };
@@ -111,8 +112,10 @@ std::vector<prometheus::MetricFamily> SignalMetrics::Collect() const {
   families.add("api_reachable", "1 while the Node exists and requests get through.", {},
                snapshot.api_reachable);
   for (const Signal signal : kSignals) {
-    add_signal_state(families, name_of(signal), pressure.signals[signal].status);
-    add_signal_level(families, signal, pressure.signals[signal]);
+    add_signal_level(families, name_of(signal), resource_of(signal), pressure.signals[signal]);
+  }
+  for (const policy::LogSignal& log : snapshot.log_signals) {
+    add_signal_level(families, log.name, resource_of(log.like), log.verdict);
   }
   add_signal_state(families, kStallSignal, pressure.stall.status);
   add_signal_state(families, kCniSignal, pressure.network);

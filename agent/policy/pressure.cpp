@@ -242,6 +242,12 @@ void weigh_stall(const PressureSettings& settings, const Readings& readings, Pre
 
 }  // namespace
 
+SignalVerdict judge_reading(const SignalThresholds& thresholds, const SignalReading& reading,
+                            Instant now) {
+  SignalState fresh;
+  return judge_signal(thresholds, fresh, reading, false, now);
+}
+
 PressureStep judge_pressure(const PressureSettings& settings, PressureState state,
                             const Readings& readings, Instant now) {
   Pressure pressure;

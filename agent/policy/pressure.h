@@ -68,4 +68,8 @@ PressureStep judge_pressure(const PressureSettings& settings, PressureState stat
 PressureState adopt_raised(PressureState state, Condition condition, ConditionVerdict verdict,
                            Instant now, bool lasted = false);
 
+// One reading, with no past.
+SignalVerdict judge_reading(const SignalThresholds& thresholds, const SignalReading& reading,
+                            Instant now);
+
 }  // namespace barostat::policy

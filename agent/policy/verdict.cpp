@@ -31,6 +31,12 @@ Signal telling_signal_of(Resource resource, const Pressure& pressure) {
   return first.value();
 }
 
+bool measure_the_same(Signal one, Signal other, const Pressure& pressure) {
+  const std::string& device = pressure.signals[one].device;
+  return resource_of(one) == resource_of(other) && !device.empty() &&
+         device == pressure.signals[other].device;
+}
+
 Amount missing_to_clear(const SignalVerdict& signal) {
   Amount missing;
   for (const auto& threshold : {signal.hard, signal.soft}) {

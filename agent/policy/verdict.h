@@ -68,6 +68,8 @@ Amount first_threshold_of(const SignalVerdict& signal);
 Amount guard_threshold(const SignalVerdict& signal);
 // Of a resource's signals, the one that is low, or else the first.
 Signal telling_signal_of(Resource resource, const Pressure& pressure);
+// Whether the two are the same resource of one filesystem.
+bool measure_the_same(Signal one, Signal other, const Pressure& pressure);
 // How much must be freed until no threshold is met.
 Amount missing_to_clear(const SignalVerdict& signal);
 

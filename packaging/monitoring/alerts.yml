@@ -87,6 +87,17 @@ groups:
           summary: "{{ $labels.instance }} has used {{ $value | humanizePercentage }} of its pod addresses."
           description: "With none left, no new pod starts there. `barostat doctor` gives the remedy."
 
+      # Nor does this: the kubelet has no signal for it.
+      - alert: BarostatLogFilesystemLow
+        expr: |
+          barostat_signal_state{signal=~"logfs.*", state="low"} == 1
+          unless on (job, instance) barostat_mode{mode="observe"} == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} is low on {{ $labels.signal }}, the filesystem of its pods' logs."
+          description: "When it is full, logs are lost and new containers may not start. `barostat check` names the mount."
+
       - alert: BarostatSettingsRefused
         expr: |
           barostat_settings_refused == 1

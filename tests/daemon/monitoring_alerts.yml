@@ -64,6 +64,17 @@ tests:
         expr: *firing
         exp_samples: [{labels: '{alertname="BarostatPodAddressesLow",instance="a",severity="warning"}', value: 1}]
 
+  - name: a log filesystem that is low warns, and a low nodefs is left to its condition
+    interval: 1m
+    input_series:
+      - {series: 'barostat_signal_state{instance="a",signal="logfs.available",state="low"}', values: 1x20}
+      - {series: 'barostat_signal_state{instance="a",signal="nodefs.available",state="low"}', values: 1x20}
+    promql_expr_test:
+      - {eval_time: 9m, expr: *firing}
+      - eval_time: 10m
+        expr: *firing
+        exp_samples: [{labels: '{alertname="BarostatLogFilesystemLow",instance="a",severity="warning"}', value: 1}]
+
   - name: taints that are not permitted give one alert
     interval: 1m
     input_series:

@@ -123,6 +123,7 @@ void examine_probes(const config::Settings& settings, Findings& findings) {
   for (const Signal signal : kSignals) {
     findings.push_back(examine_signal(settings, signal, readings.signals[signal]));
   }
+  for (Finding& finding : examine_disks(settings, sample)) findings.push_back(std::move(finding));
   findings.push_back(examine_cni(settings, readings.network));
   if (readings.network && readings.network->ready &&
       sample.addresses.health() != Health::Unsupported) {

@@ -43,6 +43,26 @@ void merge_cri_sections(ContainerdConfig& config, const Json& plugins, std::int6
   }
 }
 
+void merge_snapshotters(ContainerdConfig& config, const Json& file) {
+  const auto take = [](std::string& setting, const Json& value) {
+    if (!value.text().empty()) setting = value.text();
+  };
+  const Json& plugins = file["plugins"];
+  for (const std::string_view section : kCriSections) {
+    take(config.snapshotter, plugins[section]["containerd"]["snapshotter"]);
+  }
+  take(config.snapshotter, plugins["io.containerd.cri.v1.images"]["snapshotter"]);
+  for (const auto& [section, plugin] : plugins.members()) {
+    // Version 1 of the config has the bare name.
+    const std::size_t name_at =
+        section.starts_with(kSnapshotterPrefix) ? kSnapshotterPrefix.size() : 0;
+    take(config.snapshotter_roots[section.substr(name_at)], plugin["root_path"]);
+  }
+  for (const auto& [name, proxy] : file["proxy_plugins"].members()) {
+    take(config.snapshotter_roots[name], proxy["exports"]["root"]);
+  }
+}
+
 }  // namespace
 
 std::optional<ContainerdConfig> read_containerd_config(HostFiles& files, const std::string& main) {
@@ -56,6 +76,7 @@ std::optional<ContainerdConfig> read_containerd_config(HostFiles& files, const s
     if (i == 0) version = file["version"].integer().value_or(1);
     if (!file["root"].text().empty()) config.root = file["root"].text();
     merge_cri_sections(config, file["plugins"], version);
+    merge_snapshotters(config, file);
     for (const auto& pattern : texts_of(file["imports"])) {
       const auto whole =
           pattern.starts_with('/') ? pattern : join_path(parent_folder(path), pattern);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -17,9 +18,14 @@ struct ContainerdFolders {
 
 struct ContainerdConfig {
   std::string root;
+  std::string snapshotter = "overlayfs";
+  std::map<std::string, std::string> snapshotter_roots;  // by name, where the config moves them
   ContainerdFolders cni_conf_dirs;
   ContainerdFolders cni_bin_dirs;
 };
+
+// Starts the name of a snapshotter's section, and of its folder in containerd's root.
+constexpr std::string_view kSnapshotterPrefix = "io.containerd.snapshotter.v1.";
 
 // With its imports. None if there is no config to read.
 std::optional<ContainerdConfig> read_containerd_config(HostFiles& files, const std::string& main);

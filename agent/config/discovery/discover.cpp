@@ -51,7 +51,7 @@ void remember_processes(const NodeProcesses& running, NodeProcesses& remembered)
 
 // The file that cannot be read may name other folders than the rest do.
 void doubt_folders(RuntimeSettings& runtime) {
-  runtime.root.guessed = true;
+  runtime.images.guessed = true;
   runtime.cni_conf_dir.guessed = true;
   for (auto& folder : runtime.cni_bin_dirs) folder.guessed = true;
 }
@@ -119,7 +119,8 @@ void lay_out_host(const HostFiles& files, const Choices& choices, const Distribu
   const std::string kubelet_dir = named_dir.empty() ? distribution.kubelet_dir : named_dir;
   host.kubelet_dir = files.locate(kubelet_dir);
   host.nodefs = choose(choices.nodefs_path, {kubelet_dir, named_dir.empty()});
-  host.imagefs = choose(choices.imagefs_path, runtime.root);
+  host.imagefs = choose(choices.imagefs_path, runtime.images);
+  host.runtime_dir = files.locate(runtime.root.path);
   host.pod_logs_dir =
       files.locate(kubelet.pod_logs_dir.empty() ? "/var/log/pods" : kubelet.pod_logs_dir);
   host.cgroup_root = kubelet.cgroup_root == "/" ? "" : kubelet.cgroup_root;
@@ -199,7 +200,10 @@ ThresholdLayer discover(const Choices& choices, Settings& settings) {
                                     : distribution.node_name;
   settings.kubeconfig_candidates = kubeconfigs_to_try(files, installation);
   settings.distribution = installation.found ? distribution.name : "none";
-  if (installation.found || choices.kubelet_config) settings.kubelet_guards = kubelet.guards;
+  if (installation.found || choices.kubelet_config) {
+    settings.kubelet_guards = kubelet.guards;
+    settings.kubelet_hard = kubelet.hard;
+  }
   settings.discovered_files = files.sources();
   const auto missing = note_missing_cni_folders(files, choices);
   settings.notes = files.notes();

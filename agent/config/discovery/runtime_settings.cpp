@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "agent/base/files.h"
 #include "agent/base/text.h"
 #include "agent/config/discovery/containerd_config.h"
 #include "agent/config/discovery/snap_revision.h"
@@ -20,6 +21,7 @@ struct RuntimeFolders {
   FolderCandidates root;
   FolderCandidates cni_conf{{kUsualCniConfDir}};
   FolderCandidates cni_bin{{kUsualCniBinDir}};
+  FolderCandidates snapshotter;  // none if it is not known, or has not been made yet
 };
 
 // A relative path or a template's variable says nothing that we can follow.
@@ -76,6 +78,13 @@ RuntimeFolders containerd_folders(HostFiles& files, const RuntimeLayout& contain
     if (config->cni_bin_dirs.may_be_default) add_guess(folders.cni_bin, kUsualCniBinDir);
   }
   take_named(folders.root, {flags.value("--root")});
+
+  ContainerdConfig named = config.value_or(ContainerdConfig());
+  const probes::HostPath& root = folders.root.front();
+  const std::string usual =
+      join_path(root.path, std::string(kSnapshotterPrefix) + named.snapshotter);
+  if (files.exists(usual)) folders.snapshotter = {{usual, root.guessed}};
+  take_named(folders.snapshotter, {named.snapshotter_roots[named.snapshotter]});
   return folders;
 }
 
@@ -171,6 +180,7 @@ RuntimeSettings read_runtime_settings(HostFiles& files, const Distribution& dist
   }
   if (processes.contains(program)) settings.process = processes.at(program).source;
   settings.root = folders.root.front();
+  settings.images = folders.snapshotter.empty() ? settings.root : folders.snapshotter.front();
   settings.cni_conf_dir = choose_conf_dir(files, folders.cni_conf);
   settings.cni_bin_dirs = choose_bin_dirs(files, folders.cni_bin);
   return settings;

@@ -131,9 +131,9 @@ std::optional<Headroom> headroom_of(const SignalVerdict& verdict) {
 
 bool is_forestalled(Signal signal, const Pressure& pressure) {
   const SignalVerdict& own = pressure.signals[signal];
-  return !own.device.empty() && std::any_of(kSignals.begin(), kSignals.end(), [&](Signal other) {
+  return std::any_of(kSignals.begin(), kSignals.end(), [&](Signal other) {
     const SignalVerdict& theirs = pressure.signals[other];
-    return resource_of(other) == resource_of(signal) && theirs.device == own.device &&
+    return measure_the_same(signal, other, pressure) &&
            std::pair(first_threshold_of(theirs), signal) >
                std::pair(first_threshold_of(own), other);
   });

@@ -52,6 +52,13 @@ bool MountTable::scan(const std::function<bool(const Mount&)>& visit) const {
   return false;
 }
 
+void MountTable::for_each(const std::function<void(const Mount&)>& visit) const {
+  scan([&](const Mount& mount) {
+    visit(mount);
+    return false;
+  });
+}
+
 std::optional<Mount> MountTable::find(const std::function<bool(const Mount&)>& wanted) const {
   std::optional<Mount> found;
   scan([&](const Mount& mount) {

@@ -26,6 +26,8 @@ class MountTable {
   [[nodiscard]] std::optional<Mount> find_holding(const std::string& path) const;
   // For this process's own table. `file` is from statx with STATX_MNT_ID.
   [[nodiscard]] std::optional<Mount> find_holding(const struct statx& file) const;
+  // As far as the file can be read.
+  void for_each(const std::function<void(const Mount&)>& visit) const;
 
  private:
   // Stops when `visit` returns true. Returns false if the file fails or ends inside a line.

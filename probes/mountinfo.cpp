@@ -36,6 +36,7 @@ std::optional<Mount> parse_mount(std::string_view line) {
 
   Mount mount{.id = *id,
               .device = std::string(fields[2]),
+              .root = without_octal_escapes(fields[3]),
               .mount_point = without_octal_escapes(fields[4]),
               .type = std::string(dash[1]),
               .mount_read_only = fields[5] == "ro" || fields[5].starts_with("ro,")};

@@ -10,6 +10,7 @@ namespace barostat::probes {
 struct Mount {
   std::int64_t id = 0;
   std::string device;  // MAJOR:MINOR, the same for every mount of one filesystem
+  std::string root;    // the folder of that filesystem that is mounted
   std::string mount_point;
   std::string type;
   bool mount_read_only = false;       // this view of it, as a sandbox or a bind mount makes

@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <map>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -49,26 +48,5 @@ Result<Done> kill_pod_cgroup(const HostLayout& host, const PodCgroup& cgroup);
 // ENOENT if it has ended already.
 Result<Done> kill_container_cgroup(const HostLayout& host, const PodCgroup& pod,
                                    const std::string& container);
-
-struct DiskUse {
-  Bytes bytes;
-  Amount inodes;
-};
-
-// Each is what lies on that filesystem, so the two are equal where there is only one.
-struct PodDisk {
-  DiskUse nodefs;
-  DiskUse imagefs;
-  bool partial = false;  // the walk hit its bound: the pod holds this much at least
-};
-
-// Their paths, by the pod's UID. Only a running container names its layer, which outlives it.
-using WritableLayers = std::map<std::string, std::set<std::string>>;
-
-// Logs, emptyDirs and writable layers of each pod that has a cgroup or a folder, by UID. Walks the
-// disk, so it may block. `layers` holds those found by the last call, and is brought up to date.
-std::map<std::string, Reading<PodDisk>> measure_pod_disks(const HostLayout& host,
-
-                                                          WritableLayers& layers);
 
 }  // namespace barostat::probes

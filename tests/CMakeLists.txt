@@ -18,15 +18,18 @@ endforeach()
 
 target_link_libraries(unit_tests PRIVATE barostat_simulation)
 add_test(NAME unit COMMAND unit_tests)
-# These mostly wait, so each runs as two halves side by side.
-foreach(suite daemon cluster)
+# These mostly wait, so each runs as several parts side by side.
+function(barostat_split_suite suite parts)
   add_dependencies(${suite}_tests barostat)
-  foreach(half 0 1)
-    add_test(NAME ${suite}_${half} COMMAND ${suite}_tests)
-    set_tests_properties(${suite}_${half} PROPERTIES
-      ENVIRONMENT "GTEST_TOTAL_SHARDS=2;GTEST_SHARD_INDEX=${half}")
+  math(EXPR last "${parts} - 1")
+  foreach(part RANGE ${last})
+    add_test(NAME ${suite}_${part} COMMAND ${suite}_tests)
+    set_tests_properties(${suite}_${part} PROPERTIES
+      ENVIRONMENT "GTEST_TOTAL_SHARDS=${parts};GTEST_SHARD_INDEX=${part}")
   endforeach()
-endforeach()
+endfunction()
+barostat_split_suite(daemon 3)
+barostat_split_suite(cluster 2)
 
 include(fuzz/targets.cmake)
 include(bench/targets.cmake)

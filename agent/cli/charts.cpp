@@ -120,6 +120,10 @@ std::string consumer_table(const Json& consumers, Resource resource, bool ascii)
     if (has_history) row.push_back(sparkline(one["history"], ascii));
     if (one["leaking"] == Json(true)) row.emplace_back("LEAK");
     rows.push_back(std::move(row));
+    for (const Json& volume : one["volumes"].items()) {
+      rows.push_back(
+          {shortened_name("  " + volume["path"].text()), amount_cell(volume["usage"], resource)});
+    }
   }
   return format_table(rows);
 }

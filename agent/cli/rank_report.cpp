@@ -12,7 +12,7 @@ namespace barostat::cli {
 namespace {
 
 std::string describe_outcome(const policy::Choice& choice, const policy::Situation& situation) {
-  const std::string why = policy::describe_choice(choice, situation.ranking, situation.shortage);
+  const std::string why = policy::describe_choice(choice, situation);
   if (choice.hold != policy::Hold::None) return "No pod would go, because " + why;
   if (choice.victims.empty()) {
     return fmt::format("The largest process of {} would be killed, because {}",
@@ -20,6 +20,33 @@ std::string describe_outcome(const policy::Choice& choice, const policy::Situati
   }
   return fmt::format("{} would go first, because {}", full_name(choice.victims.front()->pod->ref),
                      why);
+}
+
+std::vector<std::pair<std::string, Amount>> folders_outside_pods(const policy::Usage& usage) {
+  std::vector<std::pair<std::string, Amount>> folders;
+  for (const auto& [consumer, use] : usage) {
+    if (!policy::names_folder(consumer) || !use) continue;
+    Amount left = use->held;
+    for (const auto& [uid, share] : use->shares) left -= uid.empty() ? Amount() : share;
+    if (left > Amount()) folders.emplace_back(policy::consumer_name(consumer, nullptr), left);
+  }
+  std::stable_sort(folders.begin(), folders.end(),
+                   [](const auto& a, const auto& b) { return a.second > b.second; });
+  return folders;
+}
+
+std::optional<Amount> charge_of(const policy::RankedPod& ranked) {
+  return ranked.usage ? std::optional(*ranked.usage + ranked.in_volumes) : std::nullopt;
+}
+
+std::string format_folder_table(const RankReport& report) {
+  constexpr std::size_t kFoldersListed = 8;
+  std::vector<TableRow> table{{"OUTSIDE PODS", "USE"}};
+  for (const auto& [name, use] : report.folders) {
+    if (table.size() > kFoldersListed) break;
+    table.push_back({name, format_amount(resource_of(report.signal), use)});
+  }
+  return table.size() > 1 ? format_table(table) + "\n" : "";
 }
 
 }  // namespace
@@ -30,7 +57,9 @@ RankReport make_rank_report(const std::vector<Pod>& pods, const policy::Usage& u
   const Resource resource = resource_of(signal);
   const policy::EvictionSettings& eviction = settings.eviction;
   const policy::Ranking ranking = policy::rank_pods(pods, usage, resource, eviction);
-  RankReport report{.signal = signal, .has_history = history && history->looked_at};
+  RankReport report{.signal = signal,
+                    .folders = folders_outside_pods(usage),
+                    .has_history = history && history->looked_at};
   policy::Choice choice;
   if (!verdict.level) {
     report.verdict = fmt::format("{} is not known ({}), so no pod would go", name_of(signal),
@@ -73,11 +102,16 @@ Json rank_json(const RankReport& report, const std::vector<std::string>& malform
                                  {"qos", name_of(ranked.pod->qos)},
                                  {"priority", ranked.pod->priority},
                                  {"request", ranked.request},
-                                 {"usage", ranked.usage},
+                                 {"usage", charge_of(ranked)},
+                                 {"volumeUsage", ranked.in_volumes},
                                  {"protected", ranked.standing == policy::Standing::Protected},
                                  {"victim", victim},
                                  {"terminating", ranked.pod->terminating},
                                  {"why", policy::explain_standing(ranked, resource)}}));
+  }
+  Json folders = Json::array();
+  for (const auto& [name, use] : report.folders) {
+    folders.push_back(Json::object({{"name", name}, {"usage", use}}));
   }
   Json skipped = Json::array();
   for (const std::string& message : malformed) skipped.push_back(message);
@@ -86,6 +120,7 @@ Json rank_json(const RankReport& report, const std::vector<std::string>& malform
                        {"verdict", report.verdict},
                        {"history", report.has_history},
                        {"pods", pods},
+                       {"folders", folders},
                        {"skipped", skipped}});
 }
 
@@ -97,12 +132,13 @@ std::string format_rank_table(const RankReport& report) {
     table.push_back({full_name(ranked.pod->ref), std::string(name_of(ranked.pod->qos)),
                      std::to_string(ranked.pod->priority),
                      ranked.request > Amount() ? format_amount(resource, ranked.request) : "-",
-                     ranked.usage ? format_amount(resource, *ranked.usage) : "unknown",
+                     ranked.usage ? format_amount(resource, *charge_of(ranked)) : "unknown",
                      victim ? "yes" : "no",
                      policy::explain_standing(ranked, resource) +
                          (ranked.pod->terminating ? "; terminating" : "")});
   }
-  return fmt::format("{}\n{}.\n", format_table(table), printable(report.verdict));
+  return fmt::format("{}\n{}{}.\n", format_table(table), format_folder_table(report),
+                     printable(report.verdict));
 }
 
 }  // namespace barostat::cli

@@ -16,7 +16,8 @@ struct RankedRow {
 struct RankReport {
   Signal signal = Signal::MemoryAvailable;
   std::vector<RankedRow> rows;
-  std::string verdict;  // whether anything would go, and why
+  std::string verdict;                                  // whether anything would go, and why
+  std::vector<std::pair<std::string, Amount>> folders;  // less the pods' shares; largest first
   bool has_history = false;
 };
 

@@ -2,11 +2,27 @@
 
 #include "agent/base/clock.h"
 #include "agent/daemon/client_options.h"
+#include "agent/daemon/eviction/disk_usage.h"
 #include "agent/daemon/eviction/history_file.h"
 #include "agent/daemon/eviction/pod_cache.h"
 #include "agent/daemon/eviction/usage_meter.h"
 
 namespace barostat::cli {
+namespace {
+
+policy::Usage survey_disk(const probes::HostLayout& host, Signal signal,
+                          const policy::SignalVerdict& verdict,
+                          const Result<policy::Histories>& histories) {
+  policy::Pressure pressure;
+  pressure.signals[signal] = verdict;
+  probes::SurveyMemory memory =
+      histories ? daemon::recall_folders(*histories) : probes::SurveyMemory();
+  probes::WalkProgress progress;
+  return daemon::disk_usage_for(
+      probes::survey_disks(host, {daemon::survey_step(pressure), true}, memory, progress), signal);
+}
+
+}  // namespace
 
 std::optional<std::vector<Pod>> known_pods(const config::Settings& settings, bool may_ask_cluster) {
   if (settings.local_dir.empty()) {
@@ -30,14 +46,13 @@ std::optional<policy::AddressedPod> last_addressed_pod(const config::Settings& s
 
 RankReport rank_on_this_node(const config::Settings& settings, const std::vector<Pod>& pods,
                              Signal signal, const policy::SignalVerdict& verdict) {
-  probes::WritableLayers layers;
+  auto histories = daemon::read_histories(settings.runtime_dir, settings.host.root);
   const policy::Usage usage =
       condition_of(signal) == Condition::Disk
-          ? daemon::disk_usage_for(probes::measure_pod_disks(settings.host, layers), signal)
+          ? survey_disk(settings.host, signal, verdict, histories)
           : daemon::CgroupMeter(resource_of(signal))
                 .measure(settings.host, daemon::find_consumer_cgroups(settings.host), {},
                          settings.eviction.order);
-  auto histories = daemon::read_histories(settings.runtime_dir, settings.host.root);
   return make_rank_report(
       pods, usage, signal, verdict, settings,
       histories ? Result<policy::History>(std::move((*histories)[signal])) : histories.error());

@@ -6,6 +6,7 @@
 #include "agent/base/files.h"
 #include "agent/base/text.h"
 #include "tests/bench/figures.h"
+#include "tests/bench/process_figures.h"
 #include "tests/support/control_plane.h"
 #include "tests/support/fake_pods.h"
 #include "tests/support/mounts.h"
@@ -76,32 +77,15 @@ class Footprint : public ClusterTest {
   }
 
   static std::string pod_path(int number) { return fmt::format("{}/pod-{}", kBenchPods, number); }
-  std::string proc_path(const std::string& name) {
-    return fmt::format("/proc/{}/{}", daemon->process().pid(), name);
-  }
-  double proc_field(const std::string& file, const std::string& key) {
-    const std::string text = "\n" + read_file(proc_path(file), mebibytes(1)).or_throw();
-    return std::stod(text.substr(text.find("\n" + key + ":")).substr(key.size() + 2));
-  }
-  double resident_mib() { return proc_field("smaps_rollup", "Rss") / 1024; }
-  double private_mib() { return proc_field("smaps_rollup", "Anonymous") / 1024; }
-  double count_in(const std::string& folder) {
-    return static_cast<double>(list_folder(proc_path(folder)).or_throw().size());
-  }
-  double cpu_seconds() {
-    double nanoseconds = 0;
-    for (const auto& task : list_folder(proc_path("task")).or_throw()) {
-      nanoseconds +=
-          std::stod(read_file(proc_path("task/" + task + "/schedstat"), kibibytes(1)).or_throw());
-    }
-    return nanoseconds / 1e9;
-  }
+  ProcessFigures figures() { return ProcessFigures(daemon->process().pid()); }
+  double resident_mib() { return figures().field("smaps_rollup", "Rss") / 1024; }
+  double private_mib() { return figures().field("smaps_rollup", "Anonymous") / 1024; }
 
   double cpu_percent_during(const std::function<void()>& work) {
-    const double before = cpu_seconds();
+    const double before = figures().cpu_seconds();
     const Instant begun = monotonic_now();
     work();
-    return 100 * (cpu_seconds() - before) / seconds_of(monotonic_now() - begun);
+    return 100 * (figures().cpu_seconds() - before) / seconds_of(monotonic_now() - begun);
   }
   // Within its request, so that it is measured and ranked, but never evicted.
   void add_fixture_cgroup(const std::string& uid) const {
@@ -112,7 +96,7 @@ class Footprint : public ClusterTest {
 
   void report_rest() {
     const std::size_t at_rest = audit_length();
-    const double written_before = proc_field("io", "write_bytes");
+    const double written_before = figures().field("io", "write_bytes");
     report("CPU over two minutes, a scrape every 15 s", cpu_percent_during([&] {
              for (int scrape = 0; scrape < 8; ++scrape) {
                std::this_thread::sleep_for(15s);
@@ -122,8 +106,9 @@ class Footprint : public ClusterTest {
            "%", 0.1);
     report("resident", resident_mib(), "MiB", 18);
     report("private (anonymous)", private_mib(), "MiB", 6);
-    report("threads", count_in("task"), "");
-    report("written to disk at rest", proc_field("io", "write_bytes") - written_before, "B", 0);
+    report("threads", figures().count_in("task"), "");
+    report("written to disk at rest", figures().field("io", "write_bytes") - written_before, "B",
+           0);
     report("kinds of request at rest", static_cast<double>(requests_since(at_rest).size()), "", 0);
   }
 
@@ -211,7 +196,7 @@ TEST_F(Footprint, UnderPressureWith1100Pods) {
            }),
            "%", 10);
   }
-  report("peak resident", proc_field("status", "VmHWM") / 1024, "MiB", 28);
+  report("peak resident", figures().field("status", "VmHWM") / 1024, "MiB", 28);
 }
 
 TEST_F(Footprint, With1100Pods) {
@@ -219,7 +204,7 @@ TEST_F(Footprint, With1100Pods) {
       1100, on_real_readings(), [&](const std::string& uid) { add_fixture_cgroup(uid); },
       with_covers({host.path("sys/fs/cgroup"), "/sys/fs/cgroup"}));
   std::this_thread::sleep_for(5s);
-  report("peak resident", proc_field("status", "VmHWM") / 1024, "MiB", 28);
+  report("peak resident", figures().field("status", "VmHWM") / 1024, "MiB", 28);
 }
 
 TEST_F(Footprint, StaysFlatThroughChurn) {
@@ -243,13 +228,13 @@ TEST_F(Footprint, StaysFlatThroughChurn) {
   };
   ASSERT_NO_FATAL_FAILURE(churn(0, 100));
   const double memory = private_mib();
-  const double threads = count_in("task");
-  const double descriptors = count_in("fd");
+  const double threads = figures().count_in("task");
+  const double descriptors = figures().count_in("fd");
   ASSERT_NO_FATAL_FAILURE(churn(100, 1100));
   report("growth over 10,000 pod changes and 1,000 cycles: memory", private_mib() - memory, "MiB",
          0.5);
-  report("threads", count_in("task") - threads, "", 0);
-  report("file descriptors", count_in("fd") - descriptors, "", 0);
+  report("threads", figures().count_in("task") - threads, "", 0);
+  report("file descriptors", figures().count_in("fd") - descriptors, "", 0);
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include <future>
 
 #include "tests/bench/figures.h"
+#include "tests/simulation/disk_families.h"
 #include "tests/simulation/families.h"
 #include "tests/simulation/forecasts.h"
 
@@ -31,6 +32,18 @@ TEST(Judgement, OfEveryFamily) {
     std::fflush(stdout);
     EXPECT_LE(percent_of_nodes(ours.failed), family.target_percent) << family.name;
     EXPECT_LE(percent_of_nodes(ours.ran_out), kMostPercentRunOut) << family.name;
+  }
+}
+
+TEST(Judgement, OfFillingDisks) {
+  fmt::print("| Family | Who may go | Target | Failed |\n|---|---|---|---|\n");
+  for (const DiskFamily& family : all_disk_families()) {
+    const auto failures = play_disks(family, kFirstJudgedSeed, kNodesInFamily);
+    const double failed = percent_of_nodes(static_cast<int>(failures.size()));
+    fmt::print("| {} | {} | {:g} | {:g} |\n", family.name, family.who_may_go, family.target_percent,
+               failed);
+    std::fflush(stdout);
+    EXPECT_LE(failed, family.target_percent) << family.name;
   }
 }
 

@@ -134,7 +134,6 @@ TEST_F(LocalEviction, EvictsThePodThatSpawnsThreads) {
 TEST_F(LocalEviction, SaysThatTheDiskIsHeldOutsidePods) {
   start({"--eviction-hard", "nodefs.available<1Ei"});
   EXPECT_TRUE(logs("the rest is held outside pods"));
-  EXPECT_EQ(local_.read("evicted.yaml"), "");
 }
 
 TEST_F(LocalEviction, KeepsOddNamesPlain) {

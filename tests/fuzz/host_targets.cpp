@@ -66,7 +66,7 @@ void check_mountinfo(std::string_view input) {
   const std::string path = "/" + std::string(input);
   const auto named = probes::parse_mount(fmt::format(
       "9 1 0:5 {0} {0} rw shared:1 - overlay {0} rw,upperdir={0}", with_octal_escapes(path)));
-  require(named == probes::Mount{9, "0:5", path, "overlay", false, false, path},
+  require(named == probes::Mount{9, "0:5", path, path, "overlay", false, false, path},
           "any path reads back, and none makes a mount read-only");
 }
 

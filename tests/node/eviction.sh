@@ -101,4 +101,24 @@ guard_disk_alone() {
   set_kubelet_thresholds_aside
   configure 'eviction-hard = memory.available<100Mi,nodefs.available<10%,imagefs.available<15%'
 }
+
+# The kubelet keeps its defaults, and barostat gets what `doctor` advises.
+guard_disk_as_advised() {
+  local advised
+  advised=$(disk_margin .remedy | cut -d'`' -f2)
+  expect_match "$advised" 'imagefs.available<23%'
+  configure "eviction-hard = $advised"
+  expect_equal "$(disk_margin .status)" ok
+  disk_trouble_since=$(guest date +%s)
+}
+disk_margin() { { guest barostat doctor -o json || true; } | jq -r ".findings[] | select(.check == \"disk-margin\") | $1"; }
+disk_free_mib() { echo $(($(guest 'stat -f -c "%a * %S" /') >> 20)); }
+
+expect_kubelet_evicted_nobody() {
+  step "$(disk_free_mib) MiB are free; the kubelet evicts under $(disk_percent_mib 15)"
+  expect not prints 'Eviction manager: (attempting|must evict|pod is evicted)' \
+    guest "journalctl -q -u kubelet --since @$disk_trouble_since"
+  expect_equal "$(api /api/v1/pods | jq '[.items[] | select(.status.reason == "Evicted")] | length')" 0
+}
+
 disk_percent_mib() { echo $(($(guest 'stat -f -c "%b * %S" /') * $1 / 100 >> 20)); }

@@ -52,7 +52,8 @@ void SimulatedNode::add(const SimulatedPod& spec) {
   const Bytes request(amount(spec.request).count());
   lives_.push_back({.spec = spec, .started_at = std::max(spec.starts_at, seconds_)});
   pods_.push_back({.ref = {"default", spec.name, spec.name},
-                   .host_uid = (is_on_host(spec) ? "/" : "") + spec.name,
+                   .host_uid = (spec.kind == Kind::Folder ? policy::kFolderPrefix : "") +
+                               (is_on_host(spec) ? "/" : "") + spec.name,
                    .owner = spec.owner,
                    .qos = spec.qos,
                    .annotated = spec.kind == Kind::AnnotatedPod,
@@ -94,9 +95,14 @@ double SimulatedNode::use_of(const Life& life, double lag) const {
   return last * std::clamp(1 - (seconds_ - lag - *frees_from) / freeing_seconds, 0.0, 1.0);
 }
 
+double SimulatedNode::volume_of(const Life& life) const {
+  const double age = std::min(seconds_, life.ends_at.value_or(seconds_)) - life.started_at;
+  return life.spec.volume && age >= 0 ? life.spec.volume(age) : 0;
+}
+
 double SimulatedNode::available() const {
   double left = room_ - host_use(seconds_);
-  for (const Life& life : lives_) left -= use_of(life, showing_seconds);
+  for (const Life& life : lives_) left -= use_of(life, showing_seconds) + volume_of(life);
   return left;
 }
 
@@ -160,6 +166,11 @@ policy::Usage SimulatedNode::measure() const {
   policy::Usage usage;
   for (std::size_t at = 0; at < lives_.size(); ++at) {
     const SimulatedPod& spec = lives_[at].spec;
+    if (spec.volume && seconds_ >= lives_[at].started_at) {
+      policy::Use volume{.held = amount(volume_of(lives_[at]))};
+      if (!pods_[at].finished) volume.shares[volume.writer = pods_[at].host_uid] = volume.held;
+      usage[policy::kFolderPrefix + "/volumes/" + spec.name] = volume;
+    }
     if (pods_[at].finished && !is_on_host(spec)) continue;
     const Amount held = amount(use_of(lives_[at], 0));
     usage[pods_[at].host_uid] =

@@ -19,7 +19,7 @@ Curve swinging(double level, double period, double phase, double depth = 0.1);
 // A garbage collector's heap: it climbs to `peak`, then drops by the share `swing`.
 Curve sawtooth(double peak, double swing, double period, double phase);
 
-enum class Kind { Pod, CriticalPod, AnnotatedPod, Service, UntouchableService };
+enum class Kind { Pod, CriticalPod, AnnotatedPod, Service, UntouchableService, Folder };
 
 struct SimulatedPod {
   std::string name;
@@ -36,6 +36,7 @@ struct SimulatedPod {
   std::chrono::seconds grace = 30s;
   bool ignores_sigterm = false;
   double starts_at = 0;  // at 0 it is running when barostat starts
+  Curve volume;          // what it has written to one, which stays when it goes
 };
 
 struct Deed {
@@ -121,6 +122,7 @@ class SimulatedNode {
   [[nodiscard]] Instant now() const;
   [[nodiscard]] Amount amount(double value) const;
   [[nodiscard]] double use_of(const Life& life, double lag) const;
+  [[nodiscard]] double volume_of(const Life& life) const;
   [[nodiscard]] std::size_t index_of(const std::string& name) const;
   [[nodiscard]] policy::Usage measure() const;
   double step();

@@ -28,6 +28,29 @@ TEST_F(RuntimeDiscoveryTest, EachVersionOfTheConfigHasItsSection) {
   EXPECT_EQ(cni_folders("version = 4\n" + cni_v3 + keys), "/net.d /bin");
 }
 
+TEST_F(RuntimeDiscoveryTest, ImagefsIsTheFolderOfTheConfiguredSnapshotter) {
+  const auto imagefs = [&](const std::string& config) {
+    host.write("etc/containerd/config.toml", config);
+    const std::string folders = runtime_folders();
+    return folders.substr(0, folders.find(' '));
+  };
+  const std::string usual = "/var/lib/containerd/io.containerd.snapshotter.v1.";
+  EXPECT_EQ(imagefs("version = 2\n"), "/var/lib/containerd?");
+  host.write(usual + "overlayfs/metadata.db", "");
+  host.write(usual + "zfs/metadata.db", "");
+  EXPECT_EQ(imagefs("version = 2\n"), usual + "overlayfs?");
+  EXPECT_EQ(
+      imagefs("version = 2\n[plugins.'io.containerd.grpc.v1.cri'.containerd]\nsnapshotter = 'zfs'"),
+      usual + "zfs?");
+  const std::string moved = "[plugins.'io.containerd.snapshotter.v1.overlayfs']\nroot_path = ";
+  EXPECT_EQ(imagefs("version = 2\n" + moved + "'/ssd'"), "/ssd");
+  EXPECT_EQ(imagefs("version = 2\n" + moved + "''"), usual + "overlayfs?");
+  EXPECT_EQ(imagefs("version = 3\n[plugins.'io.containerd.cri.v1.images']\nsnapshotter = 'stargz'\n"
+                    "[proxy_plugins.stargz.exports]\nroot = '/stargz'\n" +
+                    moved + "'/ssd'"),
+            "/stargz");
+}
+
 TEST_F(RuntimeDiscoveryTest, BinDirBeatsTheDefaultListThatADumpedConfigHas) {
   const std::string dumped = "version = 3\n" + cni_v3 + "bin_dirs = ['/opt/cni/bin']\n";
   EXPECT_EQ(cni_folders(dumped + "bin_dir = ''"), "/etc/cni/net.d? /opt/cni/bin");

@@ -74,7 +74,7 @@ TEST(LeakWarnings, AnotherPodsSpurtMakesNoLeakOfSlowGrowth) {
   EXPECT_EQ(first_warning(node), "");
 }
 
-TEST(LeakWarnings, NameAServiceReplicasThreadsAndAFilesystem) {
+TEST(LeakWarnings, NameAServiceReplicasThreadsAVolumeAndAFolder) {
   const auto warning_of = [](const std::vector<SimulatedPod>& pods, Signal signal) {
     SimulatedNode node = node_that_looks_ahead(pods, signal);
     node.run(2.5 * kAnHour);
@@ -92,7 +92,13 @@ TEST(LeakWarnings, NameAServiceReplicasThreadsAndAFilesystem) {
   EXPECT_TRUE(warning_of({{"forks", hourly_ramp(300)}}, Signal::PidAvailable)
                   .ends_with(" threads an hour"));
   EXPECT_EQ(warning_of({{"logs", hourly_ramp(300)}}, Signal::NodefsAvailable),
-            "the filesystem's use grows 300Mi an hour");
+            "pod default/logs grows 300Mi an hour");
+  EXPECT_EQ(warning_of({{.name = "db", .use = steady(1), .volume = hourly_ramp(300)}},
+                       Signal::NodefsAvailable),
+            "the volume /volumes/db of pod default/db grows 300Mi an hour");
+  EXPECT_EQ(warning_of({{.name = "var/log/journal", .use = hourly_ramp(300), .kind = Kind::Folder}},
+                       Signal::NodefsAvailable),
+            "the journal /var/log/journal grows 300Mi an hour");
 }
 
 TEST(LeakWarnings, AFilesystemThatWasCleanedUpIsFollowedAfresh) {

@@ -95,7 +95,11 @@ void DecisionLog::failed(const policy::Action& action, std::string_view kind,
 }
 
 bool DecisionLog::nothing_done(const policy::Inaction& inaction) {
-  if (!is_news(inaction.shortage, std::to_string(static_cast<int>(inaction.hold)))) return false;
+  // One folder after another may fill a disk.
+  const bool on_disk = condition_of(inaction.shortage.signal) == Condition::Disk;
+  const std::string topic =
+      fmt::format("{} {}", static_cast<int>(inaction.hold), on_disk ? inaction.cause : "");
+  if (!is_news(inaction.shortage, topic)) return false;
   const std::string message = printable(fmt::format(
       "evicting nothing because {}. Now {}", inaction.why, describe_shortage(inaction.shortage)));
   tell(Severity::Warning, "nothing", message, inaction.shortage, nullptr);

@@ -10,6 +10,7 @@
 #include "agent/daemon/eviction/eviction_metrics.h"
 #include "agent/daemon/eviction/history_keeper.h"
 #include "agent/daemon/eviction/killer.h"
+#include "agent/daemon/eviction/usage_meter.h"
 #include "agent/daemon/forecast/forecaster.h"
 #include "agent/policy/eviction/evictor.h"
 
@@ -22,9 +23,6 @@ constexpr Duration kKillRetry = 500ms;
 // Looks take a sixteenth of the loop's time at most, outside an emergency.
 constexpr int kRestPerLook = 15;
 constexpr Duration kLongestRest = 1s;
-
-constexpr std::array kDiskSignals{Signal::NodefsAvailable, Signal::ImagefsAvailable,
-                                  Signal::NodefsInodesFree, Signal::ImagefsInodesFree};
 
 EvictionFailure eviction_failure_of(client::Failure failure) {
   using client::Failure;
@@ -89,7 +87,7 @@ class EvictionManager::Impl {
         metrics_(services.registry),
         workloads_(services.registry),
         decisions_(services.record_event, incidents),
-        walker_(services),
+        walker_(services, recall_folders(evictor_.histories())),
         forecaster_(services, evictor_, cache_, workloads_),
         cache_(services, settings.runtime_dir, chores_, [this] { count_pods(); }) {
     count_pods();
@@ -104,6 +102,7 @@ class EvictionManager::Impl {
     if (settings.host == host_) return;
     host_ = settings.host;
     killer_.emplace(settings);
+    walker_.distrust_survey();
   }
 
   void step(const policy::Pressure& pressure, Mode mode, bool taints_permitted, Instant now) {
@@ -125,10 +124,10 @@ class EvictionManager::Impl {
     if (mode == Mode::Evict) {
       if (const auto action = evictor_.follow_up(cache_.pods(), now)) evict(*action);
     }
-    const auto disks = walker_.take(now);
-    look_at_disks(disks, now);
+    const bool walked = walker_.step(pressure, now);
+    look_at_disks(walked, now);
     forecaster_.step(pressure, now);
-    answer_top(pressure, disks, now);
+    answer_top(pressure, walked, now);
     const auto& signals = pressure.signals.values;
     const bool in_shortage = std::any_of(signals.begin(), signals.end(), [](const auto& signal) {
       return policy::met_threshold(signal) != nullptr;
@@ -173,34 +172,39 @@ class EvictionManager::Impl {
     }
   }
 
-  // A walk that only `top` has asked for is no look, and the next look does not wait out its rest.
-  void look_at_disks(const std::optional<PodDisks>& disks, Instant now) {
-    const bool is_look = disks && std::exchange(walk_wanted_, false);
-    if (disks) last_walk_was_look_ = is_look;
+  void look_at_disks(bool walked, Instant now) {
+    const auto any_disk = [](const auto& test) {
+      return std::any_of(kDiskSignals.begin(), kDiskSignals.end(), test);
+    };
+    if (!walked && !any_disk([&](Signal signal) { return evictor_.wants_usage(signal, now); }))
+      return;
     for (const Signal signal : kDiskSignals) {
-      if (is_look) {
-        const policy::Usage usage = disk_usage_for(*disks, signal);
-        carry_out(evictor_.decide(signal, cache_.pods(), usage, now), {}, now);
-      } else if (evictor_.wants_usage(signal, now)) {
-        walk_wanted_ = true;
-        if (!std::exchange(last_walk_was_look_, true)) walker_.end_rest();
-        walker_.request(host_, now);
+      if (!walked && !walker_.survey_stands()) break;
+      const policy::Usage usage = disk_usage_for(walker_.survey(), signal);
+      const policy::Decision decision = evictor_.decide(signal, cache_.pods(), usage, now);
+      // Free space also stands still while one frees what another takes.
+      if (decision.action && !walked && mode_ == Mode::Evict) {
+        walker_.distrust_survey();
+      } else {
+        carry_out(decision, {}, now);
       }
     }
+    if (walked || (walker_.survey_stands() && !walker_.can_complete_survey(now))) return;
+    walker_.request(host_, any_disk([&](Signal signal) { return evictor_.is_short(signal); }), now);
   }
 
-  void answer_top(const policy::Pressure& pressure, const std::optional<PodDisks>& disks,
-                  Instant now) {
+  void answer_top(const policy::Pressure& pressure, bool walked, Instant now) {
     std::erase_if(top_questions_, [&](const TopQuestion& question) {
       const Signal signal = forecaster_.signal_for(question.resource, pressure);
       const policy::SignalVerdict& verdict = pressure.signals[signal];
       policy::Usage usage;
       if (condition_of(signal) != Condition::Disk) {
         usage = CgroupMeter(question.resource).measure_wholes(host_, find_consumer_cgroups(host_));
-      } else if (disks) {
-        usage = disk_usage_for(*disks, signal);
+      } else if (walked) {
+        usage = disk_usage_for(walker_.survey(), signal);
       } else if (verdict.level) {
-        walker_.request(host_, now);
+        walker_.distrust_survey();
+        walker_.request(host_, true, now);
         return now - question.asked_at > kPatienceWithWalk;
       }
       question.reply(forecaster_.top(signal, verdict, usage, now));
@@ -343,8 +347,6 @@ class EvictionManager::Impl {
   WorkloadMetrics workloads_;
   DecisionLog decisions_;
   DiskWalker walker_;
-  bool walk_wanted_ = false;
-  bool last_walk_was_look_ = true;
   Forecaster forecaster_;
   bool pods_were_listed_ = false;
   std::vector<TopQuestion> top_questions_;

@@ -49,8 +49,11 @@ void fields_of(policy::Track& track, auto& field) {
   field("climbsSince", track.climbs_since);
   field("trough", track.trough);
   field("roseAt", track.rose_at);
+  field("roseEarlierAt", track.rose_earlier_at);
   field("killedWith", track.killed_with);
   field("containers", track.containers);
+  field("shares", track.shares);
+  field("pod", track.pod);
 }
 
 // Tracks have lines of their own, so that no tree of the whole is ever built.
@@ -60,7 +63,6 @@ void fields_of(policy::History& history, auto& field) {
   field("available", history.available);
   field("signalLagsSince", history.signal_lags_since);
   field("reprieves", history.reprieves);
-  field("whole", history.whole);
   field("leakedAt", history.leaked_at);
 }
 
@@ -70,6 +72,7 @@ struct FieldWriter {
   void operator()(const char* key, auto& value) { json.append(key, of(value)); }
 
   static Json of(bool value) { return value; }
+  static Json of(std::string& value) { return value; }
   static Json of(Amount value) { return value; }
   static Json of(Instant value) { return value.time_since_epoch().count(); }
   template <class T>
@@ -106,6 +109,7 @@ struct FieldParser {
     return json.integer().value_or(0);
   }
   void into(bool& value) { value = json == Json(true); }
+  void into(std::string& value) { value = json.text(); }
   void into(Amount& value) { value = Amount(integer()); }
   void into(Instant& value) {
     value = Instant(Duration(integer()));

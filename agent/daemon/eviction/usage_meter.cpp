@@ -33,15 +33,6 @@ UseReading thread_use_of(const probes::PodCgroup& cgroup) {
   return threads ? policy::Use{.held = *threads} : UseReading::absent_like(threads);
 }
 
-UseReading disk_use_of(const Reading<probes::PodDisk>& disk, Signal signal) {
-  if (!disk) return UseReading::absent_like(disk);
-  const bool nodefs = signal == Signal::NodefsAvailable || signal == Signal::NodefsInodesFree;
-  const probes::DiskUse& use = nodefs ? disk->nodefs : disk->imagefs;
-  const Amount held = resource_of(signal) == Resource::Disk ? amount_of(use.bytes) : use.inodes;
-  return policy::Use{
-      .held = held, .by_kubelet = held, .outlives_kill = held, .partial = disk->partial};
-}
-
 }  // namespace
 
 Cgroups find_consumer_cgroups(const probes::HostLayout& host) {
@@ -93,12 +84,6 @@ policy::Usage CgroupMeter::measure_wholes(const probes::HostLayout& host,
     usage[consumer] =
         resource_ == Resource::Pids ? thread_use_of(cgroup) : memory_use_of(cgroup, with_swap);
   }
-  return usage;
-}
-
-policy::Usage disk_usage_for(const PodDisks& disks, Signal signal) {
-  policy::Usage usage;
-  for (const auto& [uid, disk] : disks) usage[uid] = disk_use_of(disk, signal);
   return usage;
 }
 

@@ -12,7 +12,6 @@
 namespace barostat::daemon {
 
 using Cgroups = std::map<std::string, probes::PodCgroup>;  // by consumer
-using PodDisks = std::map<std::string, Reading<probes::PodDisk>>;
 
 // Never waits on a disk.
 Cgroups find_consumer_cgroups(const probes::HostLayout& host);
@@ -35,9 +34,6 @@ class CgroupMeter {
   Resource resource_;
   std::map<std::string, policy::Use> parts_;
 };
-
-// What lies on the filesystem of one of the four disk signals.
-policy::Usage disk_usage_for(const PodDisks& disks, Signal signal);
 
 // "NAME (PID N) with AMOUNT", for memory or PIDs: the largest process that is in none of
 // `measured`. Empty if it holds less than `least`. Reads all of /proc.

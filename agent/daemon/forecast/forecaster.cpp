@@ -72,6 +72,9 @@ void Forecaster::warn(Signal signal, const policy::Leak& leak) {
   } else if (policy::is_service(leak.consumer)) {
     fields.emplace_back("UNIT", policy::unit_of(leak.consumer));
   }
+  if (policy::names_folder(leak.consumer)) {
+    fields.emplace_back("FOLDER", policy::consumer_name(leak.consumer, nullptr));
+  }
   log(Severity::Warning, message, fields);
   services_.record_event(std::move(event));
   warnings_[signal]->Increment();

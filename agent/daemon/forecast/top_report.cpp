@@ -3,13 +3,19 @@
 namespace barostat::daemon {
 
 Json consumer_json(const policy::Consumer& consumer) {
-  return Json::object({{"kind", consumer.is_pod ? "pod" : "host"},
-                       {"name", consumer.name},
-                       {"owner", consumer.workload.starts_with("Pod/") ? "" : consumer.workload},
-                       {"usage", consumer.use},
-                       {"usual", consumer.usual},
-                       {"growthPerHour", consumer.growth_per_hour},
-                       {"leaking", consumer.leaking}});
+  Json entry =
+      Json::object({{"kind", consumer.is_pod ? "pod" : "host"},
+                    {"name", consumer.name},
+                    {"owner", consumer.workload.starts_with("Pod/") ? "" : consumer.workload},
+                    {"usage", consumer.use},
+                    {"usual", consumer.usual},
+                    {"growthPerHour", consumer.growth_per_hour},
+                    {"leaking", consumer.leaking}});
+  for (const auto& [path, share] : consumer.volumes) {
+    if (!entry.has("volumes")) entry.append("volumes", Json::array());
+    entry.at("volumes").push_back(Json::object({{"path", path}, {"usage", share}}));
+  }
+  return entry;
 }
 
 Json top_report(Signal signal, const policy::SignalVerdict& verdict,

@@ -11,8 +11,6 @@ constexpr Duration kLately = 10min;
 constexpr int kWeightOfNewHighs = 3;
 // Older growth counts only above the request, which tells a leak that paused from a warm cache.
 constexpr Duration kLongAgo = 1h;
-// A cause has a quarter of all growth, so that each of three leaks is one, and a quarter of T.
-constexpr int kCauseOneIn = 4;
 // The least lead that counts, where there is no time for more.
 constexpr int kLeadOneIn = 16;
 // Growth by under a fifth of its usual use may be a swing that the history has not seen yet.
@@ -53,6 +51,7 @@ struct Member {
   const Track* track;
   const RankedPod* ranked;
   Baseline baseline;
+  const RankedPod* behind_folder;
 };
 
 struct Owner {
@@ -88,7 +87,8 @@ std::vector<Owner> group_by_owner(const History& history, const Ranking& ranking
     const RankedPod* ranked = listed[consumer];
     const Baseline baseline = baseline_of(track, ranked ? ranked->request : Amount(), now);
     Owner& owner = by_name[ranked ? workload_of(*ranked->pod) : consumer];
-    owner.members.push_back({&consumer, &track, ranked, baseline});
+    owner.members.push_back(
+        {&consumer, &track, ranked, baseline, track.pod.empty() ? nullptr : listed[track.pod]});
     owner.use += track.use;
     owner.usual += baseline.usual;
     owner.lead += track.lead.share;
@@ -118,7 +118,14 @@ double shared_ratio(const std::vector<Owner>& owners) {
 
 bool is_growing(const Track& track) { return track.rose_at > track.seen_at - kStillGrowing; }
 
-Cause cause_from(const Owner& owner, const Usage& usage, Amount threshold) {
+// It has risen from one look under the threshold to this one, and that was its pod's doing.
+bool is_still_written(const Track& folder, const Use& use, const Shortage& shortage) {
+  return folder.rose_at == folder.seen_at && folder.rose_earlier_at >= shortage.began_at &&
+         use.writer == folder.pod;
+}
+
+Cause cause_from(const Owner& owner, const Usage& usage, const Shortage& shortage) {
+  const Amount threshold = shortage.threshold;
   const auto weight = [](const Member& one) {
     return std::tuple(!one.track->killed_with, score_of(one, 1), one.track->lead.share);
   };
@@ -129,7 +136,7 @@ Cause cause_from(const Owner& owner, const Usage& usage, Amount threshold) {
   const Amount growth = std::max(track.use - top.baseline.usual, track.lead.share);
   const auto use = usage.find(*top.consumer);
   return {.consumer = *top.consumer,
-          .ranked = top.ranked,
+          .ranked = top.ranked ? top.ranked : top.behind_folder,
           .why_untouchable = use == usage.end() ? "" : use->second->why_untouchable,
           .growth = growth,
           .usual = track.use - growth,
@@ -139,6 +146,8 @@ Cause cause_from(const Owner& owner, const Usage& usage, Amount threshold) {
           .leads = owner.lead * kLeadOneIn >= threshold,
           .starting = top.baseline.starting,
           .sustained = track.climbs_since < track.high_at - kLongestBurst,
+          .still_written = top.behind_folder != nullptr && growth * kCauseOneIn >= threshold &&
+                           is_still_written(track, *use->second, shortage),
           .owner = owner.name,
           .owner_use = owner.use};
 }
@@ -167,9 +176,10 @@ struct Field {
   }
 };
 
-Field weigh_owners(const History& history, const Ranking& ranking) {
+Field weigh_owners(const History& history, const Ranking& ranking, Resource resource) {
   Field field{group_by_owner(history, ranking, history.looked_at.value())};
-  const double ratio = shared_ratio(field.owners);
+  // A pod's files start from nothing, so their ratios are huge and say nothing of load.
+  const double ratio = has_last_resort(resource) ? shared_ratio(field.owners) : 1;
   for (Owner& owner : field.owners) {
     for (const Member& member : owner.members) {
       const double discount = member.ranked ? ratio : 1;
@@ -194,6 +204,18 @@ const Owner* find_cause(const Field& field, Amount least) {
   return leaks ? leader : nullptr;
 }
 
+// To name a folder costs no pod, so it takes no more than that folders made most of the new highs.
+const Owner* leading_folder(const Field& field, Amount noise) {
+  const Owner* first = nullptr;
+  Amount lead;
+  for (const Owner& owner : field.owners) {
+    if (!names_folder(owner.name)) continue;
+    lead += owner.lead;
+    if (first == nullptr || owner.lead > first->lead) first = &owner;
+  }
+  return lead > noise && lead * 2 > field.sum(&Owner::lead) ? first : nullptr;
+}
+
 // Its growth is small for its size, and another's is half as large.
 bool may_be_a_swing(const Owner& cause, const Field& field) {
   return cause.growth * kSwingOneIn < cause.usual &&
@@ -205,12 +227,20 @@ bool may_be_a_swing(const Owner& cause, const Field& field) {
 // Growth that no eviction would undo is no cover for a leak that came later.
 bool overtakes(const Owner& latest_owner, const Cause& latest, const std::optional<Cause>& cause,
                const Shortage& shortage) {
-  const RankedPod* pod = cause ? cause->ranked : nullptr;
+  const bool in_folder = cause && names_folder(cause->consumer);
+  if (in_folder && cause->still_written && cause->ranked->standing != Standing::Protected)
+    return false;
+  const RankedPod* pod = cause && !in_folder ? cause->ranked : nullptr;
   if (pod && pod->standing == Standing::Candidate && !cause->killed &&
       (!shortage.at_floor() || pod->use.kill_frees_most())) {
     return false;
   }
   if (!latest.growing) return false;
+  // A disk has no last resort to wait for.
+  if (condition_of(shortage.signal) == Condition::Disk) {
+    return names_folder(latest.consumer) ||
+           (latest.ranked && latest_owner.growth * kCauseOneIn >= shortage.threshold);
+  }
   // Every pod grows as it starts, so that takes twice as much.
   if (latest.ranked && latest_owner.growth >= shortage.threshold / (latest.starting ? 1 : 2))
     return true;
@@ -228,8 +258,8 @@ bool any_pod_rises(const Field& field) {
 
 }  // namespace
 
-std::vector<Suspect> line_up(const History& history, const Ranking& ranking) {
-  const Field field = weigh_owners(history, ranking);
+std::vector<Suspect> line_up(const History& history, const Ranking& ranking, Resource resource) {
+  const Field field = weigh_owners(history, ranking, resource);
   std::multimap<std::tuple<Amount, Amount, Amount>, Suspect, std::greater<>> by_weight;
   for (const Owner& owner : field.owners) {
     for (const Member& member : owner.members) {
@@ -252,7 +282,7 @@ std::vector<Suspect> line_up(const History& history, const Ranking& ranking) {
 
 Blame assign_blame(const History& history, const Usage& usage, const Ranking& ranking,
                    const Shortage& shortage) {
-  const Field field = weigh_owners(history, ranking);
+  const Field field = weigh_owners(history, ranking, resource_of(shortage.signal));
   const Amount least = std::max(shortage.threshold / kCauseOneIn, Amount(1));
   const Amount pods_lead = field.sum(&Owner::live_lead, true);
   Blame blame{
@@ -262,13 +292,14 @@ Blame assign_blame(const History& history, const Usage& usage, const Ranking& ra
   const bool has_time = shortage.emergency == Emergency::None && !shortage.thrashing;
   const bool may_doubt = has_time && shortage.lasted < kLongestDoubt;
   const Owner* owner = find_cause(field, least);
+  if (owner == nullptr) owner = leading_folder(field, noise_at(shortage.threshold));
   if (owner != nullptr) {
-    blame.cause = cause_from(*owner, usage, shortage.threshold);
+    blame.cause = cause_from(*owner, usage, shortage);
     blame.too_early = may_doubt && may_be_a_swing(*owner, field);
   }
   if (const Owner* driver = field.majority(&Owner::live_lead);
       driver && driver != owner && !field.is_mostly_shared()) {
-    const Cause latest = cause_from(*driver, usage, shortage.threshold);
+    const Cause latest = cause_from(*driver, usage, shortage);
     if (overtakes(*driver, latest, blame.cause, shortage)) return {.cause = latest};
     if (!latest.starting && (owner ? may_doubt && latest.growing && !blame.cause->growing
                                    : has_time && shortage.lasted < kLately)) {

@@ -13,16 +13,17 @@ namespace barostat::policy {
 // An owner, by the one of its consumers that has grown most.
 struct Cause {
   std::string consumer;
-  const RankedPod* ranked = nullptr;  // null for a service, the remainder, or an unlisted pod
+  const RankedPod* ranked = nullptr;  // the listed pod that it is, or that answers for the folder
   std::string why_untouchable;        // a service's
   Amount growth;
   Amount usual;
   std::optional<Instant> rose_at;
   bool growing = false;
   bool killed = false;
-  bool leads = false;      // it has made most of the latest new highs
-  bool starting = false;   // it has not had a usual use yet
-  bool sustained = false;  // its growth has gone on for too long to be a burst
+  bool leads = false;          // it has made most of the latest new highs
+  bool starting = false;       // it has not had a usual use yet
+  bool sustained = false;      // its growth has gone on for too long to be a burst
+  bool still_written = false;  // a folder that its pod goes on filling under the threshold
 
   std::string owner;
   Amount owner_use;
@@ -45,7 +46,7 @@ struct Suspect {
 };
 
 // All of the latest look, the likeliest cause first.
-std::vector<Suspect> line_up(const History& history, const Ranking& ranking);
+std::vector<Suspect> line_up(const History& history, const Ranking& ranking, Resource resource);
 
 // `history` has just recorded `usage`.
 Blame assign_blame(const History& history, const Usage& usage, const Ranking& ranking,

@@ -143,6 +143,11 @@ bool is_in_vain(const Choice& others, const Situation& situation) {
 Choice for_cause(const Situation& situation, const Blame& blame) {
   const Cause& cause = blame.cause.value();
   const RankedPod* pod = cause.ranked;
+  // No eviction frees a folder, and no request covers one. All that helps is to stop its writer.
+  if (names_folder(cause.consumer)) {
+    const bool goes = cause.still_written && pod->standing != Standing::Protected;
+    return goes ? the_cause_itself(situation, cause) : Choice{.hold = Hold::CauseOutOfReach};
+  }
   if (pod != nullptr && pod->standing == Standing::Candidate) {
     return lower_pods_once(situation, cause, pod->priority)
         .value_or(the_cause_itself(situation, cause));
@@ -170,12 +175,27 @@ Choice for_cause(const Situation& situation, const Blame& blame) {
              : Choice{.hold = Hold::CauseOutOfReach};
 }
 
+// The growth may be older than the history, as after a reboot. A pod's volume is then a likelier
+// cause than a smaller pod, and any folder is likelier than a pod that is too small to be one.
+bool a_folder_is_likelier(const RankedPod& victim, const Situation& situation) {
+  const bool is_small = victim.use.held * kCauseOneIn < situation.shortage.threshold;
+  return std::any_of(situation.usage.begin(), situation.usage.end(), [&](const auto& entry) {
+    const auto& [consumer, use] = entry;
+    return names_folder(consumer) && use && use->held > victim.use.held &&
+           (is_small || !situation.history.tracks.at(consumer).pod.empty());
+  });
+}
+
 Choice for_no_cause(const Situation& situation, const Blame& blame) {
   const Shortage& shortage = situation.shortage;
   Choice choice = to_save_the_node(situation);
   if (choice.hold == Hold::TooLittleHeld) return choice;
   if (!shortage.given && !shortage.thrashing && !blame.pods_are_growing && !blame.pods_swing_up) {
     return {.hold = Hold::Steady};
+  }
+  if (!blame.pods_are_growing && !choice.victims.empty() &&
+      a_folder_is_likelier(*choice.victims.front(), situation)) {
+    return {.hold = Hold::FoldersHoldMore};
   }
   const bool on_disk = condition_of(shortage.signal) == Condition::Disk;
   return on_disk && shortage.lasted < kImageCleanUp ? Choice{.hold = Hold::ImageCleanUp} : choice;

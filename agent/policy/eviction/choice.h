@@ -26,6 +26,7 @@ enum class Hold {
   Steady,
   CauseOutOfReach,
   TooLittleHeld,
+  FoldersHoldMore,
   ImageCleanUp,
   Refused,
   Stuck,

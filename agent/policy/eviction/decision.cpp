@@ -11,9 +11,11 @@ namespace barostat::policy {
 namespace {
 
 constexpr std::size_t kPodsShown = 5;
+constexpr std::size_t kFoldersShown = 3;
 
 std::string describe_growth(const Cause& cause, Resource resource) {
   const std::string text = "grew by " + format_amount(resource, cause.growth);
+  if (names_folder(cause.consumer)) return text;
   if (cause.starting || cause.usual <= Amount()) return text + " since it started";
   return text + " beyond its usual " + format_amount(resource, cause.usual);
 }
@@ -41,9 +43,23 @@ std::string describe_holdings(const Ranking& ranking, const Shortage& shortage) 
       format_amount(resource, by_candidates));
 }
 
+std::string describe_folder_cause(const Cause& cause, const std::string& growth) {
+  if (cause.ranked == nullptr) {
+    return fmt::format("the growth is outside pods, in {}, which {}",
+                       describe_folder(cause.consumer, nullptr), growth);
+  }
+  return fmt::format(
+      "the growth is in {}, which {}. {}", describe_folder(cause.consumer, cause.ranked->pod),
+      growth,
+      cause.ranked->standing == Standing::Protected
+          ? "That pod is protected"
+          : "The data would stay, so that pod goes only if it is seen to go on filling it");
+}
+
 // Where the growth is.
 std::string describe_cause(const Cause& cause, const Ranking& ranking, Resource resource) {
   const std::string growth = describe_growth(cause, resource);
+  if (names_folder(cause.consumer)) return describe_folder_cause(cause, growth);
   if (cause.ranked != nullptr) {
     return fmt::format("the growth is in the {}pod {}, which {}",
                        cause.ranked->standing == Standing::Protected ? "protected " : "",
@@ -81,6 +97,9 @@ std::string describe_hold(const Choice& choice, const Ranking& ranking, const Sh
     case Hold::CauseOutOfReach:
       return describe_cause(choice.cause.value(), ranking, resource_of(shortage.signal));
     case Hold::TooLittleHeld: return describe_holdings(ranking, shortage);
+    case Hold::FoldersHoldMore:
+      return "no pod is growing, and the one that would go holds less than a folder that no "
+             "eviction frees";
     case Hold::ImageCleanUp: return "the kubelet's image clean-up gets a minute first";
     case Hold::Refused:
       return "a disruption budget shields " + pod + ", or a webhook or policy does";
@@ -109,7 +128,38 @@ std::string unit_of(const std::string& service) { return service.substr(service.
 std::string consumer_name(const std::string& consumer, const Pod* pod) {
   if (pod != nullptr) return full_name(pod->ref);
   if (is_service(consumer)) return unit_of(consumer);
+  if (consumer.starts_with(kDeletedPrefix)) return "(deleted, held by " + folder_of(consumer) + ")";
+  if (names_folder(consumer)) return folder_of(consumer);
   return consumer == kRemainder ? "(the rest)" : "(UID " + consumer + ")";
+}
+
+std::string describe_folder(const std::string& consumer, const Pod* pod) {
+  const std::string name = folder_of(consumer);
+  if (pod != nullptr) return fmt::format("the volume {} of pod {}", name, full_name(pod->ref));
+  if (consumer.starts_with(kDeletedPrefix)) return "the deleted data that " + name + " holds open";
+  if (consumer.starts_with(kImagesPrefix)) return "the image store " + name;
+  return (name.ends_with("/log/journal") ? "the journal " : "the folder ") + name;
+}
+
+std::string describe_largest_folders(const Usage& usage, const Ranking& ranking,
+                                     Resource resource) {
+  std::multimap<Amount, std::string, std::greater<>> by_size;
+  for (const auto& entry : usage) {
+    const Reading<Use>& use = entry.second;
+    if (!names_folder(entry.first) || !use) continue;
+    const auto owner = std::find_if(ranking.begin(), ranking.end(), [&](const RankedPod& ranked) {
+      const auto share = use->shares.find(ranked.pod->host_uid);
+      return share != use->shares.end() && share->second * 2 > use->held;
+    });
+    by_size.emplace(use->held,
+                    describe_folder(entry.first, owner == ranking.end() ? nullptr : owner->pod));
+  }
+  std::vector<std::string> largest;
+  for (const auto& [size, folder] : by_size) {
+    if (largest.size() == kFoldersShown) break;
+    largest.push_back(fmt::format("{} in {}", format_amount(resource, size), folder));
+  }
+  return join(largest, ", ");
 }
 
 std::string describe_target(const Action& action) {
@@ -133,13 +183,25 @@ std::string describe_emergency(Emergency emergency) {
   return "it has done so for " + format_duration(kThrashingEmergency);
 }
 
-std::string describe_choice(const Choice& choice, const Ranking& ranking,
-                            const Shortage& shortage) {
-  if (choice.hold != Hold::None) return describe_hold(choice, ranking, shortage);
-  const Resource resource = resource_of(shortage.signal);
+std::string describe_choice(const Choice& choice, const Situation& situation) {
+  const Ranking& ranking = situation.ranking;
+  const Resource resource = resource_of(situation.shortage.signal);
+  if (choice.hold != Hold::None) {
+    const std::string why = describe_hold(choice, ranking, situation.shortage);
+    const bool names_none = !choice.cause || choice.cause->consumer == kRemainder;
+    const std::string largest = names_none && choice.hold != Hold::ReadOnly
+                                    ? describe_largest_folders(situation.usage, ranking, resource)
+                                    : "";
+    return largest.empty() ? why : fmt::format("{} ({})", why, largest);
+  }
   const auto& cause = choice.cause;
   if (choice.victims.empty()) return "its unit " + describe_growth(cause.value(), resource);
   const std::string standing = explain_standing(*choice.victims.front(), resource);
+  if (choice.cause_pays && names_folder(cause->consumer)) {
+    return fmt::format(
+        "it is filling its volume {}, which {}. The data stays: the eviction only stops the fall",
+        folder_of(cause->consumer), describe_growth(*cause, resource));
+  }
   if (choice.cause_pays)
     return fmt::format("it {} ({})", describe_growth(*cause, resource), standing);
   std::string text =

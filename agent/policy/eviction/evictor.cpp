@@ -50,7 +50,7 @@ Action action_for(Method method, const Choice& choice, const Situation& situatio
       .shortage = situation.shortage,
       .ends_cause = choice.cause_pays,
       .cause = name_of_cause(choice),
-      .why_this_pod = describe_choice(choice, situation.ranking, situation.shortage),
+      .why_this_pod = describe_choice(choice, situation),
       .top_of_ranking = describe_top(situation.ranking, resource_of(situation.shortage.signal))};
   const History& history = situation.history;
   if (const auto track = history.tracks.find(consumer); track != history.tracks.end()) {
@@ -70,8 +70,7 @@ Decision inaction_for(const Choice& choice, const Situation& situation) {
   if (choice.hold == Hold::Watching) return {};
   const bool unaccounted =
       choice.hold == Hold::CauseOutOfReach && choice.cause->consumer == kRemainder;
-  return {.inaction = Inaction{situation.shortage, choice.hold,
-                               describe_choice(choice, situation.ranking, situation.shortage),
+  return {.inaction = Inaction{situation.shortage, choice.hold, describe_choice(choice, situation),
                                unaccounted, name_of_cause(choice)}};
 }
 
@@ -109,7 +108,6 @@ void Evictor::update(const Pressure& pressure, Powers powers, Instant now) {
       relief->came_at = now;
     watch_of(signal).update(pressure,
                             relief ? relief->came_at.value_or(relief->acted_at) : Instant(), now);
-    watch_of(signal).record_whole(histories_[signal], now);
     if (pressure.conditions[condition_of(signal)].status == ConditionStatus::False) {
       lane.blamed.reset();
     }

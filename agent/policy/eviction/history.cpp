@@ -39,6 +39,13 @@ Track begin_track(Amount first_use, bool born, Instant now) {
           .trough = first_use};
 }
 
+// A folder neither swings nor warms up, so its first size is its usual one.
+Track begin_folder_track(Amount first_use, Instant now) {
+  Track track = begin_track(first_use, false, now);
+  track.spans.front().start = std::max(now - kLongestSwing, Instant());
+  return track;
+}
+
 // Two spans become one when they are older than they are long: 30 are left at most.
 void coarsen(std::vector<Span>& spans, Instant now) {
   if (now - spans[1].start > kHistoryLength && spans.size() > 2) spans.erase(spans.begin());
@@ -56,6 +63,15 @@ void coarsen(std::vector<Span>& spans, Instant now) {
   }
 }
 
+void record_use(std::vector<Span>& spans, Amount use, Instant now) {
+  if (now - spans.back().start >= kShortestSpan) {
+    spans.push_back({now});
+    coarsen(spans, now);
+  }
+  Span& open = spans.back();
+  open.lowest_peak = open.peak = std::max(open.peak, use);
+}
+
 void extend(Track& track, Amount use, Amount threshold, Instant now) {
   // What we killed starts afresh, or a leak that keeps coming back would pass for a swing.
   const bool ended = track.killed_with > use * 2;
@@ -68,7 +84,7 @@ void extend(Track& track, Amount use, Amount threshold, Instant now) {
   if ((settles && track.born) || now - track.high_at > kHistoryLength) track.lead.share = {};
   track.settled = track.settled || settles;
   if (use > track.trough + noise_at(threshold)) {
-    track.rose_at = now;
+    track.rose_earlier_at = std::exchange(track.rose_at, now);
     track.killed_with.reset();
   }
   if (track.rose_at == now || use < track.trough) track.trough = use;
@@ -113,13 +129,35 @@ void record_containers(Track& track, const Use& use, bool found_running, Amount 
   share_out(gains, threshold);
 }
 
-Amount held_by_departed(const History& history, const Usage& usage) {
-  Amount held;
+// What a newcomer may have taken over, and so has not grown by.
+struct Released {
+  Amount by_pods;     // or services, that have gone
+  Amount by_folders;  // as when a volume is set apart from the folder around it
+};
+
+Released released_since_last_look(const History& history, const Usage& usage) {
+  Released released;
   for (const auto& [consumer, track] : history.tracks) {
-    const bool left = consumer != kRemainder && !usage.contains(consumer);
-    if (left && track.seen_at == history.looked_at) held += track.use;
+    if (consumer == kRemainder || track.seen_at != history.looked_at) continue;
+    const auto found = usage.find(consumer);
+    if (found == usage.end()) {
+      (names_folder(consumer) ? released.by_folders : released.by_pods) += track.use;
+    } else if (names_folder(consumer) && found->second) {
+      released.by_folders += std::max(track.use - found->second->size(), Amount());
+    }
   }
-  return held;
+  return released;
+}
+
+// Its writer, or else the pod with the largest share; but none whose share is too small for a
+// cause.
+std::string pod_behind(const Use& folder, Amount threshold) {
+  std::pair<std::string, Amount> chosen;
+  for (const auto& [uid, share] : folder.shares) {
+    const bool is_it = folder.writer.empty() ? share > chosen.second : uid == folder.writer;
+    if (is_it && !uid.empty()) chosen = {uid, share};
+  }
+  return chosen.second >= std::min(threshold / kCauseOneIn, folder.held / 2) ? chosen.first : "";
 }
 
 Amount measure_remainder(History& history, const Usage& usage, const Level& level, Instant now) {
@@ -141,20 +179,11 @@ Amount measure_remainder(History& history, const Usage& usage, const Level& leve
 
 Amount noise_at(Amount threshold) { return std::min(threshold / kNoiseOneIn, kMostNoise); }
 
-void record_use(std::vector<Span>& spans, Amount use, Instant now) {
-  if (spans.empty() || now - spans.back().start >= kShortestSpan) {
-    spans.push_back({now});
-    if (spans.size() > 1) coarsen(spans, now);
-  }
-  Span& open = spans.back();
-  open.lowest_peak = open.peak = std::max(open.peak, use);
-}
-
 void record_look(History& history, const Usage& usage, const Level& level, Amount threshold,
                  Instant now) {
   const bool watched = history.looked_at && now - *history.looked_at <= kLongestGap;
   if (!history.looked_at) history.began_at = now;
-  Amount taken_over = held_by_departed(history, usage);
+  Released released = released_since_last_look(history, usage);
   Gains gains;
   const auto record = [&](const std::string& consumer, const Reading<Use>& use) {
     Track& track =
@@ -163,11 +192,17 @@ void record_look(History& history, const Usage& usage, const Level& level, Amoun
     const Amount size = use->size();
     const bool found_running = track.spans.empty() && !track.born;
     if (track.spans.empty()) {
-      track = begin_track(track.born ? std::min(taken_over, size) : size, track.born, now);
+      const bool is_folder = names_folder(consumer);
+      Amount& taken_over = is_folder ? released.by_folders : released.by_pods;
+      const Amount first_use = track.born ? std::min(taken_over, size) : size;
+      track =
+          is_folder ? begin_folder_track(first_use, now) : begin_track(first_use, track.born, now);
       taken_over -= std::min(taken_over, size);
     }
     extend(track, size, threshold, now);
     record_containers(track, *use, found_running, threshold);
+    track.shares = use->shares;
+    track.pod = pod_behind(*use, threshold);
     const Amount gain = raise_high(track.lead, size, threshold);
     const bool dropped = size < track.lead.high - noise_at(threshold);
     if (dropped || now - track.high_at > kLongestPause) track.climbs_since = Instant::max();
@@ -177,7 +212,9 @@ void record_look(History& history, const Usage& usage, const Level& level, Amoun
     }
     gains.emplace_back(&track.lead, gain);
   };
-  record(kRemainder, Use{.held = measure_remainder(history, usage, level, now)});
+  if (!usage.contains(kRemainder)) {
+    record(kRemainder, Use{.held = measure_remainder(history, usage, level, now)});
+  }
   for (const auto& [consumer, use] : usage) record(consumer, use);
   share_out(gains, threshold);
 

@@ -47,8 +47,11 @@ struct Track {
   Instant climbs_since;  // it has made new highs since then, with no drop
   Amount trough;         // the least since rose_at
   std::optional<Instant> rose_at;
-  std::optional<Amount> killed_with;  // its use at a kill, until it rises again
+  std::optional<Instant> rose_earlier_at;  // the time before that
+  std::optional<Amount> killed_with;       // its use at a kill, until it rises again
   std::map<std::string, Lead> containers;
+  std::map<std::string, Amount> shares;  // a folder's, as in its Use
+  std::string pod;                       // the UID that answers for a folder; empty for none
 
   bool operator==(const Track&) const = default;
 };
@@ -70,8 +73,7 @@ struct History {
   std::optional<Instant> signal_lags_since;
   std::map<std::string, Track> tracks;
   std::map<std::string, Reprieve> reprieves;  // by owner
-  std::vector<Span> whole;                   // a filesystem's use, which is known between walks too
-  std::map<std::string, Instant> leaked_at;  // by owner: when it was last found to leak
+  std::map<std::string, Instant> leaked_at;   // by owner: when it was last found to leak
 
   bool operator==(const History&) const = default;
 };
@@ -84,7 +86,10 @@ constexpr Duration kReprieveLifetime = 1h;
 // No collector frees two thirds of its heap: that is a restart, or the end of a job.
 constexpr int kRestartLeavesOneIn = 3;
 
-void record_use(std::vector<Span>& spans, Amount use, Instant now);
+// A cause has a quarter of all growth, so that each of three leaks is one, and a quarter of T.
+constexpr int kCauseOneIn = 4;
+
+// The remainder is worked out from `level`, unless `usage` has it.
 void record_look(History& history, const Usage& usage, const Level& level, Amount threshold,
                  Instant now);
 void record_kill(History& history, const std::string& consumer);

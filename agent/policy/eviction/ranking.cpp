@@ -58,6 +58,21 @@ std::string explain_protection(Protection protection) {
   return fmt::format("protected: annotated {}", kProtectAnnotation);
 }
 
+std::string explain_own_use(const RankedPod& ranked, Resource resource) {
+  if (ranked.standing == Standing::Protected) return explain_protection(ranked.protection);
+  if (!ranked.usage) return "spared: its use cannot be measured: " + ranked.why_unmeasured;
+  const Amount usage = *ranked.usage;
+  const std::string spared = ranked.standing == Standing::WithinRequest ? "spared: " : "";
+  if (usage == Amount()) return spared + "uses none";
+  if (ranked.request == Amount()) {
+    const bool can_request = resource == Resource::Memory || resource == Resource::Disk;
+    return fmt::format("uses {}{}", format_amount(resource, usage),
+                       can_request ? " and requests none" : "");
+  }
+  if (usage <= ranked.request) return spared + "within its request";
+  return format_amount(resource, usage - ranked.request) + " over its request";
+}
+
 }  // namespace
 
 Protection protection_of(const Pod& pod, const EvictionSettings& settings) {
@@ -88,6 +103,11 @@ std::string workload_of(const Pod& pod) {
 
 Ranking rank_pods(const std::vector<Pod>& pods, const Usage& usage, Resource resource,
                   const EvictionSettings& settings) {
+  std::map<std::string, Amount> in_volumes;
+  for (const auto& [consumer, use] : usage) {
+    if (!use) continue;
+    for (const auto& [uid, share] : use->shares) in_volumes[uid] += share;
+  }
   std::vector<std::pair<RankKey, RankedPod>> keyed;
   keyed.reserve(pods.size());
   for (const Pod& pod : pods) {
@@ -103,6 +123,7 @@ Ranking rank_pods(const std::vector<Pod>& pods, const Usage& usage, Resource res
       ranked.why_unmeasured = found->second.why();
     } else {
       ranked.use = *found->second;
+      if (in_volumes.contains(pod.host_uid)) ranked.in_volumes = in_volumes.at(pod.host_uid);
       ranked.usage =
           settings.order == EvictionOrder::Kubelet ? ranked.use.by_kubelet : ranked.use.size();
     }
@@ -124,18 +145,9 @@ Ranking rank_pods(const std::vector<Pod>& pods, const Usage& usage, Resource res
 }
 
 std::string explain_standing(const RankedPod& ranked, Resource resource) {
-  if (ranked.standing == Standing::Protected) return explain_protection(ranked.protection);
-  if (!ranked.usage) return "spared: its use cannot be measured: " + ranked.why_unmeasured;
-  const Amount usage = *ranked.usage;
-  const std::string spared = ranked.standing == Standing::WithinRequest ? "spared: " : "";
-  if (usage == Amount()) return spared + "uses none";
-  if (ranked.request == Amount()) {
-    const bool can_request = resource == Resource::Memory || resource == Resource::Disk;
-    return fmt::format("uses {}{}", format_amount(resource, usage),
-                       can_request ? " and requests none" : "");
-  }
-  if (usage <= ranked.request) return spared + "within its request";
-  return format_amount(resource, usage - ranked.request) + " over its request";
+  const std::string own = explain_own_use(ranked, resource);
+  if (ranked.in_volumes == Amount()) return own;
+  return fmt::format("{}, beside {} in volumes", own, format_amount(resource, ranked.in_volumes));
 }
 
 }  // namespace barostat::policy

@@ -25,6 +25,7 @@ struct RankedPod {
   Amount request;
   std::optional<Amount> usage;  // the measure that the order goes by
   Use use;                      // zero when unmeasured
+  Amount in_volumes;            // beside that, and not freed by an eviction
   std::string why_unmeasured;
 };
 

@@ -12,6 +12,8 @@ constexpr Amount kHighestMemoryFloor = amount_of(mebibytes(200));
 constexpr int kThresholdsOfThrashing = 4;
 
 Amount floor_of(Signal signal, Amount threshold, Amount unusable) {
+  // Just above the kubelet's threshold, where barostat's has the margin that `doctor` advises.
+  if (condition_of(signal) == Condition::Disk) return threshold - threshold / 4;
   const Amount floor = std::max(threshold / 2, std::min(threshold, unusable));
   return signal == Signal::MemoryAvailable ? std::min(floor, kHighestMemoryFloor) : floor;
 }

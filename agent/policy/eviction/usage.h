@@ -8,7 +8,7 @@
 
 namespace barostat::policy {
 
-// How much of one resource a pod or a host service has.
+// How much of one resource a pod, a host service or a folder has.
 struct Use {
   Amount held;           // what ending it would free
   Amount by_kubelet;     // the kubelet's measure: working set, or processes
@@ -17,6 +17,10 @@ struct Use {
   bool partial = false;  // not all of it could be measured
   std::map<std::string, Amount> containers;  // their sizes, by cgroup name, without the sandbox
   std::string why_untouchable;               // a service's; empty if it may be killed
+  // A folder's, by UID: the pods' parts of it, and the pod behind its latest growth. The empty UID
+  // is the host.
+  std::map<std::string, Amount> shares;
+  std::string writer;
 
   // What it answers for: a leak cannot hide in zram, and a return from there is no growth.
   [[nodiscard]] Amount size() const { return held + swapped; }
@@ -24,10 +28,24 @@ struct Use {
   [[nodiscard]] bool kill_frees_most() const { return outlives_kill * 2 <= held; }
 };
 
-// By consumer: a pod's UID on the host, whether or not the API lists it, or a service's cgroup.
+// By consumer: a pod's UID on the host, whether or not the API lists it; a service's cgroup; or a
+// folder's path after a prefix.
 using Usage = std::map<std::string, Reading<Use>>;
 
 inline bool is_service(const std::string& consumer) { return consumer.starts_with('/'); }
+
+// No eviction frees these. A volume is a folder too, so that its history outlasts its pods.
+inline const std::string kFolderPrefix = "folder:";
+inline const std::string kImagesPrefix = "images:";
+inline const std::string kDeletedPrefix = "deleted:";  // before the host's process that holds them
+
+inline bool names_folder(const std::string& consumer) {
+  return consumer.starts_with(kFolderPrefix) || consumer.starts_with(kImagesPrefix) ||
+         consumer.starts_with(kDeletedPrefix);
+}
+inline std::string folder_of(const std::string& consumer) {
+  return consumer.substr(consumer.find(':') + 1);
+}
 
 // The consumer that has what no other accounts for.
 inline const std::string kRemainder;

@@ -31,8 +31,8 @@ struct LookIntervals {
   Duration after_news;
 };
 constexpr LookIntervals kCgroupLooks{30s, 10s, 1s, 100ms};
-// Disks are walked only near a threshold.
-constexpr LookIntervals kDiskLooks{Duration::max(), 5min, 10s, 1s};
+// A look at a disk takes a walk only if its free space has moved.
+constexpr LookIntervals kDiskLooks{30s, 30s, 10s, 1s};
 // A look is also due when the signal has moved by T/16, or by an eighth of its room above 2T.
 constexpr int kLooksPerThreshold = 16;
 constexpr int kLooksPerHeadroom = 8;
@@ -151,7 +151,6 @@ bool Watch::wants_look(const History& history, bool expectant, Duration rest, In
   const LookIntervals& intervals = on_disk() ? kDiskLooks : kCgroupLooks;
   const Amount available = level_->available;
   const Amount headroom = available - highest_threshold_ * 2;
-  if (on_disk() && headroom >= Amount() && !shortage_ && !expectant) return false;
   if (!history.looked_at) return true;
 
   if (shortage_ && shortage_->emergency != Emergency::None &&
@@ -179,10 +178,6 @@ bool Watch::record(History& history, const Usage& usage, Instant now) {
     lowest_looked_at_ = std::min(lowest_looked_at_.value_or(level_->available), level_->available);
   }
   return true;
-}
-
-void Watch::record_whole(History& history, Instant now) const {
-  if (level_ && on_disk()) record_use(history.whole, level_->capacity - level_->available, now);
 }
 
 void Watch::acted(Instant now) {

@@ -41,8 +41,6 @@ class Watch {
                                 Instant now) const;
   // False if the signal is unknown or has no threshold, and so nothing was recorded.
   bool record(History& history, const Usage& usage, Instant now);
-  // What a filesystem holds in all, which takes no walk to know.
-  void record_whole(History& history, Instant now) const;
   void acted(Instant now);
 
   [[nodiscard]] const std::optional<Shortage>& shortage() const { return shortage_; }

@@ -1,6 +1,7 @@
 // Who uses a resource, and how that changes: for `top`, incidents and the metrics of workloads.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -14,7 +15,7 @@ constexpr std::size_t kPeaksShown = 16;
 
 struct Consumer {
   bool is_pod = false;
-  std::string name;            // NAMESPACE/NAME, or a unit
+  std::string name;            // NAMESPACE/NAME, a unit or a folder
   std::string namespace_name;  // empty unless it is a listed pod
   std::string workload;        // likewise
   Amount use;
@@ -22,6 +23,7 @@ struct Consumer {
   std::optional<Amount> growth_per_hour;
   bool leaking = false;
   std::vector<std::optional<Amount>> peaks;  // of equal parts of the time; none before it started
+  std::map<std::string, Amount> volumes;     // the parts of a pod's use that outlast it, by path
 };
 
 struct Consumers {

@@ -45,14 +45,15 @@ std::vector<Leak> growing_owners(Signal signal, const History& history,
   std::map<std::string, Growth> by_owner;
   for (const auto& [name, track] : history.tracks) {
     if (track.seen_at != history.looked_at) continue;
-    const auto trend = Highs::of_consumer(track).trend(noise_at(headroom.threshold));
+    const auto trend = Highs(track, signal, headroom.threshold).trend(noise_at(headroom.threshold));
     if (!trend) continue;
     const std::string& consumer = name;
+    const std::string& uid = names_folder(consumer) ? track.pod : consumer;
     const auto listed = std::find_if(pods.begin(), pods.end(), [&](const Pod& pod) {
-      return pod.host_uid == consumer && !pod.finished;
+      return pod.host_uid == uid && !pod.finished;
     });
     const Pod* pod = listed == pods.end() ? nullptr : &*listed;
-    Growth& growth = by_owner[pod ? workload_of(*pod) : consumer];
+    Growth& growth = by_owner[pod && uid == consumer ? workload_of(*pod) : consumer];
     add_growth(growth, consumer, pod, *trend);
     if (signal == Signal::MemoryAvailable && pod && pod->memory_limit && growth.may_take) {
       *growth.may_take += amount_of(*pod->memory_limit) - track.use;
@@ -67,13 +68,6 @@ std::vector<Leak> growing_owners(Signal signal, const History& history,
       owners.push_back(std::move(growth.leak));
   }
   return owners;
-}
-
-// Pods' files are walked only near a threshold, which is too late for a warning.
-std::vector<Leak> growing_filesystem(const History& history, Amount threshold, Instant now) {
-  const auto trend = Highs::of_filesystem(history.whole, threshold, now).trend(noise_at(threshold));
-  if (!trend) return {};
-  return {{.owner = kRemainder, .consumer = kRemainder, .consumers = 1, .trend = *trend}};
 }
 
 // Of all that have gone on for half as long as `age`: another's short spurt is no evidence.
@@ -110,6 +104,8 @@ Amount to_two_figures(Resource resource, Amount amount) {
 }
 
 std::string describe_leaker(Signal signal, const Leak& leak) {
+  if (names_folder(leak.consumer))
+    return describe_folder(leak.consumer, leak.pod ? &*leak.pod : nullptr);
   if (leak.pod && leak.consumers > 1) {
     return fmt::format("{} in {}, with {} pods here,", workload_name(*leak.pod),
                        leak.pod->ref.namespace_name, leak.consumers);
@@ -117,7 +113,7 @@ std::string describe_leaker(Signal signal, const Leak& leak) {
   if (leak.pod) return "pod " + full_name(leak.pod->ref);
   if (is_service(leak.consumer)) return unit_of(leak.consumer);
   if (leak.consumer != kRemainder) return "the pod with the UID " + leak.consumer;
-  return condition_of(signal) == Condition::Disk ? "the filesystem's use"
+  return condition_of(signal) == Condition::Disk ? "the use outside all pods and measured folders"
                                                  : "the use outside all pods and services";
 }
 
@@ -141,9 +137,7 @@ bool is_forestalled(Signal signal, const Pressure& pressure) {
 
 Forecast make_forecast(Signal signal, const History& history, const std::vector<Pod>& pods,
                        Headroom headroom, Instant now) {
-  const std::vector<Leak> owners = condition_of(signal) == Condition::Disk
-                                       ? growing_filesystem(history, headroom.threshold, now)
-                                       : growing_owners(signal, history, pods, headroom);
+  const std::vector<Leak> owners = growing_owners(signal, history, pods, headroom);
   Forecast forecast;
   if (headroom.room <= Amount() || !owners.empty()) {
     forecast.time_to_threshold =

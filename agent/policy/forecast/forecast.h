@@ -27,7 +27,7 @@ bool is_forestalled(Signal signal, const Pressure& pressure);
 struct Leak {
   std::string owner;
   std::string consumer;    // of the owner's, the one that grows fastest
-  std::optional<Pod> pod;  // that consumer's
+  std::optional<Pod> pod;  // that consumer's, or the one that answers for the folder
   int consumers = 0;       // that grow
   Trend trend;             // of them all
   Duration time_left{};

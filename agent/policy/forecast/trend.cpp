@@ -34,30 +34,24 @@ Duration time_to_grow(Amount amount, Amount per_hour) {
 
 Duration Trend::age() const { return time_to_grow(rise, per_hour); }
 
-template <class StartsAfresh>
-Highs::Highs(const std::vector<Span>& spans, Instant now, StartsAfresh starts_afresh) {
+Highs::Highs(const Track& track, Signal signal, Amount threshold) {
+  const std::vector<Span>& spans = track.spans;
+  const auto starts_afresh = [&](Amount high, Amount peak) {
+    return peak < high / kRestartLeavesOneIn ||
+           (condition_of(signal) == Condition::Disk && high - peak > threshold / 2);
+  };
   points_.reserve(spans.size());
   for (std::size_t at = 0; at < spans.size(); ++at) {
     const Amount peak = spans[at].peak;
     if (!points_.empty() && starts_afresh(points_.back().high, peak)) points_.clear();
-    points_.push_back({at + 1 < spans.size() ? spans[at + 1].start : now,
+    points_.push_back({at + 1 < spans.size() ? spans[at + 1].start : track.seen_at,
                        points_.empty() ? peak : std::max(peak, points_.back().high)});
   }
-}
-
-Highs Highs::of_consumer(const Track& track) {
-  Highs highs(track.spans, track.seen_at,
-              [](Amount high, Amount peak) { return peak < high / kRestartLeavesOneIn; });
   // Only the end of each span is a point, and that leaves a young track with too few.
-  const std::size_t count = highs.points_.size();
-  if (count > 0 && count <= 2 && count == track.spans.size() && !track.born) {
-    highs.points_.insert(highs.points_.begin(), {track.spans.front().start, track.first_use});
+  const std::size_t count = points_.size();
+  if (count > 0 && count <= 2 && count == spans.size() && !track.born) {
+    points_.insert(points_.begin(), {spans.front().start, track.first_use});
   }
-  return highs;
-}
-
-Highs Highs::of_filesystem(const std::vector<Span>& spans, Amount threshold, Instant now) {
-  return {spans, now, [&](Amount high, Amount peak) { return high - peak > threshold / 2; }};
 }
 
 Amount Highs::high_at(Instant time) const {

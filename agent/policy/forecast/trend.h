@@ -22,10 +22,8 @@ Duration time_to_grow(Amount amount, Amount per_hour);
 // The highest use over time. A swing under it is no growth.
 class Highs {
  public:
-  // Since the consumer last restarted.
-  static Highs of_consumer(const Track& track);
-  // Since half a threshold was last cleaned up.
-  static Highs of_filesystem(const std::vector<Span>& spans, Amount threshold, Instant now);
+  // Since the consumer last restarted, or on a disk, since half a threshold was last cleaned up.
+  Highs(const Track& track, Signal signal, Amount threshold);
 
   // The longest that goes on until now, and has risen by more than `noise`.
   [[nodiscard]] std::optional<Trend> trend(Amount noise) const;
@@ -38,8 +36,6 @@ class Highs {
     Amount high;
   };
 
-  template <class StartsAfresh>
-  Highs(const std::vector<Span>& spans, Instant now, StartsAfresh starts_afresh);
   [[nodiscard]] Amount high_at(Instant time) const;
 
   std::vector<Point> points_;  // oldest first

@@ -29,11 +29,13 @@ policy::Histories busy_histories(Instant now) {
                    .climbs_since = Instant::max(),
                    .trough = Amount(11),
                    .rose_at = now - 4us,
+                   .rose_earlier_at = now - 6us,
                    .killed_with = Amount(12),
-                   .containers = {{"main", {Amount(13), Amount(14)}}}}},
+                   .containers = {{"main", {Amount(13), Amount(14)}}},
+                   .shares = {{"", Amount(18)}, {"uid", Amount(19)}},
+                   .pod = "uid"}},
                  {policy::kRemainder, {.use = Amount(-15)}}},
       .reprieves = {{"shop/ReplicaSet/web", {now - 5us, Amount(16), Amount(17), true}}},
-      .whole = {{now - 6us, Amount(19), Amount(18)}},
       .leaked_at = {{"shop/ReplicaSet/web", now - 1us}}};
   return histories;
 }

@@ -1,4 +1,4 @@
-#include "probes/disk_walk.h"
+#include "probes/disk/walk.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -8,35 +8,35 @@
 #include <memory>
 #include <unordered_set>
 
+#include "agent/base/clock.h"
 #include "agent/base/files.h"
 
 namespace barostat::probes {
 namespace {
 
-constexpr std::int64_t kStatBlockBytes = 512;
+// Beyond these, which take 4Mi to remember, each link to a file counts.
+constexpr std::size_t kMostLinkedFiles = 100'000;
+constexpr std::int64_t kNamesPerLookAtClock = 256;
 
 using OpenFolder = std::unique_ptr<DIR, int (*)(DIR*)>;
-
-// Asks no server and triggers no automount, so that a dead mount inside the tree does no harm.
-bool look_at_entry(int folder, const char* name, struct statx& about) {
-  return statx(folder, name, AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT | AT_STATX_DONT_SYNC,
-               STATX_TYPE | STATX_NLINK | STATX_INO | STATX_BLOCKS, &about) == 0;
-}
 
 // The pod goes on changing its files during the walk.
 bool entry_has_changed() { return errno == ENOENT || errno == ENOTDIR || errno == ELOOP; }
 
 class TreeWalk {
  public:
-  TreeWalk(const struct statx& top, const WalkBounds& bounds) : top_(top), left_(bounds) {}
+  TreeWalk(const struct statx& top, const WalkBounds& bounds, const Landmarks& landmarks,
+           WalkProgress& progress)
+      : top_(top), left_(bounds), landmarks_(landmarks), progress_(progress) {}
 
   // On failure returns false, with errno set.
   bool add(int parent, const char* name, const struct statx& about, int depth) {
-    if (depth > 0 && starts_a_mount(about)) return true;
+    const FileId id = id_of(about);
+    if (depth > 0 && (starts_a_mount(about) || landmarks_.tops.contains(id))) return true;
     const bool is_directory = S_ISDIR(about.stx_mode);
-    if (!is_directory && about.stx_nlink > 1 && !linked_.insert(about.stx_ino).second) return true;
-    total_.use.bytes += Bytes(static_cast<std::int64_t>(about.stx_blocks)) * kStatBlockBytes;
-    total_.use.inodes += Amount(1);
+    if (!is_directory && about.stx_nlink > 1 && was_counted(id)) return true;
+    total_.use += use_of(about);
+    if (landmarks_.sought.contains(id)) total_.found[id] = use_of(about);
     if (!is_directory) return true;
     if (depth >= left_.depth || --left_.folders < 0) {
       total_.partial = true;
@@ -55,10 +55,24 @@ class TreeWalk {
   [[nodiscard]] const TreeUse& total() const { return total_; }
 
  private:
+  bool was_counted(FileId file) {
+    return linked_.size() < kMostLinkedFiles ? !linked_.insert(file.inode).second
+                                             : linked_.contains(file.inode);
+  }
+
+  bool may_go_on() {
+    const bool asks = left_.may_be_cut_short && left_.names % kNamesPerLookAtClock == 0;
+    return progress_.step() && (!asks || monotonic_now() < progress_.deadline());
+  }
+
   bool add_entries(DIR* folder, int depth) {
     for (errno = 0; const dirent* entry = readdir(folder); errno = 0) {
       const std::string_view name = entry->d_name;
       if (name == "." || name == "..") continue;
+      if (!may_go_on()) {
+        errno = ETIMEDOUT;
+        return false;
+      }
       if (--left_.names < 0 || left_.folders < 0) {
         total_.partial = true;
         return true;
@@ -88,16 +102,27 @@ class TreeWalk {
 
   struct statx top_;
   WalkBounds left_;
+  const Landmarks& landmarks_;
+  WalkProgress& progress_;
   std::unordered_set<std::uint64_t> linked_;
   TreeUse total_;
 };
 
 }  // namespace
 
-Result<TreeUse> measure_tree(const std::string& path, const WalkBounds& bounds) {
+bool look_at_entry(int folder, const char* name, struct statx& about, bool follow_link) {
+  return statx(folder, name,
+               (follow_link ? 0 : AT_SYMLINK_NOFOLLOW) | AT_NO_AUTOMOUNT | AT_STATX_DONT_SYNC,
+               STATX_TYPE | STATX_MODE | STATX_NLINK | STATX_INO | STATX_BLOCKS | STATX_MNT_ID,
+               &about) == 0;
+}
+
+Result<TreeUse> measure_tree(const std::string& path, const WalkBounds& bounds,
+                             const Landmarks& landmarks, WalkProgress& progress) {
+  if (!progress.enter(path)) return Error{path + " does not answer"};
   struct statx top {};
   if (!look_at_entry(AT_FDCWD, path.c_str(), top)) return errno_error(path);
-  TreeWalk walk(top, bounds);
+  TreeWalk walk(top, bounds, landmarks, progress);
   if (!walk.add(AT_FDCWD, path.c_str(), top, 0)) return errno_error(path);
   return walk.total();
 }

@@ -1,0 +1,36 @@
+// Who has written what a folder holds, worked out from one walk of it to the next. No I/O.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "probes/disk/open_files.h"
+#include "probes/disk/walk.h"
+
+namespace barostat::probes {
+
+struct Ledger {
+  std::optional<DiskUse> use;
+  std::map<std::string, DiskUse> shares;  // of each party; the rest is unclaimed
+  std::map<std::string, Bytes> latest;    // the last of the growth, by the party that made it
+  // As the last walk found them.
+  std::map<FileId, DiskUse> open_files;
+  std::map<std::string, Bytes> written;
+};
+
+// A file's growth goes to the party that has it open for writing. That of closed files goes to the
+// one of the `mounters` that can have written it, if only one can. What is still unclaimed goes to
+// a lone mounter, and where there are several, to the host. Growth of `window` outdates what was
+// latest.
+void enter_walk(Ledger& ledger, const TreeUse& tree, const std::set<std::string>& mounters,
+                const Activity& activity, Bytes window);
+// The share of a pod that has gone passes to the next that mounts the folder, but not to one that
+// was there beside it.
+void enter_departures(Ledger& ledger, const std::set<std::string>& running);
+
+// The pod that has made most of the latest growth; empty if none has.
+std::string writer_in(const Ledger& ledger);
+
+}  // namespace barostat::probes

@@ -1,0 +1,71 @@
+#include "probes/disk/pod_mounts.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "agent/base/files.h"
+#include "probes/host_paths.h"
+#include "probes/mount_table.h"
+
+namespace barostat::probes {
+namespace {
+
+std::string mount_table_of(const std::string& root, int pid) {
+  return join_path(root, fmt::format("proc/{}/mountinfo", pid));
+}
+
+// A pod that mounts the kubelet's folder, as a CSI driver does, gets every pod's volumes with it.
+bool is_another_pods_volume(const Mount& mount) {
+  return mount.mount_point.find("/volumes/kubernetes.io~") != std::string::npos ||
+         mount.mount_point.find("/volume-subpaths/") != std::string::npos;
+}
+
+}  // namespace
+
+PodMountReader::PodMountReader(std::string root, std::set<std::string> devices)
+    : root_(std::move(root)), devices_(std::move(devices)) {
+  MountTable(mount_table_of(root_, 1)).for_each([&](const Mount& mount) {
+    if (mount.mount_point == "/") host_top_ = mount;
+    if (devices_.contains(mount.device)) host_mounts_.push_back(mount);
+  });
+  // The widest view of a filesystem gives a folder its own name, and not that of a bind mount.
+  std::stable_sort(host_mounts_.begin(), host_mounts_.end(),
+                   [](const Mount& a, const Mount& b) { return a.root.size() < b.root.size(); });
+}
+
+void PodMountReader::add_mounts_of(int pid, PodMounts& mounts) {
+  Mount top;
+  std::vector<std::string> volumes;
+  MountTable(mount_table_of(root_, pid)).for_each([&](const Mount& mount) {
+    if (mount.mount_point == "/") {
+      top = mount;
+    } else if (devices_.contains(mount.device) && !mount.mount_read_only &&
+               !is_another_pods_volume(mount)) {
+      if (std::string source = source_of(mount); !source.empty()) volumes.push_back(source);
+    }
+  });
+  // A process that has entered the host's mounts shows the host's, which are not its own.
+  if (top == host_top_) return;
+  mounts.volumes.insert(volumes.begin(), volumes.end());
+  if (!top.upper_dir.starts_with('/') || top.upper_dir == host_top_.upper_dir) return;
+  layers_[top.id] = path_on_host(root_, top.upper_dir).value_or(top.upper_dir);
+  mounts.layers.insert(layers_[top.id]);
+}
+
+std::string PodMountReader::layer_of(std::int64_t mount_id) const {
+  const auto found = layers_.find(mount_id);
+  return found == layers_.end() ? "" : found->second;
+}
+
+std::string PodMountReader::source_of(const Mount& mount) const {
+  for (const Mount& view : host_mounts_) {
+    const auto below = path_on_host(view.root, mount.root);
+    if (view.device != mount.device || !below) continue;
+    const std::string path = join_path(view.mount_point, *below);
+    return path_on_host(root_, path).value_or(path);
+  }
+  return "";
+}
+
+}  // namespace barostat::probes

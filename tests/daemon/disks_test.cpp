@@ -1,0 +1,233 @@
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <linux/ioprio.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "agent/base/text.h"
+#include "tests/daemon/local_eviction.h"
+#include "tests/support/doctor_report.h"
+#include "tests/support/fake_disk.h"
+
+namespace barostat::testing {
+namespace {
+
+constexpr const char* kWalksDone = R"(barostat_disk_walks_total{outcome="done"})";
+
+// 200Mi with a threshold of 80Mi, of which a bystander holds enough to cure any shortage here.
+class Disks : public LocalEviction {
+ protected:
+  void SetUp() override {
+    if (!enter_private_mounts()) return;
+    disk_.emplace(host_, "size=200m,nr_inodes=1000");
+    add(db_, mebibytes(10));
+    disk().append(in_empty_dir(idle_), mebibytes(30));
+  }
+  [[nodiscard]] const FakeDisk& disk() const { return disk_.value(); }
+  static std::string in_empty_dir(const FakePod& pod) {
+    return "var/lib/kubelet/pods/" + pod.uid + "/volumes/kubernetes.io~empty-dir/scratch/file";
+  }
+
+  void guard() {
+    start({"--eviction-hard", "nodefs.available<80Mi"});
+    ASSERT_TRUE(eventually([&] { return daemon_->metric(kWalksDone) >= 1; }));
+  }
+  // By 3Mi after each walk, for which there is room 25 times under the threshold.
+  [[nodiscard]] bool grow_until(const std::string& file, const std::function<bool()>& done) {
+    std::optional<double> walks;
+    int left = 25;
+    return eventually([&] {
+      const auto latest = daemon_->metric(kWalksDone);
+      if (std::exchange(walks, latest) != latest && left-- > 0) disk().append(file, mebibytes(3));
+      return done();
+    });
+  }
+  [[nodiscard]] Json report_of(const Arguments& command) const {
+    return parse_json(run_barostat(command + Arguments{"-o", "json"}).out, "report").or_throw();
+  }
+  [[nodiscard]] Json top() const {
+    return report_of({"top", "--resource", "disk", "--runtime-dir", daemon_->runtime_dir()});
+  }
+  [[nodiscard]] Arguments on_this_node() const {
+    return {"--host-root", host_.path(),  "--client",    "local",
+            "--local-dir", local_.path(), "--node-name", "edge"};
+  }
+  [[nodiscard]] Json checked(const std::string& signal) const {
+    const Json report = report_of({"check", "--host-root", host_.path()});
+    for (const Json& entry : report["signals"].items()) {
+      if (entry["signal"].text() == signal) return entry;
+    }
+    return {};
+  }
+
+  const FakePod db_{"db"};
+  std::optional<FakeDisk> disk_;
+};
+
+TEST_F(Disks, AVolumesWriterIsChargedAndEvictedAloneAlsoAfterARestart) {
+  disk().append("var/local/pv/table", mebibytes(1));
+  disk().run(40, db_.uid, {{"/var/local/pv"}});
+  guard();
+  disk().append("var/local/pv/table", mebibytes(90));
+  ASSERT_TRUE(grow_until("var/local/pv/table", [&] { return evicted(db_); }));
+  EXPECT_TRUE(logs("it is filling its volume /var/local/pv"));
+  EXPECT_TRUE(logs("The data stays"));
+  db_.end(host_);
+  daemon_->restart(SIGTERM);
+  EXPECT_TRUE(
+      logs("evicting nothing because the growth is outside pods, in the folder /var/local/pv"));
+  EXPECT_FALSE(evicted(idle_));
+  EXPECT_TRUE(path_exists(host_.path("var/local/pv/table")));
+}
+
+TEST_F(Disks, OneFallocateInAVolumeIsNamedEverywhereAndCostsNobody) {
+  disk().append("var/local/pv/table", mebibytes(1));
+  disk().run(40, db_.uid, {{"/var/local/pv"}});
+  disk().append("var/lib/containerd/layer", mebibytes(2));
+  guard();
+  disk().append("var/local/pv/table", mebibytes(99));
+  const std::string named =
+      "the growth is in the volume /var/local/pv of pod default/db, which grew by 99Mi";
+  ASSERT_TRUE(logs("evicting nothing because " + named));
+  EXPECT_NE(to_json_text(daemon_->status()["decisions"]).find(named), std::string::npos);
+
+  const Json first = top()["consumers"].items().at(0);
+  EXPECT_EQ(first["name"].text(), "default/db");
+  EXPECT_EQ(first["usage"], Json(mebibytes(100)));
+  EXPECT_EQ(first["volumes"].items().at(0)["path"].text(), "/var/local/pv");
+
+  // With no history, too.
+  const Json rank =
+      report_of(Arguments{"rank", "--resource", "disk", "--eviction-hard", "nodefs.available<80Mi",
+                          "--runtime-dir", host_.path("none")} +
+                on_this_node());
+  for (const Json& pod : rank["pods"].items()) {
+    EXPECT_EQ(pod["victim"], Json(false));
+    EXPECT_EQ(pod["usage"] == Json(mebibytes(100)), pod["name"].text() == "db");
+  }
+  EXPECT_EQ(rank["folders"].items().at(0)["name"].text(), "/var/lib/containerd");
+  EXPECT_EQ(local_.read("evicted.yaml"), "");
+}
+
+TEST_F(Disks, ADeletedFileThatGrowsCostsOnlyItsPod) {
+  disk().run(40, db_.uid);
+  const Fd file = disk().open_to_append(in_empty_dir(db_));
+  disk().hand_over(file, 40);
+  host_.remove(in_empty_dir(db_));
+  guard();
+  FakeDisk::append(file, mebibytes(100));
+  ASSERT_TRUE(logs("evicted pod default/db"));
+  EXPECT_TRUE(logs("Chosen because it grew by 100Mi"));
+  EXPECT_FALSE(evicted(idle_));
+}
+
+TEST_F(Disks, EachFolderThatFillsTheDiskIsNamedAndNotItsShipper) {
+  disk().run(40, db_.uid, {{"/var/log"}});
+  guard();
+  disk().append("var/lib/containerd/old-image", mebibytes(91));
+  EXPECT_TRUE(logs("outside pods, in the image store /var/lib/containerd, which grew by 91Mi"));
+  ASSERT_TRUE(grow_until("var/log/syslog", [&] {
+    return daemon_->logged("outside pods, in the folder /var/log, which grew");
+  }));
+  EXPECT_TRUE(eventually(
+      [&] { return local_.read("events.jsonl").find("/var/log,") != std::string::npos; }));
+  const Json consumers = top()["consumers"];
+  EXPECT_EQ(consumers.items().at(0)["name"].text(), "/var/lib/containerd");
+  EXPECT_EQ(consumers.items().at(1)["name"].text(), "/var/log");
+  EXPECT_EQ(consumers.items().at(1)["kind"].text(), "host");
+  EXPECT_EQ(local_.read("evicted.yaml"), "");
+}
+
+TEST_F(Disks, AWalkIsIdleAndComesOnlyWhenFreeSpaceHasMoved) {
+  disk().append("var/log/syslog", mebibytes(1));
+  guard();
+  const std::string tasks = fmt::format("/proc/{}/task/", daemon_->process().pid());
+  long priority = -1;
+  for (const std::string& task : list_folder(tasks).or_throw()) {
+    const auto name = read_file(tasks + task + "/comm", kibibytes(1));
+    if (!name || *name != "walk-disks\n") continue;
+    priority = syscall(SYS_ioprio_get, IOPRIO_WHO_PROCESS, std::stoi(task));
+  }
+  EXPECT_EQ(IOPRIO_PRIO_CLASS(priority), IOPRIO_CLASS_IDLE);
+  disk().append("var/log/syslog", mebibytes(100));
+  // It has looked again and again by now, to wait out a dip.
+  ASSERT_TRUE(logs("in the folder /var/log"));
+  EXPECT_LE(daemon_->metric(kWalksDone), 3);
+}
+
+TEST_F(Disks, AReadOnlyDiskThatIsShortOfInodesCostsNobody) {
+  start({"--eviction-hard", "nodefs.inodesFree<500"});
+  ASSERT_TRUE(eventually([&] { return daemon_->metric(kWalksDone) >= 1; }));
+  daemon_->process().signal(SIGSTOP);
+  for (int number = 0; number < 600; ++number)
+    host_.write(in_empty_dir(db_) + std::to_string(number), "");
+  disk().mount().set_filesystem_read_only(true);
+  daemon_->process().signal(SIGCONT);
+  EXPECT_TRUE(
+      logs("because the filesystem is read-only, which no eviction mends. Now nodefs.inodesFree"));
+  EXPECT_EQ(local_.read("evicted.yaml"), "");
+}
+
+// The two share a test because each has to wait.
+TEST_F(Disks, AWalkThatHangsIsGivenUpAndWithNoCauseThePodGoesAfterAMinute) {
+  const Fd fuse(open("/dev/fuse", O_RDWR | O_CLOEXEC));
+  if (!fuse) return skip_or_fail("/dev/fuse");
+  const auto dead =
+      ScopedMount::unanswered(fuse, host_.path("var/lib/kubelet/pods/" + db_.uid + "/volumes"));
+  disk().append(in_empty_dir(idle_), mebibytes(100));
+  start({"--eviction-hard", "nodefs.available<80Mi"});
+  ASSERT_TRUE(
+      logs("gave up a walk of the disks: " + host_.path("var/lib/kubelet/pods/" + db_.uid)));
+  EXPECT_EQ(daemon_->metric(R"(barostat_disk_walks_total{outcome="given_up"})"), 1);
+  EXPECT_TRUE(logs("the kubelet's image clean-up gets a minute first"));
+  EXPECT_TRUE(eventually([&] { return evicted(idle_); }, 3min));
+  EXPECT_EQ(daemon_->metric(R"(barostat_disk_walks_total{outcome="given_up"})"), 1);
+  daemon_->process().signal(SIGTERM);
+  EXPECT_EQ(daemon_->process().wait(), 0);
+}
+
+TEST_F(Disks, ImagefsIsTheSnapshottersFolder) {
+  const std::string folder =
+      host_.path("var/lib/containerd/io.containerd.snapshotter.v1.overlayfs");
+  const auto snapshots = ScopedMount::tmpfs(folder, "size=1m");
+  snapshots.fill();
+  EXPECT_EQ(checked("imagefs.available")["state"].text(), "low");
+  EXPECT_EQ(checked("nodefs.available")["state"].text(), "ok");
+  start({"--eviction-hard", "imagefs.available<15%"});
+  EXPECT_TRUE(logs("1Mi in the image store /var/lib/containerd/io.containerd.snapshotter"));
+}
+
+TEST_F(Disks, ALogFilesystemOfItsOwnIsReportedAndTaintsNothing) {
+  EXPECT_TRUE(checked("logfs.available").is_null());
+  const auto log_disk = ScopedMount::tmpfs(host_.path("var/log"), "size=1m");
+  EXPECT_EQ(checked("logfs.available")["state"].text(), "ok");
+  log_disk.fill();
+  EXPECT_EQ(checked("logfs.available")["state"].text(), "low");
+  const DoctorReport doctor(host_, {"--client", "local", "--local-dir", local_.path()});
+  EXPECT_TRUE(
+      doctor.says("problem logfs.available: the filesystem of the pods' logs is nearly full"))
+      << doctor.text;
+  guard();
+  EXPECT_EQ(daemon_->metric(R"(barostat_signal_state{signal="logfs.available",state="low"})"), 1);
+  EXPECT_EQ(daemon_->metric(R"(barostat_signal_available_bytes{signal="logfs.available"})"), 0);
+  EXPECT_EQ(daemon_->status()["conditions"]["DiskPressure"]["status"].text(), "False");
+}
+
+TEST_F(Disks, DoctorGivesTheThresholdThatIsAheadOfTheKubelets) {
+  const Arguments flags{
+      "--client",         "local",
+      "--local-dir",      local_.path(),
+      "--kubelet-config", host_.write("kubelet.yaml", "kind: KubeletConfiguration\n")};
+  const std::string advised = "nodefs.inodesFree<8%,imagefs.available<23%";
+  const DoctorReport equal(host_, flags);
+  EXPECT_TRUE(equal.says("info disk-margin: the kubelet evicts at")) << equal.text;
+  EXPECT_TRUE(equal.says("add `" + advised + "`")) << equal.text;
+  EXPECT_TRUE(equal.says("imageGCHighThresholdPercent under 77")) << equal.text;
+  EXPECT_TRUE(
+      DoctorReport(host_, flags + Arguments{"--eviction-hard", advised}).says("ok disk-margin"));
+}
+
+}  // namespace
+}  // namespace barostat::testing

@@ -1,0 +1,153 @@
+#include "tests/simulation/disk_families.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <optional>
+#include <set>
+
+#include "tests/simulation/dice.h"
+#include "tests/simulation/simulated_node.h"
+
+namespace barostat::testing {
+
+// Amounts are in MiB, and times in seconds. Pods whose names start with "writer" may go.
+struct DiskTrial {
+  explicit DiskTrial(std::uint64_t seed) : dice(seed) {}
+
+  // From three hours to a minute for the stretch between the two thresholds.
+  double filling_speed() {
+    return (threshold - kubelet_threshold) / dice.scale_between(60, 10'800);
+  }
+
+  SimulatedPod ordinary_pod(const std::string& name) {
+    const double files = dice.chance(0.3) ? dice.between(0, threshold / 2) : 0;
+    const Curve logs =
+        sawtooth(dice.between(1, 50), 0.2, dice.scale_between(60, 7200), dice.between(0, 1));
+    return {.name = name,
+            .use = [=](double age) { return files + logs(age); },
+            .qos = kQosClasses.at(dice.count_between(0, 2)),
+            .priority = dice.chance(0.3) ? 1000 : 0,
+            .ignores_sigterm = dice.chance(0.3)};
+  }
+
+  // With `headroom` above the threshold once an image has been pulled, if one is.
+  void boot(std::vector<SimulatedPod> pods, double headroom) {
+    const double pulled = dice.chance(0.5) ? dice.between(0, threshold) : 0;
+    pods.push_back(
+        {.name = "images",
+         .use = ramp(threshold, 100, dice.between(0, kOrdinaryLife / 2), threshold + pulled),
+         .kind = Kind::Folder});
+    for (int left = dice.count_between(3, 15); left > 0; --left) {
+      pods.push_back(ordinary_pod(fmt::format("bystander-{}", left)));
+      if (dice.chance(0.3)) {
+        pods.back().volume = ramp(dice.between(0, threshold), dice.between(0, threshold / 1e6));
+      }
+    }
+    double room = threshold + headroom + pulled;
+    for (const SimulatedPod& pod : pods) room += pod.use(0) + (pod.volume ? pod.volume(0) : 0);
+    node.emplace(std::max(capacity, room), room, pods, Signal::NodefsAvailable);
+    node->give_threshold(threshold);
+    node->shortest_step_seconds = 2;
+  }
+
+  void run_past_crossing(double then_seconds) {
+    node->run(1e6, [&] { return node->available() < threshold; });
+    node->run(then_seconds, [&] { return node->available() < kubelet_threshold; });
+  }
+
+  // Until all `writers` have gone, and past the minute that image clean-up gets.
+  void expect_stopped(std::size_t writers) {
+    const auto too_low = [&] { return node->available() < kubelet_threshold; };
+    node->run(1e6, [&] {
+      std::set<std::string> lost;
+      for (const Deed& deed : node->deeds) lost.insert(deed.name);
+      return lost.size() >= writers || too_low();
+    });
+    node->run(180, too_low);
+    fell_too_low = too_low();
+  }
+
+  static constexpr double kOrdinaryLife = 1800;
+
+  Dice dice;
+  double capacity = dice.scale_between(8192, 262'144);
+  double threshold = 0.23 * capacity;
+  double kubelet_threshold = 0.15 * capacity;
+  std::optional<SimulatedNode> node;
+  bool fell_too_low = false;
+};
+
+namespace {
+
+constexpr double kTroubleStarts = DiskTrial::kOrdinaryLife;
+
+void volumes_fill(DiskTrial& trial, int count) {
+  const double speed = trial.filling_speed() / count;
+  std::vector<SimulatedPod> writers;
+  for (int number = 0; number < count; ++number) {
+    writers.push_back(trial.ordinary_pod(fmt::format("writer-{}", number)));
+    writers.back().volume = ramp(trial.dice.between(0, trial.threshold),
+                                 speed * trial.dice.between(0.7, 1.3), kTroubleStarts);
+  }
+  trial.boot(writers, trial.dice.between(0.05, 1.5) * trial.threshold);
+  trial.expect_stopped(count);
+}
+
+void empty_dir_fills(DiskTrial& trial) {
+  SimulatedPod writer = trial.ordinary_pod("writer");
+  writer.use = ramp(0, trial.filling_speed(), kTroubleStarts);
+  writer.priority = 0;
+  trial.boot({writer}, trial.dice.between(0.05, 1.5) * trial.threshold);
+  trial.expect_stopped(1);
+}
+
+void volume_is_preallocated(DiskTrial& trial) {
+  const double headroom = trial.dice.between(0.05, 1.5) * trial.threshold;
+  SimulatedPod once = trial.ordinary_pod("once");
+  once.volume =
+      ramp(0, 1e9, kTroubleStarts, headroom + trial.dice.between(0.01, 0.3) * trial.threshold);
+  trial.boot({once}, headroom);
+  trial.node->run(kTroubleStarts + 180);
+  trial.node->restart_barostat(trial.dice.chance(0.5));
+  trial.node->run(180);
+}
+
+void journal_grows(DiskTrial& trial) {
+  trial.boot({{.name = "var/log/journal",
+               .use = ramp(100, trial.filling_speed(), kTroubleStarts),
+               .kind = Kind::Folder}},
+             trial.dice.scale_between(0.02, 1.5) * trial.threshold);
+  trial.run_past_crossing(900);
+}
+
+}  // namespace
+
+const std::vector<DiskFamily>& all_disk_families() {
+  static const std::vector<DiskFamily> families{
+      {"A pod fills its volume", "That pod", 2, [](DiskTrial& trial) { volumes_fill(trial, 1); }},
+      {"Two pods fill theirs", "Those pods", 10, [](DiskTrial& trial) { volumes_fill(trial, 2); }},
+      {"A pod fills its emptyDir", "That pod", 2, empty_dir_fills},
+      {"One `fallocate` in a volume; then a restart or a reboot", "Nobody", 2,
+       volume_is_preallocated},
+      {"The journal grows", "Nobody", 2, journal_grows}};
+  return families;
+}
+
+std::vector<std::string> play_disks(const DiskFamily& family, std::uint64_t first_seed, int nodes) {
+  std::vector<std::string> failures;
+  for (std::uint64_t seed = first_seed; seed < first_seed + nodes; ++seed) {
+    DiskTrial trial(seed);
+    family.play(trial);
+    const SimulatedNode& node = trial.node.value();
+    const auto is_innocent = [](const Deed& deed) { return !deed.name.starts_with("writer"); };
+    if (trial.fell_too_low || std::any_of(node.deeds.begin(), node.deeds.end(), is_innocent)) {
+      failures.push_back(fmt::format(
+          "seed {}: {:.2f} of T left; {}; {}", seed, node.available() / trial.threshold,
+          node.story(), node.deeds.empty() ? "" : node.deeds.front().action.why_this_pod));
+    }
+  }
+  return failures;
+}
+
+}  // namespace barostat::testing

@@ -1,0 +1,180 @@
+// Who pays for a disk that fills.
+#include <gtest/gtest.h>
+
+#include "agent/base/text.h"
+#include "agent/policy/forecast/consumers.h"
+#include "agent/policy/kubelet_margin.h"
+#include "tests/simulation/disk_families.h"
+#include "tests/simulation/simulated_node.h"
+
+namespace barostat::testing {
+namespace {
+
+using policy::Hold;
+
+// 8 GiB with `left` MiB free, a given threshold of 1000, and a bystander that could cure any
+// shortage.
+SimulatedNode node_with_disk(double left, std::vector<SimulatedPod> pods) {
+  pods.push_back({"bystander", steady(900)});
+  double room = left;
+  for (const SimulatedPod& pod : pods) room += pod.use(0) + (pod.volume ? pod.volume(0) : 0);
+  SimulatedNode node(8192, room, pods, Signal::NodefsAvailable);
+  node.give_threshold(1000);
+  return node;
+}
+
+SimulatedPod volume_writer(Curve volume) {
+  return {.name = "db", .use = steady(1), .qos = Qos::Guaranteed, .volume = std::move(volume)};
+}
+
+bool last_said(const SimulatedNode& node, const std::string& text) {
+  return !node.inactions.empty() && node.inactions.back().why.find(text) != std::string::npos;
+}
+
+TEST(DiskRemedy, AVolumesWriterGoesAloneWhateverItsRankOrRequest) {
+  SimulatedPod writer = volume_writer(ramp(0, 10));
+  writer.priority = 1000;
+  writer.request = 5000;
+  auto node = node_with_disk(3000, {writer});
+  node.run(600);
+  node.restart_barostat();
+  node.run(7200);
+  ASSERT_EQ(node.story(), "evict db");
+  EXPECT_NE(node.deeds[0].action.why_this_pod.find("The data stays"), std::string::npos);
+  EXPECT_GT(node.available(), 900);
+  EXPECT_TRUE(last_said(node, "in the folder /volumes/db"));
+}
+
+TEST(DiskRemedy, AWriterThatHasStoppedStaysAndGoesOnceItWritesAgain) {
+  const Curve first = ramp(0, 10, 5, 2010);
+  const Curve second = ramp(0, 10, 1000);
+  auto node =
+      node_with_disk(3000, {volume_writer([=](double age) { return first(age) + second(age); })});
+  node.run(990);
+  EXPECT_EQ(node.story(), "");
+  EXPECT_TRUE(last_said(node, "the volume /volumes/db of pod default/db"));
+  node.run(60);
+  EXPECT_EQ(node.story(), "evict db");
+}
+
+TEST(DiskRemedy, AProtectedWriterCostsNobody) {
+  SimulatedPod writer = volume_writer(ramp(0, 10, 5, 2900));
+  writer.kind = Kind::CriticalPod;
+  auto node = node_with_disk(3000, {writer});
+  node.run(900);
+  EXPECT_EQ(node.story(), "");
+  EXPECT_TRUE(last_said(node, "That pod is protected"));
+}
+
+TEST(DiskRemedy, AVolumeThatOnlyTricklesIsNotWhyTheDiskIsFull) {
+  auto node = node_with_disk(1050, {volume_writer(ramp(3000, 0.2))});
+  node.run(900);
+  EXPECT_EQ(node.story(), "");
+  EXPECT_TRUE(node.held_for(Hold::CauseOutOfReach));
+}
+
+TEST(DiskRemedy, AnEarlierStepOfTheHostIsNoCoverForAWriter) {
+  const SimulatedPod images{.name = "images", .use = ramp(0, 1e9, 5, 4000), .kind = Kind::Folder};
+  auto in_volume = node_with_disk(5200, {images, volume_writer(ramp(0, 5, 100))});
+  in_volume.run(400);
+  EXPECT_EQ(in_volume.story(), "evict db");
+  auto in_empty_dir =
+      node_with_disk(5200, {images, {.name = "new", .use = ramp(0, 5), .starts_at = 100}});
+  in_empty_dir.run(400, [&] { return !in_empty_dir.deeds.empty(); });
+  EXPECT_EQ(in_empty_dir.story(), "evict new");
+  EXPECT_GT(in_empty_dir.available(), 667);
+}
+
+TEST(DiskRemedy, OneLargeAllocationFromFarAboveHasACause) {
+  auto node = node_with_disk(5000, {{"large", ramp(0, 1e9, 900, 4200), Qos::Guaranteed}});
+  node.run(930);
+  EXPECT_EQ(node.story(), "evict large");
+}
+
+TEST(DiskRemedy, TheFolderThatGrowsNowIsNamedHoweverLittle) {
+  auto node = node_with_disk(
+      4030, {{.name = "opt", .use = ramp(0, 1e9, 5, 3000), .kind = Kind::Folder},
+             {.name = "var/log/journal", .use = ramp(0, 1, 100), .kind = Kind::Folder}});
+  node.run(200);
+  EXPECT_TRUE(std::any_of(node.inactions.begin(), node.inactions.end(), [](const auto& inaction) {
+    return inaction.cause == "/var/log/journal";
+  }));
+  node.run(400);
+  EXPECT_EQ(node.story(), "");
+}
+
+TEST(DiskRemedy, WithNoHistoryAPodDoesNotPayForALargerVolumeNorASmallOneForAFolder) {
+  auto volume = node_with_disk(950, {volume_writer(steady(2000))});
+  volume.run(300);
+  EXPECT_EQ(volume.story(), "");
+  EXPECT_TRUE(last_said(volume, "2Gi in the volume /volumes/db of pod default/db"));
+
+  for (const auto& [held, story] : {std::pair{200, ""}, std::pair{300, "evict pod"}}) {
+    SimulatedNode node(
+        8192, 2950 + held,
+        {{"pod", steady(held)}, {.name = "opt", .use = steady(2000), .kind = Kind::Folder}},
+        Signal::NodefsAvailable);
+    node.give_threshold(1000);
+    node.run(300);
+    EXPECT_EQ(node.story(), story);
+  }
+}
+
+TEST(DiskRemedy, AVolumeThatIsSetApartFromItsFolderHasNotGrown) {
+  const auto mib = [](int count) { return amount_of(mebibytes(count)); };
+  policy::History history;
+  const auto look = [&](const policy::Usage& usage, Duration at) {
+    record_look(history, usage, {mib(900), mib(8192)}, mib(1000), Instant(1h) + at);
+  };
+  look({{"folder:/opt", policy::Use{.held = mib(3000)}}, {"db", policy::Use()}}, 0s);
+  look({{"folder:/opt", policy::Use{.held = mib(1000)}},
+        {"folder:/opt/db", policy::Use{.held = mib(2050), .shares = {{"db", mib(2050)}}}},
+        {"db", policy::Use{.held = mib(1)}}},
+       30s);
+  const std::vector<Pod> pods{{.ref = {"default", "db"}, .host_uid = "db"}};
+  const auto rows = list_consumers(Signal::NodefsAvailable, history, pods, {}, mib(1000)).all;
+  ASSERT_EQ(rows.size(), 3U);
+  EXPECT_EQ(rows[0].name, "default/db");
+  EXPECT_EQ(rows[0].use, mib(2051));
+  EXPECT_EQ(rows[0].usual, mib(2000));
+  EXPECT_EQ(rows[0].volumes.at("/opt/db"), mib(2050));
+}
+
+TEST(DiskFamilies, MeetTheirTargetsOnSomeSeeds) {
+  constexpr int kNodes = 40;
+  for (const DiskFamily& family : all_disk_families()) {
+    const auto failures = play_disks(family, 1, kNodes);
+    EXPECT_LE(100.0 * static_cast<double>(failures.size()) / kNodes, family.target_percent)
+        << family.name << "\n"
+        << join(failures, "\n");
+  }
+}
+
+TEST(KubeletMargin, IsAdvisedOnceForEachFilesystemUntilItIsKept) {
+  PerSignal<std::optional<ThresholdValue>> kubelet;
+  kubelet[Signal::NodefsAvailable] = {.share = 0.10F};
+  kubelet[Signal::ImagefsAvailable] = {.share = 0.15F};
+  const auto advice = [&](int nodefs, int imagefs, const char* imagefs_device) {
+    policy::Pressure pressure;
+    const Level level{Amount(900), Amount(1000)};
+    pressure.signals[Signal::NodefsAvailable] = {
+        .level = level, .hard = {{Amount(nodefs)}}, .device = "8:1"};
+    pressure.signals[Signal::ImagefsAvailable] = {
+        .level = level, .hard = {{Amount(imagefs)}}, .device = imagefs_device};
+    std::string text;
+    for (const auto& one : advise_disk_thresholds(kubelet, pressure)) {
+      text += std::string(name_of(one.signal)) + "<" +
+              std::to_string(std::lround(one.advised.share.value() * 100)) + " ";
+    }
+    return text;
+  };
+  EXPECT_EQ(advice(100, 150, "8:1"), "imagefs.available<23 ");
+  EXPECT_EQ(advice(100, 150, "8:2"), "nodefs.available<15 imagefs.available<23 ");
+  EXPECT_EQ(advice(100, 200, "8:1"), "imagefs.available<23 ");
+  EXPECT_EQ(advice(100, 230, "8:1"), "");
+  EXPECT_EQ(advice(230, 150, "8:1"), "");
+  EXPECT_EQ(advice(150, 230, "8:2"), "");
+}
+
+}  // namespace
+}  // namespace barostat::testing

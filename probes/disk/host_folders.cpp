@@ -71,9 +71,14 @@ HostFolders::HostFolders(const HostLayout& host, WalkProgress& progress)
 }
 
 bool HostFolders::is_the_nodes(const std::string& folder) const {
-  return folder == "/" || std::any_of(nodes_own_.begin(), nodes_own_.end(), [&](const auto& own) {
-           return lies_in(folder, own) || lies_in(own, folder);
-         });
+  return is_on_the_way(folder) ||
+         std::any_of(nodes_own_.begin(), nodes_own_.end(),
+                     [&](const auto& own) { return lies_in(folder, own); });
+}
+
+bool HostFolders::is_on_the_way(const std::string& folder) const {
+  return folder == "/" || std::any_of(nodes_own_.begin(), nodes_own_.end(),
+                                      [&](const auto& own) { return lies_in(own, folder); });
 }
 
 }  // namespace barostat::probes

@@ -21,6 +21,8 @@ class HostFolders {
   [[nodiscard]] const std::string& snapshotter_dir() const { return snapshotter_dir_; }
   // The node itself writes in it or below it, so a pod that mounts it does not own it.
   [[nodiscard]] bool is_the_nodes(const std::string& folder) const;
+  // It is one of the node's folders, or has one below it.
+  [[nodiscard]] bool is_on_the_way(const std::string& folder) const;
 
  private:
   std::vector<std::string> nodes_own_;

@@ -1,12 +1,14 @@
 #include "probes/disk/ledger.h"
 
 #include <cmath>
-#include <vector>
 
 namespace barostat::probes {
 namespace {
 
 using Gains = std::map<std::string, DiskUse>;  // by party
+
+// By how much the best match of a counter must beat the next.
+constexpr double kClearlyBetter = 1.25;
 
 // So that empty files count too.
 Bytes weight_of(DiskUse use) {
@@ -27,13 +29,15 @@ auto value_in(const Map& map, const typename Map::key_type& key) {
   return found == map.end() ? typename Map::mapped_type() : found->second;
 }
 
-// Takes it from `growth`. A file that was not open before may be an old one, so it comes last.
+// Takes it from `growth`. A file that was not open before comes last, and counts only if all
+// of it can be new.
 Gains take_open_growth(DiskUse& growth, const Ledger& ledger, const TreeUse& tree,
                        const Activity& activity) {
   Gains gains;
   for (const bool was_open : {true, false}) {
     for (const auto& [id, use] : tree.found) {
       if (ledger.open_files.contains(id) != was_open) continue;
+      if (!was_open && use.bytes > growth.bytes) continue;
       const DiskUse gain = least_of(most_of(use - value_in(ledger.open_files, id), {}), growth);
       gains[activity.files.at(id).party] += gain;
       growth -= gain;
@@ -42,23 +46,35 @@ Gains take_open_growth(DiskUse& growth, const Ledger& ledger, const TreeUse& tre
   return gains;
 }
 
-// Preallocation shows in no counter, so a lone mounter is also the one if nobody has written
-// enough.
+std::set<std::string> parties_with(const Access& access) {
+  std::set<std::string> parties = access.suspects;
+  parties.insert(access.roamers.begin(), access.roamers.end());
+  parties.insert(kHostParty);
+  return parties;
+}
+
+// The host and the roamers write all over, so they can only clear a suspect.
 std::optional<std::string> closed_file_writer(Bytes growth, const Ledger& ledger,
-                                              const Gains& gains,
-                                              const std::set<std::string>& mounters,
+                                              const Gains& gains, const Access& access,
                                               const Activity& activity) {
-  const auto wrote_enough = [&](const std::string& party) {
-    const Bytes written = value_in(activity.written, party) - value_in(ledger.written, party);
-    // A ledger that was recalled has its size, but not the counters that go with it.
-    const bool is_known = !ledger.use || !ledger.written.empty();
-    return is_known && (written - value_in(gains, party).bytes) * 2 >= growth;
-  };
-  std::vector<std::string> suspects;
-  std::copy_if(mounters.begin(), mounters.end(), std::back_inserter(suspects), wrote_enough);
-  if (suspects.empty() && !wrote_enough(kHostParty))
-    suspects.assign(mounters.begin(), mounters.end());
-  return suspects.size() == 1 ? std::optional(suspects.front()) : std::nullopt;
+  // A ledger that was recalled has its size, but not the counters that go with it.
+  if (growth == Bytes() || (ledger.use && ledger.written.empty())) return std::nullopt;
+  std::multimap<double, std::string> by_mismatch;
+  for (const std::string& party : parties_with(access)) {
+    const Bytes written = value_in(activity.written, party) - value_in(ledger.written, party) -
+                          value_in(gains, party).bytes;
+    const double ratio = static_cast<double>(written.count()) / static_cast<double>(growth.count());
+    if (written * 2 >= growth) by_mismatch.emplace(std::max(ratio, 1 / ratio), party);
+  }
+  // Preallocation shows in no counter, and that of a process that has ended is gone.
+  if (by_mismatch.empty()) {
+    return access.suspects.size() == 1 ? std::optional(*access.suspects.begin()) : std::nullopt;
+  }
+  const auto best = by_mismatch.begin();
+  const bool is_clear =
+      by_mismatch.size() == 1 || best->first * kClearlyBetter <= std::next(best)->first;
+  return is_clear && access.suspects.contains(best->second) ? std::optional(best->second)
+                                                            : std::nullopt;
 }
 
 void fade(std::map<std::string, Bytes>& latest, Bytes window) {
@@ -69,8 +85,9 @@ void fade(std::map<std::string, Bytes>& latest, Bytes window) {
 
 }  // namespace
 
-void enter_walk(Ledger& ledger, const TreeUse& tree, const std::set<std::string>& mounters,
-                const Activity& activity, Bytes window) {
+void enter_walk(Ledger& ledger, const TreeUse& tree, const Access& access, const Activity& activity,
+                Bytes window) {
+  const std::set<std::string>& mounters = access.mounters;
   const DiskUse before = ledger.use.value_or(DiskUse());
   // Nobody knows whose files were deleted.
   for (auto& [party, share] : ledger.shares) {
@@ -79,7 +96,7 @@ void enter_walk(Ledger& ledger, const TreeUse& tree, const std::set<std::string>
   }
   DiskUse closed = most_of(tree.use - before, {});
   Gains gains = take_open_growth(closed, ledger, tree, activity);
-  const auto writer = closed_file_writer(weight_of(closed), ledger, gains, mounters, activity);
+  const auto writer = closed_file_writer(weight_of(closed), ledger, gains, access, activity);
   if (writer) gains[*writer] += closed;
   for (const auto& [party, gain] : gains) ledger.shares[party] += gain;
   if (ledger.use) {
@@ -95,20 +112,22 @@ void enter_walk(Ledger& ledger, const TreeUse& tree, const std::set<std::string>
   std::erase_if(ledger.shares, [](const auto& share) { return share.second == DiskUse(); });
   ledger.use = tree.use;
   ledger.open_files = tree.found;
-  ledger.written = {{kHostParty, value_in(activity.written, kHostParty)}};
-  for (const std::string& pod : mounters) ledger.written[pod] = value_in(activity.written, pod);
+  ledger.mounters = mounters;
+  ledger.written.clear();
+  for (const std::string& party : parties_with(access))
+    ledger.written[party] = value_in(activity.written, party);
 }
 
 void enter_departures(Ledger& ledger, const std::set<std::string>& running) {
-  const auto runs = [&](const auto& entry) { return running.contains(entry.first); };
+  const auto runs = [&](const std::string& pod) { return running.contains(pod); };
   const auto has_left = [&](const auto& entry) {
-    return entry.first != kHostParty && !runs(entry);
+    return entry.first != kHostParty && !runs(entry.first);
   };
   DiskUse left;
   for (const auto& share : ledger.shares) left += has_left(share) ? share.second : DiskUse();
   std::erase_if(ledger.shares, has_left);
   std::erase_if(ledger.latest, has_left);
-  if (left != DiskUse() && std::any_of(ledger.written.begin(), ledger.written.end(), runs)) {
+  if (left != DiskUse() && std::any_of(ledger.mounters.begin(), ledger.mounters.end(), runs)) {
     ledger.shares[kHostParty] += left;
   }
 }

@@ -11,21 +11,29 @@
 
 namespace barostat::probes {
 
+// The pods that can write to a folder, by UID.
+struct Access {
+  std::set<std::string> mounters;  // have it as a volume
+  std::set<std::string> suspects;  // those, and the pods that have a volume around it
+  std::set<std::string> roamers;   // have a folder of the node's around it, such as "/"
+};
+
 struct Ledger {
   std::optional<DiskUse> use;
   std::map<std::string, DiskUse> shares;  // of each party; the rest is unclaimed
   std::map<std::string, Bytes> latest;    // the last of the growth, by the party that made it
   // As the last walk found them.
+  std::set<std::string> mounters;
   std::map<FileId, DiskUse> open_files;
   std::map<std::string, Bytes> written;
 };
 
-// A file's growth goes to the party that has it open for writing. That of closed files goes to the
-// one of the `mounters` that can have written it, if only one can. What is still unclaimed goes to
-// a lone mounter, and where there are several, to the host. Growth of `window` outdates what was
-// latest.
-void enter_walk(Ledger& ledger, const TreeUse& tree, const std::set<std::string>& mounters,
-                const Activity& activity, Bytes window);
+// A file's growth goes to the party that has it open for writing, and that of closed files to the
+// suspect whose write counter clearly matches it best. What is still unclaimed goes to a lone
+// mounter, and where there are several, to the host. Growth of `window` outdates what was latest.
+void enter_walk(Ledger& ledger, const TreeUse& tree, const Access& access, const Activity& activity,
+                Bytes window);
+
 // The share of a pod that has gone passes to the next that mounts the folder, but not to one that
 // was there beside it.
 void enter_departures(Ledger& ledger, const std::set<std::string>& running);

@@ -30,6 +30,13 @@ Bytes read_bytes_written(const std::string& process_folder) {
   return {};
 }
 
+// A parent takes over the counter of a child that ends, and these are the parents of pods'
+// processes.
+bool reaps_containers(const std::string& process_folder) {
+  const auto name = read_file(process_folder + "/comm", kibibytes(1));
+  return name && (name->starts_with("containerd-shim") || name->starts_with("conmon"));
+}
+
 void note_open_file(Activity& activity, FileId id, const OpenFile& file) {
   OpenFile& known = activity.files.try_emplace(id, file).first->second;
   if (file.for_writing != known.for_writing) {
@@ -71,7 +78,9 @@ Activity read_activity(const std::string& root, const std::map<int, std::string>
   for (const auto& [pid, party] : party_by_pid) {
     const std::string folder = join_path(root, fmt::format("proc/{}", pid));
     if (!progress.enter(folder)) continue;
-    activity.written[party] += read_bytes_written(folder);
+    const Bytes written = read_bytes_written(folder);
+    if (written > Bytes() && (party != kHostParty || !reaps_containers(folder)))
+      activity.written[party] += written;
     add_open_files(activity, folder, {party, pid}, progress);
   }
   return activity;

@@ -1,6 +1,7 @@
 #include "probes/disk/pod_mounts.h"
 
 #include <fmt/core.h>
+#include <fnmatch.h>
 
 #include <algorithm>
 
@@ -11,6 +12,9 @@
 namespace barostat::probes {
 namespace {
 
+// A pod that runs containers of its own makes mounts without end.
+constexpr std::size_t kMostVolumesOfPod = 32;
+
 std::string mount_table_of(const std::string& root, int pid) {
   return join_path(root, fmt::format("proc/{}/mountinfo", pid));
 }
@@ -19,6 +23,12 @@ std::string mount_table_of(const std::string& root, int pid) {
 bool is_another_pods_volume(const Mount& mount) {
   return mount.mount_point.find("/volumes/kubernetes.io~") != std::string::npos ||
          mount.mount_point.find("/volume-subpaths/") != std::string::npos;
+}
+
+// containerd makes one for a VOLUME that the pod does not provide, and removes it with the
+// container.
+bool is_declared_by_image(const std::string& source) {
+  return fnmatch("*/io.containerd.grpc.v1.cri/containers/*/volumes/*", source.c_str(), 0) == 0;
 }
 
 }  // namespace
@@ -47,7 +57,10 @@ void PodMountReader::add_mounts_of(int pid, PodMounts& mounts) {
   });
   // A process that has entered the host's mounts shows the host's, which are not its own.
   if (top == host_top_) return;
-  mounts.volumes.insert(volumes.begin(), volumes.end());
+  for (const std::string& volume : volumes) {
+    std::set<std::string>& kind = is_declared_by_image(volume) ? mounts.layers : mounts.volumes;
+    if (kind.size() < kMostVolumesOfPod) kind.insert(volume);
+  }
   if (!top.upper_dir.starts_with('/') || top.upper_dir == host_top_.upper_dir) return;
   layers_[top.id] = path_on_host(root_, top.upper_dir).value_or(top.upper_dir);
   mounts.layers.insert(layers_[top.id]);

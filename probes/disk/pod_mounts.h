@@ -11,7 +11,7 @@
 namespace barostat::probes {
 
 struct PodMounts {
-  std::set<std::string> layers;   // writable ones
+  std::set<std::string> layers;   // writable ones, and the volumes that images declare
   std::set<std::string> volumes;  // every other writable mount of the filesystems asked for
 };
 

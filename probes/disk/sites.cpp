@@ -179,15 +179,36 @@ class SiteFinder {
       images->holds_images = true;
     }
     for (const std::string& uid : sites_.running) {
-      for (const std::string& volume : mounts_[uid].volumes) {
-        FolderSite* const folder = cut.is_the_nodes(volume) ? nullptr : add_folder(volume, true);
-        if (folder != nullptr) folder->mounters.insert(uid);
-      }
+      std::erase_if(mounts_[uid].volumes, [&](const std::string& volume) {
+        // Of the node's folders, only one that can hold volumes is worth remembering.
+        if (cut.is_the_nodes(volume)) return !cut.is_on_the_way(volume);
+        FolderSite* const folder = add_folder(volume, true);
+        if (folder != nullptr) folder->access.mounters.insert(uid);
+        return folder == nullptr;
+      });
     }
     for (const std::string& folder : earlier_folders) {
       const std::size_t count = sites_.folders.size();
       FolderSite* const site = add_folder(folder, true);
       if (sites_.folders.size() > count) site->is_leftover = true;
+    }
+    note_outer_mounts(cut);
+  }
+
+  void note_outer_mounts(const HostFolders& cut) {
+    std::multimap<std::string, std::string> pods_by_volume;
+    for (const std::string& uid : sites_.running) {
+      for (const std::string& volume : mounts_[uid].volumes) pods_by_volume.emplace(volume, uid);
+    }
+    for (auto& [path, folder] : sites_.folders) {
+      Access& access = folder.access;
+      access.suspects = access.mounters;
+      for (std::string outer = path; outer != "/";) {
+        outer = parent_folder(outer);
+        for (auto [pod, end] = pods_by_volume.equal_range(outer); pod != end; ++pod) {
+          (cut.is_the_nodes(outer) ? access.roamers : access.suspects).insert(pod->second);
+        }
+      }
     }
   }
 

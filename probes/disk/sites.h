@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "agent/base/reading.h"
-#include "probes/disk/open_files.h"
+#include "probes/disk/ledger.h"
 #include "probes/disk/pod_mounts.h"
 #include "probes/disk/walk.h"
 #include "probes/host_layout.h"
@@ -23,8 +23,8 @@ struct Site {
 struct FolderSite {
   Site site;
   bool holds_images = false;
-  bool is_leftover = false;        // the volume of a pod that has gone
-  std::set<std::string> mounters;  // the pods that have it as a writable volume
+  bool is_leftover = false;  // the volume of a pod that has gone
+  Access access;
 };
 
 struct DeletedFile {

@@ -18,8 +18,10 @@ constexpr int kFolderRestPerWalk = 100;
 constexpr int kHurriedFolderRestPerWalk = 10;
 // In a hurry, the host's folders may keep the pods' figures waiting for this long.
 constexpr Duration kHurriedFolderTime = 5s;
-// Images have many files, and are seldom walked.
-constexpr std::int64_t kFilesSizedInHostFolder = 1'000'000;
+// A volume that takes longer is walked like a host's folder, so that it holds up no other verdict.
+constexpr Duration kQuickWalk = 1s;
+// More than in a pod's own trees, which are walked every time.
+constexpr std::int64_t kFilesSizedInFolder = 1'000'000;
 // Anything smaller stays in the rest, and so needs no history.
 constexpr DiskUse kTooSmallToName{kibibytes(256), Amount(64)};
 
@@ -40,18 +42,25 @@ class Surveyor {
     }
   }
 
-  void measure_pods_and_volumes() {
+  void measure_pods_and_quick_volumes() {
     note_filesystem_use();
     for (const auto& [uid, trees] : sites_.pods) use_.pods[uid] = measure_pod(trees);
     add_deleted_files();
     for (const std::string& path : folders_) {
-      if (!sites_.folders.at(path).mounters.empty()) walk_folder(path, {});
+      FolderRecord& record = records_.at(path);
+      if (!is_volume(path) || record.took > kQuickWalk) continue;
+      if (record.walked_at == Instant()) {
+        record.rest_then.reset();
+      } else {
+        walk_folder(path);
+        quick_volumes_.insert(path);
+      }
     }
     note_filesystem_use();
   }
 
   // Returns when a folder that it had to leave out may be walked.
-  std::optional<Instant> measure_host_folders() {
+  std::optional<Instant> measure_other_folders() {
     std::optional<Instant> unsettled_until;
     std::vector<FolderRecord*> walked;
     for (const std::string& path : likeliest_per_cost_first()) {
@@ -63,8 +72,8 @@ class Surveyor {
           record.took * (pace_.hurried ? kHurriedFolderRestPerWalk : kFolderRestPerWalk);
       const Instant now = monotonic_now();
       const bool rests = record.rest_then && now < due;
-      if (rests || record.took > progress_.deadline() - now ||
-          !walk_folder(path, {.files = kFilesSizedInHostFolder, .may_be_cut_short = true})) {
+      const bool lacks_time = !is_volume(path) && record.took > progress_.deadline() - now;
+      if (rests || lacks_time || !walk_folder(path)) {
         unsettled_until = std::min(rests ? due : now, unsettled_until.value_or(Instant::max()));
         continue;
       }
@@ -82,7 +91,7 @@ class Surveyor {
       const FolderSite& site = sites_.folders.at(path);
       const FolderRecord& record = records_.at(path);
       const Ledger& ledger = record.ledger;
-      if (ledger.use && !exceeds(*ledger.use, kTooSmallToName) && site.mounters.empty()) {
+      if (ledger.use && !exceeds(*ledger.use, kTooSmallToName) && !is_volume(path)) {
         use_.rest += *ledger.use;
         if (site.is_leftover) records_.erase(path);
         continue;
@@ -96,6 +105,10 @@ class Surveyor {
   }
 
  private:
+  [[nodiscard]] bool is_volume(const std::string& path) const {
+    return !sites_.folders.at(path).access.mounters.empty();
+  }
+
   void note_filesystem_use() {
     struct statvfs space {};
     if (!progress_.enter(watched_.path) || statvfs(watched_.path.c_str(), &space) != 0) return;
@@ -152,7 +165,8 @@ class Surveyor {
   }
 
   // False if there was no time. A folder that fails keeps its last size.
-  bool walk_folder(const std::string& path, const WalkBounds& bounds) {
+  bool walk_folder(const std::string& path) {
+    const WalkBounds bounds{.files = kFilesSizedInFolder, .may_be_cut_short = !is_volume(path)};
     const FolderSite& folder = sites_.folders.at(path);
     FolderRecord& record = records_.at(path);
     const Instant began = monotonic_now();
@@ -166,7 +180,7 @@ class Surveyor {
     const DiskUse before = record.ledger.use.value_or(tree->use);
     if (exceeds(distance_between(before, tree->use), pace_.step)) ++record.changes;
     record.partial = tree->partial;
-    enter_walk(record.ledger, *tree, folder.mounters, sites_.activity, pace_.step.bytes);
+    enter_walk(record.ledger, *tree, folder.access, sites_.activity, pace_.step.bytes);
     return true;
   }
 
@@ -174,7 +188,7 @@ class Surveyor {
     std::multimap<std::pair<bool, Duration>, std::string> by_cost;
     for (const std::string& path : folders_) {
       const FolderRecord& record = records_.at(path);
-      if (!sites_.folders.at(path).mounters.empty()) continue;
+      if (quick_volumes_.contains(path)) continue;
       by_cost.emplace(std::pair(record.rest_then.has_value(), record.took / (record.changes + 1)),
                       path);
     }
@@ -192,6 +206,7 @@ class Surveyor {
   std::optional<DiskUse>& rest_;
   WalkProgress& progress_;
   std::vector<std::string> folders_;
+  std::set<std::string> quick_volumes_;
   FilesystemUse use_;
   bool was_read_ = false;
   bool counts_inodes_ = false;
@@ -228,11 +243,11 @@ DiskSurvey survey_disks(const HostLayout& host, SurveyPace pace, SurveyMemory& m
   if (sites.watched[kImagefs].filesystem != sites.watched[kNodefs].filesystem) {
     surveyors.emplace_back(host, sites, kImagefs, pace, memory, progress);
   }
-  for (Surveyor& surveyor : surveyors) surveyor.measure_pods_and_volumes();
+  for (Surveyor& surveyor : surveyors) surveyor.measure_pods_and_quick_volumes();
   DiskSurvey survey{.time_for_pods = monotonic_now() - began};
   if (pace.hurried) progress.set_deadline(monotonic_now() + kHurriedFolderTime);
   for (Surveyor& surveyor : surveyors) {
-    if (const auto due = surveyor.measure_host_folders()) {
+    if (const auto due = surveyor.measure_other_folders()) {
       survey.unsettled_until = std::min(*due, survey.unsettled_until.value_or(*due));
     }
   }

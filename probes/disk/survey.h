@@ -1,5 +1,5 @@
 // Gives each byte and inode of nodefs and imagefs to a pod, a folder or the rest. Pods' files and
-// volumes are always walked; the host's folders only to explain a change in the rest.
+// small volumes are always walked; other folders only to explain a change in the rest.
 #pragma once
 
 #include <array>

@@ -78,7 +78,8 @@ class TreeWalk {
         return true;
       }
       // Names alone come many times faster, and a pod needs millions to use up a disk's inodes.
-      if (entry->d_type != DT_DIR && --left_.files < 0) {
+      if (entry->d_type != DT_DIR && --left_.files < 0 &&
+          !landmarks_.sought.contains({top_.stx_dev_major, top_.stx_dev_minor, entry->d_ino})) {
         total_.partial = true;
         total_.use.inodes += Amount(1);
         continue;

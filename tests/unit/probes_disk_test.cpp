@@ -124,6 +124,16 @@ TEST(DiskWalk, StopsAtItsBoundsAndSaysSo) {
   EXPECT_EQ(walk({.depth = 1}), std::pair(2L, true));
 }
 
+TEST(DiskWalk, SizesAFileThatIsBeingWrittenEvenPastItsBound) {
+  const testing::TempDir tree;
+  struct statx file {};
+  ASSERT_TRUE(look_at_entry(AT_FDCWD, tree.write("file", std::string(1 << 20, 'x')).c_str(), file));
+  WalkProgress progress;
+  const TreeUse use =
+      measure_tree(tree.path(), {.files = 0}, {.sought = {id_of(file)}}, progress).or_throw();
+  EXPECT_GE(use.use.bytes, mebibytes(1));
+}
+
 TEST(DiskWalk, EndsAtItsDeadlineOnlyIfItMayAndWheneverItIsGivenUp) {
   const testing::TempDir tree;
   tree.write("file", "");

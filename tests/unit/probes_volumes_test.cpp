@@ -24,7 +24,11 @@ class DiskOwners : public ::testing::Test {
 
   // "NAME MIB [PARTY=MIB...] [<WRITER]" for each pod and folder that holds a MiB.
   std::string survey() {
-    for (auto& [path, record] : memory_.folders) record.took = {};  // so that none rests
+    // None rests.
+    for (auto& [path, record] : memory_.folders) {
+      record.took = path == slow_folder_ ? 1min : 0min;
+      record.walked_at -= 24h;
+    }
     WalkProgress progress;
     use_ = survey_disks({.root = host_.path(),
                          .nodefs = {host_.path("var/lib/kubelet")},
@@ -61,6 +65,7 @@ class DiskOwners : public ::testing::Test {
   SurveyMemory memory_;
   FilesystemUse use_;
   std::int64_t steps_ = 0;
+  std::string slow_folder_;
 };
 
 TEST_F(DiskOwners, EveryByteIsInOnePlace) {
@@ -157,6 +162,63 @@ TEST_F(DiskOwners, WhatTheHostWritesInAPodsVolumeDoesNotMakeThePodItsWriter) {
   EXPECT_EQ(survey(), "/var/www 17 web=9");
 }
 
+TEST_F(DiskOwners, ClosedFilesAreOfThePartyWhoseCounterMatchesBest) {
+  disk().run(40, "web", {{"/var/www"}});
+  disk().append("var/www/index", mebibytes(1));
+  survey();
+  Bytes by_pod;
+  Bytes by_host;
+  const auto pod_is_writer = [&](int pod_mib, int host_mib) {
+    disk().append("var/www/closed", mebibytes(10));
+    disk().set_bytes_written(40, by_pod += mebibytes(pod_mib));
+    disk().set_bytes_written(7, by_host += mebibytes(host_mib));
+    return survey().ends_with("<web");
+  };
+  EXPECT_FALSE(pod_is_writer(6, 10));
+  EXPECT_TRUE(pod_is_writer(10, 20));
+  EXPECT_FALSE(pod_is_writer(10, 11));
+  // Its container crashed, and the shim took over the counter.
+  host_.write("proc/8/comm", "containerd-shim\n");
+  disk().set_bytes_written(8, mebibytes(10));
+  EXPECT_TRUE(pod_is_writer(0, 0));
+}
+
+TEST_F(DiskOwners, APodThatMountsAFolderAroundAVolumeMayBeItsWriter) {
+  disk().append("var/srv/media/old", mebibytes(1));
+  disk().run(40, "player", {{"/var/srv/media"}});
+  disk().run(41, "fetcher", {{"/var/srv"}});
+  disk().run(42, "agent", {{"/var"}});
+  survey();
+  disk().append("var/srv/media/new", mebibytes(4));
+  disk().set_bytes_written(41, mebibytes(4));
+  EXPECT_EQ(survey(), "/var/srv/media 5 fetcher=4 player=1 <fetcher");
+  end("fetcher");
+  host_.remove("proc/41");
+  disk().append("var/srv/media/new", mebibytes(4));
+  disk().set_bytes_written(42, mebibytes(4));
+  EXPECT_EQ(survey().find('<'), std::string::npos);
+}
+
+TEST_F(DiskOwners, AnOldFileThatIsOpenedIsNoGrowth) {
+  disk().append("var/shared/table", mebibytes(20));
+  disk().run(40, "db", {{"/var/shared"}});
+  disk().run(41, "dumper", {{"/var/shared"}});
+  survey();
+  const Fd table = disk().open_to_append("var/shared/table");
+  disk().hand_over(table, 40);
+  disk().append("var/shared/dump", mebibytes(5));
+  disk().set_bytes_written(41, mebibytes(5));
+  EXPECT_EQ(survey(), "/var/shared 25 dumper=5 <dumper");
+}
+
+TEST_F(DiskOwners, AVolumeThatAnImageDeclaresGoesWithItsPod) {
+  const std::string volume =
+      "/var/lib/containerd/io.containerd.grpc.v1.cri/containers/ab/volumes/cd";
+  disk().append(volume + "/table", mebibytes(3));
+  disk().run(40, "db", {{volume}});
+  EXPECT_EQ(survey(), "db 3");
+}
+
 TEST_F(DiskOwners, ADeletedFileIsItsWritersAndElseItsReaders) {
   disk().run(40, "writer");
   const Fd reading = [&] {
@@ -189,6 +251,19 @@ TEST_F(DiskOwners, TheHostsFoldersAreWalkedOnlyToExplainAChange) {
   EXPECT_LT(steps_, 1000);
   disk().append("var/lib/containerd/pulled", mebibytes(5));
   EXPECT_EQ(survey(), "/var/lib/containerd 5, /var/local/pv 10 db=10 <db");
+}
+
+TEST_F(DiskOwners, SoIsAVolumeThatIsSlowToWalk) {
+  for (int number = 0; number < 2000; ++number)
+    host_.write(fmt::format("var/local/pv/{}", number), "");
+  disk().run(40, "db", {{"/var/local/pv"}});
+  survey();
+  slow_folder_ = "/var/local/pv";
+  disk().append("var/lib/kubelet/pods/db/volumes/kubernetes.io~empty-dir/tmp/file", mebibytes(2));
+  EXPECT_EQ(survey(), "db 2");
+  EXPECT_LT(steps_, 1000);
+  disk().append("var/local/pv/table", mebibytes(9));
+  EXPECT_EQ(survey(), "db 2, /var/local/pv 9 db=9 <db");
 }
 
 }  // namespace

@@ -53,6 +53,8 @@ void fields_of(policy::Track& track, auto& field) {
   field("killedWith", track.killed_with);
   field("containers", track.containers);
   field("shares", track.shares);
+  field("grownBy", track.grown_by);
+  field("writer", track.writer);
   field("pod", track.pod);
 }
 

@@ -118,10 +118,13 @@ double shared_ratio(const std::vector<Owner>& owners) {
 
 bool is_growing(const Track& track) { return track.rose_at > track.seen_at - kStillGrowing; }
 
-// It has risen from one look under the threshold to this one, and that was its pod's doing.
-bool is_still_written(const Track& folder, const Use& use, const Shortage& shortage) {
-  return folder.rose_at == folder.seen_at && folder.rose_earlier_at >= shortage.began_at &&
-         use.writer == folder.pod;
+// Its pod has itself written what a cause must, and has added to that from one look under the
+// threshold to this one.
+bool is_still_written(const Track& folder, const Shortage& shortage) {
+  const auto grown = folder.grown_by.find(folder.pod);
+  return grown != folder.grown_by.end() && grown->second * kCauseOneIn >= shortage.threshold &&
+         folder.writer == folder.pod && folder.rose_at == folder.seen_at &&
+         folder.rose_earlier_at >= shortage.began_at;
 }
 
 Cause cause_from(const Owner& owner, const Usage& usage, const Shortage& shortage) {
@@ -147,7 +150,7 @@ Cause cause_from(const Owner& owner, const Usage& usage, const Shortage& shortag
           .starting = top.baseline.starting,
           .sustained = track.climbs_since < track.high_at - kLongestBurst,
           .still_written = top.behind_folder != nullptr && growth * kCauseOneIn >= threshold &&
-                           is_still_written(track, *use->second, shortage),
+                           is_still_written(track, shortage),
           .owner = owner.name,
           .owner_use = owner.use};
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <tuple>
 #include <utility>
 
 namespace barostat::policy {
@@ -149,15 +150,44 @@ Released released_since_last_look(const History& history, const Usage& usage) {
   return released;
 }
 
-// Its writer, or else the pod with the largest share; but none whose share is too small for a
+// `change` is that since the last look.
+void record_growth(std::map<std::string, Amount>& grown_by, const Use& folder, Amount change,
+                   Amount threshold) {
+  std::erase_if(grown_by, [&](const auto& entry) {
+    return !entry.first.empty() && !folder.shares.contains(entry.first);
+  });
+  if (change > Amount()) grown_by[folder.writer] += change;
+  Amount total;
+  for (const auto& [uid, growth] : grown_by) total += growth;
+  const Amount kept =
+      std::min(std::max(total + std::min(change, Amount()), Amount()), threshold / 2);
+  if (kept == total) return;
+  const double part = static_cast<double>(kept.count()) / static_cast<double>(total.count());
+  for (auto& [uid, growth] : grown_by)
+    growth = Amount(std::llround(static_cast<double>(growth.count()) * part));
+}
+
+// The pod that has grown it most, or else has most of it; but none whose share is too small for a
 // cause.
-std::string pod_behind(const Use& folder, Amount threshold) {
-  std::pair<std::string, Amount> chosen;
+std::string pod_behind(const Track& folder, Amount threshold) {
+  std::tuple<Amount, Amount, std::string> first;
   for (const auto& [uid, share] : folder.shares) {
-    const bool is_it = folder.writer.empty() ? share > chosen.second : uid == folder.writer;
-    if (is_it && !uid.empty()) chosen = {uid, share};
+    if (uid.empty() || share < std::min(threshold / kCauseOneIn, folder.use / 2)) continue;
+    const auto grown = folder.grown_by.find(uid);
+    first =
+        std::max(first, {grown == folder.grown_by.end() ? Amount() : grown->second, share, uid});
   }
-  return chosen.second >= std::min(threshold / kCauseOneIn, folder.held / 2) ? chosen.first : "";
+  return std::get<std::string>(first);
+}
+
+// After extend(), which has taken it from `before`.
+void record_folder(Track& track, const Use& use, Amount before, Amount threshold) {
+  record_growth(track.grown_by, use, track.use - before, threshold);
+  if (track.rose_at == track.seen_at && std::exchange(track.writer, use.writer) != use.writer) {
+    track.rose_earlier_at.reset();
+  }
+  track.shares = use.shares;
+  track.pod = pod_behind(track, threshold);
 }
 
 Amount measure_remainder(History& history, const Usage& usage, const Level& level, Instant now) {
@@ -199,10 +229,10 @@ void record_look(History& history, const Usage& usage, const Level& level, Amoun
           is_folder ? begin_folder_track(first_use, now) : begin_track(first_use, track.born, now);
       taken_over -= std::min(taken_over, size);
     }
+    const Amount before = track.use;
     extend(track, size, threshold, now);
     record_containers(track, *use, found_running, threshold);
-    track.shares = use->shares;
-    track.pod = pod_behind(*use, threshold);
+    if (names_folder(consumer)) record_folder(track, *use, before, threshold);
     const Amount gain = raise_high(track.lead, size, threshold);
     const bool dropped = size < track.lead.high - noise_at(threshold);
     if (dropped || now - track.high_at > kLongestPause) track.climbs_since = Instant::max();

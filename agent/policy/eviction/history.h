@@ -47,11 +47,15 @@ struct Track {
   Instant climbs_since;  // it has made new highs since then, with no drop
   Amount trough;         // the least since rose_at
   std::optional<Instant> rose_at;
-  std::optional<Instant> rose_earlier_at;  // the time before that
+  std::optional<Instant> rose_earlier_at;  // the time before that; for a folder, by the same writer
   std::optional<Amount> killed_with;       // its use at a kill, until it rises again
   std::map<std::string, Lead> containers;
-  std::map<std::string, Amount> shares;  // a folder's, as in its Use
-  std::string pod;                       // the UID that answers for a folder; empty for none
+
+  // A folder's. Pods go by their UIDs, and the empty one is the host, or nobody.
+  std::map<std::string, Amount> shares;
+  std::map<std::string, Amount> grown_by;  // who wrote the last half threshold of its growth
+  std::string writer;                      // of its latest rise
+  std::string pod;                         // that answers for it
 
   bool operator==(const Track&) const = default;
 };

@@ -8,7 +8,7 @@ readonly VOLUME=/opt/volumes/store
 
 top_of_disk() { guest barostat top --resource disk -o json | jq -r ".consumers[0] | $1"; }
 remove_volume() {
-  kubectl delete statefulset store --cascade foreground
+  kubectl delete statefulset store --cascade=foreground
   kubectl delete pvc --all
   kubectl delete pv store
   guest rm -rf $VOLUME

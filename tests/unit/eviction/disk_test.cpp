@@ -140,6 +140,39 @@ TEST(DiskRemedy, AVolumeThatIsSetApartFromItsFolderHasNotGrown) {
   EXPECT_EQ(rows[0].volumes.at("/opt/db"), mib(2050));
 }
 
+TEST(DiskRemedy, APodDoesNotPayForWhatWasInItsVolumeOrWhatAnotherWroteThere) {
+  const auto mib = [](int count) { return amount_of(mebibytes(count)); };
+  const std::vector<Pod> pods{{.ref = {"default", "db", "db"}, .host_uid = "db"},
+                              {.ref = {"default", "dumper", "dumper"}, .host_uid = "dumper"}};
+  policy::History history;
+  const policy::Shortage shortage{.signal = Signal::NodefsAvailable,
+                                  .available = mib(900),
+                                  .threshold = mib(1000),
+                                  .began_at = Instant(1h),
+                                  .lasted = 5min};
+  Instant now(1h);
+  const auto victim_after = [&](int db_mib, int dumper_mib, const std::string& writer) {
+    const policy::Usage usage{
+        {policy::kRemainder, policy::Use()},
+        {"db", policy::Use()},
+        {"dumper", policy::Use()},
+        {"folder:/shared", policy::Use{.held = mib(db_mib + dumper_mib),
+                                       .shares = {{"db", mib(db_mib)}, {"dumper", mib(dumper_mib)}},
+                                       .writer = writer}}};
+    record_look(history, usage, {mib(900), mib(8192)}, mib(1000), now += 5s);
+    const policy::Ranking ranking = policy::rank_pods(pods, usage, Resource::Disk, {});
+    const auto victims = policy::choose_victims({history, usage, ranking, shortage}).victims;
+    return victims.empty() ? "" : victims.front()->pod->ref.name;
+  };
+  record_look(history, {}, {mib(900), mib(8192)}, mib(1000), now);
+  EXPECT_EQ(victim_after(2000, 0, ""), "");
+  EXPECT_EQ(victim_after(2000, 1000, "dumper"), "");
+  for (int db_mib = 2020; db_mib < 2200; db_mib += 20)
+    EXPECT_EQ(victim_after(db_mib, 1000, "db"), "");
+  EXPECT_EQ(victim_after(2180, 1100, "dumper"), "");
+  EXPECT_EQ(victim_after(2180, 1200, "dumper"), "dumper");
+}
+
 TEST(DiskFamilies, MeetTheirTargetsOnSomeSeeds) {
   constexpr int kNodes = 40;
   for (const DiskFamily& family : all_disk_families()) {

@@ -33,6 +33,8 @@ policy::Histories busy_histories(Instant now) {
                    .killed_with = Amount(12),
                    .containers = {{"main", {Amount(13), Amount(14)}}},
                    .shares = {{"", Amount(18)}, {"uid", Amount(19)}},
+                   .grown_by = {{"uid", Amount(20)}},
+                   .writer = "other",
                    .pod = "uid"}},
                  {policy::kRemainder, {.use = Amount(-15)}}},
       .reprieves = {{"shop/ReplicaSet/web", {now - 5us, Amount(16), Amount(17), true}}},

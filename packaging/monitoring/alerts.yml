@@ -90,7 +90,7 @@ groups:
       # Nor does this: the kubelet has no signal for it.
       - alert: BarostatLogFilesystemLow
         expr: |
-          barostat_signal_state{signal=~"logfs.*", state="low"} == 1
+          barostat_signal_state{signal=~"logfs.*",state="low"} == 1
           unless on (job, instance) barostat_mode{mode="observe"} == 1
         for: 10m
         labels: {severity: warning}

@@ -71,9 +71,14 @@ class Footprint : public ClusterTest {
 
   // This machine's own /proc and disk, since reading them is most of what an idle daemon does.
   [[nodiscard]] Arguments on_real_readings() const {
-    return {"--host-root",    "/",
-            "--cni-conf-dir", host.path("etc/cni/net.d"),
-            "--cni-bin-dir",  host.path("opt/cni/bin")};
+    return {"--host-root",
+            "/",
+            "--eviction-hard",
+            "nodefs.available<1%,nodefs.inodesFree<1%,imagefs.available<1%,imagefs.inodesFree<1%",
+            "--cni-conf-dir",
+            host.path("etc/cni/net.d"),
+            "--cni-bin-dir",
+            host.path("opt/cni/bin")};
   }
 
   static std::string pod_path(int number) { return fmt::format("{}/pod-{}", kBenchPods, number); }
@@ -95,6 +100,9 @@ class Footprint : public ClusterTest {
   }
 
   void report_rest() {
+    ASSERT_TRUE(eventually(
+        [&] { return daemon->metric(R"(barostat_disk_walks_total{outcome="done"})") >= 1; },
+        10min));
     const std::size_t at_rest = audit_length();
     const double written_before = figures().field("io", "write_bytes");
     report("CPU over two minutes, a scrape every 15 s", cpu_percent_during([&] {

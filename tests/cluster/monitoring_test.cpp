@@ -7,6 +7,7 @@
 #include "agent/client/rest.h"
 #include "tests/support/control_plane.h"
 #include "tests/support/fake_pods.h"
+#include "tests/support/mounts.h"
 #include "tests/support/running_daemon.h"
 #include "tests/support/wait.h"
 
@@ -94,6 +95,7 @@ TEST_F(MonitoringOnACluster, EveryDashboardQueryAndAlertSelectorFindsData) {
     skip_or_fail("prometheus on PATH (`./dev tools` installs it)");
     return;
   }
+  if (!enter_private_mounts()) return;
   const std::string node = unique_name("monitored");
   cluster().add_node(node);
   const FakeHost host;
@@ -106,6 +108,7 @@ TEST_F(MonitoringOnACluster, EveryDashboardQueryAndAlertSelectorFindsData) {
                                 .text()};
   leak.set_memory(host, mebibytes(100));
   host.lease_addresses(1);
+  const auto log_disk = ScopedMount::tmpfs(host.path("var/log"), "size=1m");
   const RunningDaemon daemon(
       host, {"--kubeconfig", cluster().admin_kubeconfig(), "--node-name", node, "--mode", "taint",
              "--metrics-workloads", "--eviction-hard", "nodefs.available<1,nodefs.inodesFree<1"});

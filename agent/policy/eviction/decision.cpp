@@ -14,7 +14,7 @@ constexpr std::size_t kPodsShown = 5;
 constexpr std::size_t kFoldersShown = 3;
 
 std::string describe_growth(const Cause& cause, Resource resource) {
-  const std::string text = "grew by " + format_amount(resource, cause.growth);
+  std::string text = "grew by " + format_amount(resource, cause.growth);
   if (names_folder(cause.consumer)) return text;
   if (cause.starting || cause.usual <= Amount()) return text + " since it started";
   return text + " beyond its usual " + format_amount(resource, cause.usual);

@@ -145,7 +145,7 @@ Ranking rank_pods(const std::vector<Pod>& pods, const Usage& usage, Resource res
 }
 
 std::string explain_standing(const RankedPod& ranked, Resource resource) {
-  const std::string own = explain_own_use(ranked, resource);
+  std::string own = explain_own_use(ranked, resource);
   if (ranked.in_volumes == Amount()) return own;
   return fmt::format("{}, beside {} in volumes", own, format_amount(resource, ranked.in_volumes));
 }

@@ -11,6 +11,7 @@
 
 #include <array>
 #include <csignal>
+#include <span>
 
 #include "agent/base/files.h"
 
@@ -33,11 +34,19 @@ bool may_lock_without_limit() {
 
 // Code that has never run, the last resort's above all, must not wait for a disk.
 int lock_own_segments(dl_phdr_info* program, std::size_t, void*) {
-  for (int at = 0; at < program->dlpi_phnum; ++at) {
-    const auto& segment = program->dlpi_phdr[at];
-    if (segment.p_type == PT_LOAD) {
-      ::syscall(SYS_mlock, program->dlpi_addr + segment.p_vaddr, segment.p_filesz);
-    }
+  const std::span segments(program->dlpi_phdr, program->dlpi_phnum);
+  // The tables for exceptions end the read-only data. They are a seventh of the program, and errors
+  // at run time are values.
+  ElfW(Addr) tables = 0;
+  for (const auto& segment : segments) {
+    if (segment.p_type == PT_GNU_EH_FRAME) tables = segment.p_vaddr;
+  }
+  for (const auto& segment : segments) {
+    if (segment.p_type != PT_LOAD) continue;
+    const bool has_tables = segment.p_flags == PF_R && tables >= segment.p_vaddr &&
+                            tables < segment.p_vaddr + segment.p_filesz;
+    ::syscall(SYS_mlock, program->dlpi_addr + segment.p_vaddr,
+              has_tables ? tables - segment.p_vaddr : segment.p_filesz);
   }
   return 1;  // The program comes first; of its libraries only a small part is ever used.
 }

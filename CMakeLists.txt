@@ -19,8 +19,14 @@ barostat_layer(explain agent/explain PUBLIC barostat_model)
 barostat_layer(client agent/client PUBLIC barostat_model PRIVATE barostat_curl PkgConfig::crypto)
 barostat_layer(config agent/config
   PUBLIC barostat_policy barostat_probes PRIVATE Boost::program_options barostat_toml)
+barostat_layer(killing agent/killing PUBLIC barostat_probes)
+barostat_layer(sampling agent/sampling PUBLIC barostat_config)
+barostat_layer(cluster agent/cluster PUBLIC barostat_config barostat_client)
+barostat_layer(store agent/store PUBLIC barostat_config barostat_client)
+barostat_layer(setup agent/setup PUBLIC barostat_cluster)
 barostat_layer(daemon agent/daemon
-  PUBLIC barostat_config barostat_client barostat_prometheus PRIVATE PkgConfig::systemd Boost::boost)
+  PUBLIC barostat_sampling barostat_killing barostat_cluster barostat_store barostat_prometheus
+  PRIVATE PkgConfig::systemd Boost::boost)
 # Asio's headers are heavy, and ThreadSanitizer refuses its fences, which one thread does not need.
 set_source_files_properties(agent/daemon/metrics_port.cpp PROPERTIES
   SKIP_UNITY_BUILD_INCLUSION ON COMPILE_DEFINITIONS BOOST_ASIO_DISABLE_FENCED_BLOCK)
@@ -30,12 +36,14 @@ target_compile_options(barostat_daemon PRIVATE
 
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS agent/cli/*.cpp)
 add_executable(barostat ${cli_sources})
-target_link_libraries(barostat PRIVATE barostat_daemon barostat_explain Boost::program_options)
+target_link_libraries(barostat PRIVATE barostat_daemon barostat_setup barostat_explain
+  Boost::program_options)
 set_property(SOURCE agent/base/version.cpp PROPERTY
   COMPILE_DEFINITIONS BAROSTAT_VERSION="${PROJECT_VERSION}")
 
 # The daemon locks all of the program in memory, and these layers spend their time waiting.
-foreach(target barostat barostat_client barostat_config barostat_daemon)
+foreach(target barostat barostat_client barostat_config barostat_cluster barostat_store
+    barostat_sampling barostat_setup barostat_daemon)
   target_compile_options(${target} PRIVATE $<$<NOT:$<CONFIG:Debug>>:-Os>)
 endforeach()
 

@@ -8,9 +8,9 @@
 
 #include "agent/base/documents.h"
 #include "agent/base/files.h"
+#include "agent/base/host_paths.h"
 #include "agent/base/text.h"
 #include "probes/cni_config.h"
-#include "probes/host_paths.h"
 
 namespace barostat::probes {
 namespace {

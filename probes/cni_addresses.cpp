@@ -2,9 +2,9 @@
 
 #include "agent/base/documents.h"
 #include "agent/base/files.h"
+#include "agent/base/host_paths.h"
 #include "agent/base/text.h"
 #include "probes/go_json.h"
-#include "probes/host_paths.h"
 
 namespace barostat::probes {
 namespace {

@@ -8,7 +8,7 @@
 #include <algorithm>
 
 #include "agent/base/clock.h"
-#include "probes/host_paths.h"
+#include "agent/base/host_paths.h"
 #include "probes/mount_table.h"
 
 namespace barostat::probes {

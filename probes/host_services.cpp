@@ -11,7 +11,6 @@
 
 #include "agent/base/files.h"
 #include "agent/base/text.h"
-#include "probes/cgroup_kill.h"
 #include "probes/cgroup_tree.h"
 
 namespace barostat::probes {
@@ -22,14 +21,6 @@ namespace {
 constexpr auto kNodeProgramPrefixes = std::to_array<std::string_view>(
     {"kubelet", "kubelite", "kube-", "etcd", "k3s", "rke2", "k0s", "k8s", "containerd", "crio",
      "conmon", "dockerd", "cri-dockerd"});
-
-bool is_unit_name(std::string_view name) {
-  return name.ends_with(".service") || name.ends_with(".scope");
-}
-
-bool names_pods_tree(std::string_view path) {
-  return path.find("kubepods") != std::string_view::npos;
-}
 
 void collect_unit_dirs(const std::string& top, const std::string& slice, CgroupDirs& dirs) {
   for (const std::string& name : child_cgroup_names(join_path(top, slice))) {
@@ -91,20 +82,15 @@ std::string why_process_is_untouchable(const std::string& root, int pid) {
                      *adjustment);
 }
 
-std::optional<HostProcess> find_largest_process(const std::string& root,
-                                                const std::vector<int>& pids, bool by_threads) {
-  const auto size = [&](const HostProcess& process) {
-    return std::pair(by_threads ? process.threads : Amount(), process.memory);
-  };
-  std::optional<HostProcess> largest;
-  for (const int pid : pids) {
-    auto process = read_host_process(root, pid);
-    if (process && (!largest || size(*process) > size(*largest))) largest = std::move(*process);
-  }
-  return largest;
+}  // namespace
+
+bool is_unit_name(std::string_view name) {
+  return name.ends_with(".service") || name.ends_with(".scope");
 }
 
-}  // namespace
+bool names_pods_tree(std::string_view path) {
+  return path.find("kubepods") != std::string_view::npos;
+}
 
 std::map<std::string, PodCgroup> find_service_cgroups(const HostLayout& host) {
   return find_in_hierarchies(host, find_unit_dirs);
@@ -120,27 +106,6 @@ std::string why_untouchable(const HostLayout& host, const PodCgroup& service) {
     if (std::string why = why_process_is_untouchable(host.root, pid); !why.empty()) return why;
   }
   return "";
-}
-
-Result<HostProcess> kill_largest_process(const HostLayout& host, const PodCgroup& service,
-                                         bool by_threads) {
-  const std::string& dir = process_dir_of(service);
-  if (!is_unit_name(dir) || names_pods_tree(dir))
-    return Error{in_quotes(dir) + " is not a host service's cgroup"};
-  if (const auto live = check_live_cgroup(host, dir); !live) return live.error();
-  const auto members = read_tree_members(dir, "cgroup.procs");
-  if (!members) return members.error();
-  // Chosen first, so that the check covers it.
-  const auto largest = find_largest_process(host.root, *members, by_threads);
-  if (const std::string why = why_untouchable(host, service); !why.empty()) {
-    return Error{fmt::format("{} is untouchable: {}", printable(dir), why)};
-  }
-  if (!largest) return Error{printable(dir) + ": no process is left", ENOENT};
-  const auto killed = kill_members(dir, std::array{static_cast<int>(largest->pid)});
-  if (!killed) return killed.error();
-  // What it held is coming back, so the next largest is spared.
-  if (*killed == 0) return Error{printable(dir) + ": its largest process has just ended", ESRCH};
-  return *largest;
 }
 
 }  // namespace barostat::probes

@@ -41,12 +41,4 @@ Reading<PodPids> read_pod_pids(const PodCgroup& cgroup);
 // One small file, where counting processes takes a list from each cgroup of the tree.
 Reading<Amount> read_pod_threads(const PodCgroup& cgroup);
 
-// For a pod whose processes sit directly in its cgroup; refuses one with a process in a child.
-// Needs no fork and no thread. Refuses under a root that is not the live host's.
-Result<Done> kill_pod_cgroup(const HostLayout& host, const PodCgroup& cgroup);
-// Refuses what kill_pod_cgroup refuses, children apart, and the sandbox. Error.system_code is
-// ENOENT if it has ended already.
-Result<Done> kill_container_cgroup(const HostLayout& host, const PodCgroup& pod,
-                                   const std::string& container);
-
 }  // namespace barostat::probes

@@ -13,7 +13,7 @@ foreach(suite unit daemon cluster)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${suite}/*.cpp)
   add_executable(${suite}_tests ${sources})
   target_link_libraries(${suite}_tests PRIVATE
-    barostat_test_support barostat_daemon barostat_explain GTest::gtest_main)
+    barostat_test_support barostat_daemon barostat_setup barostat_explain GTest::gtest_main)
 endforeach()
 
 target_link_libraries(unit_tests PRIVATE barostat_simulation)

@@ -7,8 +7,8 @@
 #include "agent/base/text.h"
 #include "agent/cli/pressure_tables.h"
 #include "agent/cli/this_node.h"
-#include "agent/daemon/report.h"
 #include "agent/policy/pressure.h"
+#include "agent/sampling/report.h"
 
 namespace barostat::cli {
 namespace {
@@ -39,9 +39,9 @@ ExitCode run_check(const Invocation& invocation) {
     fmt::print(stderr, "warning: {}\n", printable(warning));
   for (const auto& slip : settings.slips) fmt::print(stderr, "warning: {}\n", printable(slip));
 
-  daemon::Sampler sampler(settings.host, nullptr);
+  sampling::Sampler sampler(settings.host, nullptr);
   sampler.wait_for_first_readings(policy::kReadingLifetime);
-  daemon::HostSample sample = sampler.sample(settings.pressure);
+  sampling::HostSample sample = sampler.sample(settings.pressure);
   policy::PressureState state;
   if (sample.readings.network && !sample.readings.network->ready) {
     state.facts.last_addressed = last_addressed_pod(settings, false);
@@ -61,7 +61,7 @@ ExitCode run_check(const Invocation& invocation) {
       break;
   }
 
-  const Json report = daemon::pressure_report(settings, sample, step.pressure);
+  const Json report = sampling::pressure_report(settings, sample, step.pressure);
   fmt::print("{}", invocation.wants_json() ? to_indented_json_text(report)
                                            : format_pressure_tables(report));
   return exit_code_for_pressure(report);

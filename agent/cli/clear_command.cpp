@@ -6,12 +6,12 @@
 #include "agent/base/files.h"
 #include "agent/base/text.h"
 #include "agent/cli/node_clearing.h"
-#include "agent/daemon/client_options.h"
+#include "agent/cluster/client_options.h"
 
 namespace barostat::cli {
 namespace {
 
-using ClearedNodes = std::vector<daemon::ClearedNode>;
+using ClearedNodes = std::vector<setup::ClearedNode>;
 
 ExitCode report_cleared(const Invocation& invocation, const ClearedNodes& nodes) {
   if (invocation.wants_json()) {
@@ -21,7 +21,7 @@ ExitCode report_cleared(const Invocation& invocation, const ClearedNodes& nodes)
     if (nodes.empty()) fmt::print("nothing to clear\n");
     print_cleared(nodes);
   }
-  for (const daemon::ClearedNode& node : nodes) {
+  for (const setup::ClearedNode& node : nodes) {
     if (node.left.empty()) continue;
     fmt::print(stderr,
                "barostat: marks are left: stop barostat on the node, and with an admin kubeconfig "
@@ -44,9 +44,9 @@ bool has_credential_file(const client::ClientOptions& options) {
 }
 
 ExitCode clear_this_node(const Invocation& invocation, const config::Settings& settings) {
-  const client::ClientOptions options = daemon::client_options(settings);
+  const client::ClientOptions options = cluster::client_options(settings);
   const auto client = client::make_client(options);
-  const auto outcome = daemon::clear_marks(*client, !settings.local_dir.empty());
+  const auto outcome = setup::clear_marks(*client, !settings.local_dir.empty());
   if (outcome) return report_cleared(invocation, {*outcome});
   const client::Failure failure = outcome.error().failure;
   const bool never_joined = failure == client::Failure::NoCredential &&
@@ -67,10 +67,10 @@ client::ClientOptions admin_options(const config::Settings& settings) {
   const client::ClientOptions personal{.kubeconfig_candidates = client::personal_kubeconfigs("")};
   return !settings.kubeconfig_given && has_credential_file(personal)
              ? personal
-             : daemon::client_options(settings);
+             : cluster::client_options(settings);
 }
 
-ExitCode clear_named_nodes(const Invocation& invocation, daemon::ClusterAdmin& admin,
+ExitCode clear_named_nodes(const Invocation& invocation, setup::ClusterAdmin& admin,
                            const std::vector<std::string>& names) {
   ClearedNodes cleared;
   std::vector<std::string> unknown;
@@ -102,7 +102,7 @@ ExitCode run_clear(const Invocation& invocation) {
   if (!settings.local_dir.empty() && !names.empty()) {
     if (names.size() > 1) throw InputError("--node: the local client has one node: name only it");
     settings.node_name = names.front();
-    const auto held = client::make_client(daemon::client_options(settings))->get_node();
+    const auto held = client::make_client(cluster::client_options(settings))->get_node();
     if (held && held->name != names.front()) {
       throw InputError(fmt::format("--node {}: the local folder holds the Node {}: name that one",
                                    in_quotes(names.front()), in_quotes(held->name)));
@@ -111,7 +111,7 @@ ExitCode run_clear(const Invocation& invocation) {
   if (!settings.local_dir.empty() || (!all && names.empty())) {
     return clear_this_node(invocation, settings);
   }
-  daemon::ClusterAdmin admin(admin_options(settings));
+  setup::ClusterAdmin admin(admin_options(settings));
   if (!all) return clear_named_nodes(invocation, admin, names);
   const auto nodes = admin.list_nodes();
   if (!nodes) return clear_later(nodes.error(), "--all");

@@ -7,8 +7,8 @@
 #include "agent/cli/command.h"
 #include "agent/cli/incident_report.h"
 #include "agent/config/state_folder.h"
-#include "agent/daemon/incidents/incident_folder.h"
 #include "agent/daemon/sockets.h"
+#include "agent/store/incident_folder.h"
 
 namespace barostat::cli {
 namespace {
@@ -24,9 +24,9 @@ std::string state_folder_to_read(const Invocation& invocation) {
   return told.starts_with('/') ? told : config::find_state_folder(settings);
 }
 
-std::vector<daemon::IncidentName> incidents_in(const Invocation& invocation,
-                                               const std::string& folder) {
-  const auto names = daemon::list_incidents(folder);
+std::vector<store::IncidentName> incidents_in(const Invocation& invocation,
+                                              const std::string& folder) {
+  const auto names = store::list_incidents(folder);
   if (!names) {
     throw InputError(names.error().message +
                      (names.error().system_code == EACCES ? "; run this as root" : ""));
@@ -45,9 +45,9 @@ void print_incidents_json(Json incidents) {
 
 ExitCode tell_incident(const Invocation& invocation, const std::string& folder,
                        const std::string& id) {
-  for (const daemon::IncidentName name : incidents_in(invocation, folder)) {
+  for (const store::IncidentName name : incidents_in(invocation, folder)) {
     if (std::to_string(name.number) != id) continue;
-    const Json incident = daemon::load_incident(folder, name).or_throw();
+    const Json incident = store::load_incident(folder, name).or_throw();
     invocation.wants_json() ? print_incidents_json(Json::array({incident}))
                             : fmt::print("{}", format_incident(incident));
     return ExitCode::Fine;
@@ -61,8 +61,8 @@ ExitCode run_incidents(const Invocation& invocation) {
   if (const auto id = invocation.argument()) return tell_incident(invocation, folder, *id);
   ExitCode code = ExitCode::Fine;
   Json incidents = Json::array();
-  for (const daemon::IncidentName name : incidents_in(invocation, folder)) {
-    auto incident = daemon::load_incident(folder, name);
+  for (const store::IncidentName name : incidents_in(invocation, folder)) {
+    auto incident = store::load_incident(folder, name);
     if (incident) {
       incidents.push_back(std::move(*incident));
     } else if (incident.error().system_code == EACCES) {

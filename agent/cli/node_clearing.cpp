@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "agent/base/text.h"
+#include "agent/cluster/permissions.h"
 #include "agent/config/values.h"
-#include "agent/daemon/marks/route.h"
 
 namespace barostat::cli {
 
@@ -23,14 +23,14 @@ std::vector<std::string> named_nodes(const Invocation& invocation) {
   return names;
 }
 
-client::ApiResult<std::vector<daemon::ClearedNode>> clear_marked_nodes(
-    daemon::ClusterAdmin& admin, const std::vector<daemon::ListedNode>& nodes) {
-  std::vector<daemon::ClearedNode> cleared;
+client::ApiResult<std::vector<setup::ClearedNode>> clear_marked_nodes(
+    setup::ClusterAdmin& admin, const std::vector<setup::ListedNode>& nodes) {
+  std::vector<setup::ClearedNode> cleared;
   const auto marked = std::count_if(nodes.begin(), nodes.end(),
-                                    [](const daemon::ListedNode& node) { return node.marked; });
+                                    [](const setup::ListedNode& node) { return node.marked; });
   constexpr int kNodesPerProgressLine = 10;
   int done = 0;
-  for (const daemon::ListedNode& node : nodes) {
+  for (const setup::ListedNode& node : nodes) {
     if (!node.marked) continue;
     auto outcome = admin.clear(node.name);
     if (outcome) {
@@ -44,9 +44,9 @@ client::ApiResult<std::vector<daemon::ClearedNode>> clear_marked_nodes(
   return cleared;
 }
 
-bool anything_left(const std::vector<daemon::ClearedNode>& nodes) {
+bool anything_left(const std::vector<setup::ClearedNode>& nodes) {
   return std::any_of(nodes.begin(), nodes.end(),
-                     [](const daemon::ClearedNode& node) { return !node.left.empty(); });
+                     [](const setup::ClearedNode& node) { return !node.left.empty(); });
 }
 
 Json strings_to_json(const std::vector<std::string>& strings) {
@@ -55,9 +55,9 @@ Json strings_to_json(const std::vector<std::string>& strings) {
   return array;
 }
 
-Json cleared_to_json(const std::vector<daemon::ClearedNode>& nodes) {
+Json cleared_to_json(const std::vector<setup::ClearedNode>& nodes) {
   Json array = Json::array();
-  for (const daemon::ClearedNode& node : nodes) {
+  for (const setup::ClearedNode& node : nodes) {
     array.push_back(Json::object({{"name", node.name},
                                   {"removed", strings_to_json(node.removed)},
                                   {"left", strings_to_json(node.left)}}));
@@ -65,8 +65,8 @@ Json cleared_to_json(const std::vector<daemon::ClearedNode>& nodes) {
   return array;
 }
 
-void print_cleared(const std::vector<daemon::ClearedNode>& nodes) {
-  for (const daemon::ClearedNode& node : nodes) {
+void print_cleared(const std::vector<setup::ClearedNode>& nodes) {
+  for (const setup::ClearedNode& node : nodes) {
     const std::string name = printable(node.name);
     if (node.removed.empty() && node.left.empty()) fmt::print("{}: nothing to clear\n", name);
     for (const std::string& mark : node.removed) {
@@ -80,7 +80,7 @@ void print_cleared(const std::vector<daemon::ClearedNode>& nodes) {
 
 ExitCode report_api_failure(const client::ApiError& error, std::string_view remedy) {
   fmt::print(stderr, "barostat: {}\n{}\n", printable(error.message), printable(remedy));
-  return daemon::is_refusal(error) ? ExitCode::Finding : ExitCode::Unreachable;
+  return cluster::is_refusal(error) ? ExitCode::Finding : ExitCode::Unreachable;
 }
 
 }  // namespace barostat::cli

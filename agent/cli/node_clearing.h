@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "agent/cli/command.h"
-#include "agent/daemon/marks/cluster_admin.h"
+#include "agent/setup/cluster_admin.h"
 
 // What `clear` and `setup` share.
 namespace barostat::cli {
@@ -14,13 +14,13 @@ std::vector<std::string> named_nodes(const Invocation& invocation);
 
 // Clears the nodes that have marks, with its progress on standard error if they are many. One that
 // has left the cluster meanwhile needs nothing.
-client::ApiResult<std::vector<daemon::ClearedNode>> clear_marked_nodes(
-    daemon::ClusterAdmin& admin, const std::vector<daemon::ListedNode>& nodes);
+client::ApiResult<std::vector<setup::ClearedNode>> clear_marked_nodes(
+    setup::ClusterAdmin& admin, const std::vector<setup::ListedNode>& nodes);
 
-bool anything_left(const std::vector<daemon::ClearedNode>& nodes);
+bool anything_left(const std::vector<setup::ClearedNode>& nodes);
 Json strings_to_json(const std::vector<std::string>& strings);
-Json cleared_to_json(const std::vector<daemon::ClearedNode>& nodes);
-void print_cleared(const std::vector<daemon::ClearedNode>& nodes);
+Json cleared_to_json(const std::vector<setup::ClearedNode>& nodes);
+void print_cleared(const std::vector<setup::ClearedNode>& nodes);
 
 // Prints the failure and `remedy` to standard error. A refusal is a finding; else the cluster is
 // out of reach.

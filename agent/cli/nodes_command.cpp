@@ -6,7 +6,7 @@
 #include "agent/base/table.h"
 #include "agent/base/text.h"
 #include "agent/cli/node_clearing.h"
-#include "agent/policy/fleet.h"
+#include "agent/policy/node/fleet.h"
 
 namespace barostat::cli {
 namespace {

@@ -6,16 +6,16 @@
 #include "agent/cli/command.h"
 #include "agent/cli/pods_in_manifests.h"
 #include "agent/cli/this_node.h"
-#include "agent/daemon/client_options.h"
-#include "agent/daemon/sampler.h"
+#include "agent/cluster/client_options.h"
 #include "agent/policy/pressure.h"
+#include "agent/sampling/sampler.h"
 
 namespace barostat::cli {
 namespace {
 
 client::ApiResult<std::vector<Pod>> list_node_pods(const config::Settings& settings,
                                                    const OnBadItem& skip) {
-  const auto client = client::make_client(daemon::client_options(settings));
+  const auto client = client::make_client(cluster::client_options(settings));
   auto pods = client->list_pods(skip);
   if (!pods || !pods->empty()) return pods;
   if (const auto node = client->get_node();
@@ -27,7 +27,7 @@ client::ApiResult<std::vector<Pod>> list_node_pods(const config::Settings& setti
 
 RankReport rank_now(const config::Settings& settings, const std::vector<Pod>& pods,
                     Resource resource) {
-  daemon::Sampler sampler(settings.host, nullptr);
+  sampling::Sampler sampler(settings.host, nullptr);
   if (resource == Resource::Disk || resource == Resource::Inodes) {
     sampler.wait_for_first_readings(policy::kReadingLifetime);
   }

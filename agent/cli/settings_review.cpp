@@ -6,9 +6,9 @@
 #include "agent/base/text.h"
 #include "agent/cli/this_node.h"
 #include "agent/config/state_folder.h"
-#include "agent/daemon/sampler.h"
-#include "agent/daemon/settings/thresholds_file.h"
 #include "agent/policy/pressure.h"
+#include "agent/sampling/sampler.h"
+#include "agent/store/thresholds_file.h"
 
 namespace barostat::cli {
 namespace {
@@ -42,13 +42,13 @@ std::string describe_eviction(const config::Settings& settings, Signal signal,
 
 SettingsReview review_settings(const config::Settings& settings) {
   policy::TrialState trials;
-  if (auto proven = daemon::load_proven_thresholds(config::find_state_folder(settings))) {
+  if (auto proven = store::load_proven_thresholds(config::find_state_folder(settings))) {
     trials = std::move(*proven);
   }
   policy::PressureSettings judged_by = policy::fill_unknown(settings.pressure, trials.proven);
   judged_by.network_grace = 0s;
 
-  daemon::Sampler sampler(settings.host, nullptr);
+  sampling::Sampler sampler(settings.host, nullptr);
   sampler.wait_for_first_readings(policy::kReadingLifetime);
   const Readings readings = sampler.sample(judged_by).readings;
   const Instant now = monotonic_now();

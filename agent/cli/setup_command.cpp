@@ -5,15 +5,15 @@
 #include "agent/base/documents.h"
 #include "agent/base/text.h"
 #include "agent/cli/node_clearing.h"
-#include "agent/daemon/marks/setup_manifests.h"
-#include "agent/policy/marks_route.h"
+#include "agent/policy/node/route.h"
+#include "agent/setup/manifests.h"
 
 namespace barostat::cli {
 namespace {
 
 using client::ApiResult;
-using daemon::ClusterAdmin;
-using daemon::ClusterSurvey;
+using setup::ClusterAdmin;
+using setup::ClusterSurvey;
 
 constexpr std::string_view kSetupRemedy =
     "`barostat setup` needs a cluster administrator's --kubeconfig. It is safe to run again.";
@@ -22,7 +22,7 @@ struct SetupPlan {
   std::vector<Json> hold;
   std::vector<Json> confinement;
   std::vector<Json> rights;
-  std::vector<Json> event_rights = daemon::event_rights_manifests();
+  std::vector<Json> event_rights = setup::event_rights_manifests();
   std::vector<std::string> nodes;  // that get the rights
 
   [[nodiscard]] std::vector<Json> objects() const {
@@ -47,15 +47,15 @@ TaintKeys setup_keys(const Invocation& invocation) {
 SetupPlan plan_setup(TaintKeys keys, const ClusterSurvey& survey, std::vector<std::string> nodes) {
   SetupPlan plan;
   if (!survey.hold_policy_version.empty()) {
-    plan.hold = daemon::hold_policy_manifests(survey.hold_policy_version);
+    plan.hold = setup::hold_policy_manifests(survey.hold_policy_version);
   }
   if (keys != TaintKeys::Own && !plan.hold.empty() && !survey.has_confinement_policy) return plan;
-  plan.confinement = daemon::confinement_policy_manifests();
-  for (const daemon::ListedNode& node : survey.nodes) nodes.push_back(node.name);
+  plan.confinement = setup::confinement_policy_manifests();
+  for (const setup::ListedNode& node : survey.nodes) nodes.push_back(node.name);
   std::sort(nodes.begin(), nodes.end());
   nodes.erase(std::unique(nodes.begin(), nodes.end()), nodes.end());
   for (const std::string& node : nodes) {
-    for (Json& each : daemon::node_rights_manifests(node)) plan.rights.push_back(std::move(each));
+    for (Json& each : setup::node_rights_manifests(node)) plan.rights.push_back(std::move(each));
   }
   plan.nodes = std::move(nodes);
   return plan;
@@ -114,7 +114,7 @@ ApiResult<Done> install_plan(ClusterAdmin& admin, const ClusterSurvey& survey,
 }
 
 void nudge_daemons(ClusterAdmin& admin, const ClusterSurvey& survey) {
-  for (const daemon::ListedNode& node : survey.nodes) {
+  for (const setup::ListedNode& node : survey.nodes) {
     if (node.marked) admin.nudge(node.name);
   }
 }
@@ -126,7 +126,7 @@ ExitCode install_setup(const Invocation& invocation, ClusterAdmin& admin,
   nudge_daemons(admin, survey);
 
   std::vector<std::string> applied;
-  for (const Json& object : plan.objects()) applied.push_back(daemon::object_label(object));
+  for (const Json& object : plan.objects()) applied.push_back(setup::object_label(object));
   const auto route =
       plan.hold.empty() ? policy::TaintRoute::OwnKeys : policy::TaintRoute::StandardHeld;
   if (invocation.wants_json()) {
@@ -151,7 +151,7 @@ ExitCode install_setup(const Invocation& invocation, ClusterAdmin& admin,
 }
 
 struct SetupRemoval {
-  std::vector<daemon::ClearedNode> nodes;
+  std::vector<setup::ClearedNode> nodes;
   std::vector<std::string> deleted;
 };
 
@@ -175,8 +175,8 @@ ApiResult<SetupRemoval> undo_setup(ClusterAdmin& admin, const ClusterSurvey& sur
   if (!nodes) return nodes.error();
   const auto again = clear_marked_nodes(admin, *nodes);
   if (!again) return again.error();
-  for (daemon::ClearedNode& node : removal.nodes) {
-    const auto is_it = [&](const daemon::ClearedNode& each) { return each.name == node.name; };
+  for (setup::ClearedNode& node : removal.nodes) {
+    const auto is_it = [&](const setup::ClearedNode& each) { return each.name == node.name; };
     const auto second = std::find_if(again->begin(), again->end(), is_it);
     node.left = second == again->end() ? std::vector<std::string>() : second->left;
   }

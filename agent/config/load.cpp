@@ -7,13 +7,13 @@
 
 #include "agent/base/documents.h"
 #include "agent/base/files.h"
+#include "agent/base/host_paths.h"
 #include "agent/base/text.h"
 #include "agent/config/choices.h"
 #include "agent/config/discovery/discover.h"
 #include "agent/config/ini.h"
 #include "agent/config/keys.h"
 #include "probes/dead_mounts.h"
-#include "probes/host_paths.h"
 
 namespace barostat::config {
 namespace {
@@ -46,7 +46,7 @@ Given last_flag(const FlagValues& flags, const std::string& name) {
 
 // A symlink to nothing, at any step of the path, is a file that was meant to be there.
 bool is_named(const std::string& path) {
-  const auto nearest = probes::resolve_nearest("/", path);
+  const auto nearest = resolve_nearest("/", path);
   return nearest ? !nearest->is_parent : nearest.error().system_code != ENOTDIR;
 }
 

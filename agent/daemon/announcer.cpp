@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "agent/daemon/journal.h"
-#include "agent/daemon/report.h"
+#include "agent/sampling/report.h"
 
 namespace barostat::daemon {
 namespace {
@@ -42,8 +42,8 @@ void Announcer::on_pressure(const policy::Pressure& pressure, Instant now) {
     const auto& verdict = pressure.signals[signal];
     announce_health(name_of(signal), verdict.status, verdict.why_absent, health_[signal], now);
   }
-  announce_health(kStallSignal, pressure.stall.status, pressure.stall.why_absent, stall_health_,
-                  now);
+  announce_health(sampling::kStallSignal, pressure.stall.status, pressure.stall.why_absent,
+                  stall_health_, now);
   for (const Condition condition : kConditions) {
     const auto& verdict = pressure.conditions[condition];
     if (verdict.status != said_[condition].status || verdict.reason != said_[condition].reason) {

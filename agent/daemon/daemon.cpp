@@ -8,24 +8,24 @@
 #include "agent/base/clock.h"
 #include "agent/base/text.h"
 #include "agent/base/version.h"
+#include "agent/cluster/client_options.h"
 #include "agent/config/last_good.h"
 #include "agent/config/state_folder.h"
 #include "agent/daemon/announcer.h"
-#include "agent/daemon/client_options.h"
 #include "agent/daemon/event_recorder.h"
 #include "agent/daemon/eviction/eviction_manager.h"
 #include "agent/daemon/forecast/forecaster.h"
-#include "agent/daemon/marks/node_reconciler.h"
 #include "agent/daemon/metrics_port.h"
 #include "agent/daemon/mode_switch.h"
+#include "agent/daemon/node/node_reconciler.h"
 #include "agent/daemon/process_setup.h"
-#include "agent/daemon/report.h"
 #include "agent/daemon/runtime_dir.h"
 #include "agent/daemon/service_manager.h"
 #include "agent/daemon/settings/settings_keeper.h"
 #include "agent/daemon/settings/trial_keeper.h"
 #include "agent/policy/pacing.h"
 #include "agent/policy/pressure.h"
+#include "agent/sampling/report.h"
 
 namespace barostat::daemon {
 namespace {
@@ -91,7 +91,7 @@ class Daemon {
   }
 
   std::unique_ptr<client::ApiClient> connect(const StartingSettings& start) {
-    client::ClientOptions options = client_options(start.settings);
+    client::ClientOptions options = cluster::client_options(start.settings);
     // The kubelet's file may be half written, and after exit status 2 nothing would restart us.
     options.wait_out_bad_kubeconfig = !start.settings.kubeconfig_given || !start.refusal.empty();
     options.on_request = [this](const client::RequestRecord& request) {
@@ -289,7 +289,7 @@ class Daemon {
   [[nodiscard]] Json describe() const {
     config::Settings in_force = settings_;
     in_force.pressure = pressure_settings_;
-    Json status = pressure_report(in_force, *sample_, pressure_);
+    Json status = sampling::pressure_report(in_force, *sample_, pressure_);
     status.at("version") = version();
     status.at("node") = client_->node_name();
     status.at("mode") = name_of(mode());
@@ -337,8 +337,8 @@ class Daemon {
   probes::HostLayout layout_ = settings_.host;
   ModeSwitch mode_switch_{settings_.runtime_dir, chores_};
   TrialKeeper trials_{services_, config::state_folder(settings_)};
-  Sampler sampler_{settings_.host, [this] { loop_.post(services_.wake); }};
-  const HostSample* sample_ = nullptr;
+  sampling::Sampler sampler_{settings_.host, [this] { loop_.post(services_.wake); }};
+  const sampling::HostSample* sample_ = nullptr;
   policy::PressureStep judged_;
   const policy::Pressure& pressure_ = judged_.pressure;
   Announcer announcer_{services_.record_event};

@@ -1,7 +1,7 @@
 #include "agent/daemon/event_recorder.h"
 
 #include "agent/base/clock.h"
-#include "agent/daemon/unsent_events.h"
+#include "agent/store/unsent_events.h"
 
 namespace barostat::daemon {
 namespace {
@@ -29,7 +29,7 @@ EventRecorder::EventRecorder(EventLoop& loop, client::ApiClient& client, StateWr
       state_folder_(std::move(state_folder)),
       timer_(loop, [this] { send_next(); }),
       save_timer_(loop, [this] { save(); }) {
-  if (auto unsent = load_unsent_events(state_folder_)) {
+  if (auto unsent = store::load_unsent_events(state_folder_)) {
     waiting_ = std::move(*unsent);
     stored_ = true;
   } else if (unsent.error().system_code != ENOENT) {
@@ -67,7 +67,7 @@ void EventRecorder::save() {
   if (sending_) unsent.push_front(*sending_);
   if (!std::exchange(stored_, !unsent.empty()) && unsent.empty()) return;
   writer_.put("events", [folder = state_folder_, unsent = std::move(unsent)] {
-    return store_unsent_events(folder, unsent);
+    return store::store_unsent_events(folder, unsent);
   });
 }
 

@@ -7,7 +7,7 @@
 
 #include "agent/base/text.h"
 #include "agent/base/version.h"
-#include "agent/daemon/report.h"
+#include "agent/sampling/report.h"
 
 namespace barostat::daemon {
 namespace {
@@ -117,8 +117,8 @@ std::vector<prometheus::MetricFamily> SignalMetrics::Collect() const {
   for (const policy::LogSignal& log : snapshot.log_signals) {
     add_signal_level(families, log.name, resource_of(log.like), log.verdict);
   }
-  add_signal_state(families, kStallSignal, pressure.stall.status);
-  add_signal_state(families, kCniSignal, pressure.network);
+  add_signal_state(families, sampling::kStallSignal, pressure.stall.status);
+  add_signal_state(families, sampling::kCniSignal, pressure.network);
   if (snapshot.addresses) add_address_use(families, *snapshot.addresses);
   add_memory_details(families, snapshot);
   for (const Condition condition : kConditions) {

@@ -4,9 +4,9 @@
 
 #include <mutex>
 
-#include "agent/daemon/sampler.h"
 #include "agent/model/mode.h"
 #include "agent/policy/verdict.h"
+#include "agent/sampling/sampler.h"
 
 namespace barostat::daemon {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "agent/base/files.h"
-#include "probes/host_paths.h"
+#include "agent/base/host_paths.h"
 
 namespace barostat::probes {
 namespace {

@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "agent/base/files.h"
-#include "probes/host_paths.h"
+#include "agent/base/host_paths.h"
 #include "probes/mount_table.h"
 
 namespace barostat::probes {

@@ -4,10 +4,10 @@
 #include <fmt/core.h>
 
 #include "agent/base/files.h"
+#include "agent/base/host_paths.h"
 #include "agent/base/text.h"
 #include "probes/cgroup_tree.h"
 #include "probes/disk/host_folders.h"
-#include "probes/host_paths.h"
 #include "probes/mount_table.h"
 
 namespace barostat::probes {

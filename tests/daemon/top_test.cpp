@@ -7,7 +7,7 @@
 #include "agent/base/clock.h"
 #include "agent/base/files.h"
 #include "agent/base/text.h"
-#include "agent/daemon/eviction/history_file.h"
+#include "agent/store/history_file.h"
 #include "tests/daemon/local_eviction.h"
 
 namespace barostat::testing {
@@ -52,7 +52,7 @@ class Top : public LocalEviction {
     }
     leak_.set_memory(host_, mebibytes(600));
     host_.set_memory_available(mebibytes(700));
-    daemon::write_histories(folder, host_.path(), histories).or_throw();
+    store::write_histories(folder, host_.path(), histories).or_throw();
     daemon_->restart(SIGKILL);
     return true;
   }

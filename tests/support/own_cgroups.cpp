@@ -9,7 +9,7 @@
 #include <fstream>
 
 #include "agent/base/files.h"
-#include "probes/cgroup_kill.h"
+#include "agent/killing/cgroup_kill.h"
 #include "probes/cgroup_tree.h"
 #include "probes/features.h"
 #include "tests/support/wait.h"
@@ -38,7 +38,7 @@ OwnCgroups::OwnCgroups() {
 }
 
 OwnCgroups::~OwnCgroups() {
-  for (const std::string& top : tops_) static_cast<void>(probes::kill_cgroup_by_signals(top));
+  for (const std::string& top : tops_) static_cast<void>(killing::kill_cgroup_by_signals(top));
   processes_.clear();
   for (const std::string& top : tops_) {
     const auto tree = probes::list_cgroup_tree(top);

@@ -6,7 +6,7 @@
 
 #include "agent/base/documents.h"
 #include "agent/base/files.h"
-#include "agent/daemon/unsent_events.h"
+#include "agent/store/unsent_events.h"
 #include "tests/support/temp_dir.h"
 
 namespace barostat::daemon {
@@ -58,9 +58,9 @@ TEST(Incidents, TheFolderIsBoundedInNumberAndSizeAndKeepsTheNewest) {
     const Json record = large ? busiest_incident(1).to_json(kOnset) : Json::object();
     const int stored = large ? 30 : 110;
     for (int number = 1; number <= stored; ++number) {
-      store_incident(state.path(), {number, Condition::Pid}, record).or_throw();
+      store::store_incident(state.path(), {number, Condition::Pid}, record).or_throw();
     }
-    const auto names = list_incidents(state.path()).or_throw();
+    const auto names = store::list_incidents(state.path()).or_throw();
     std::uintmax_t bytes = 0;
     for (const auto& file : std::filesystem::directory_iterator(state.path("incidents"))) {
       bytes += file.file_size();
@@ -80,10 +80,10 @@ TEST(UnsentEvents, ReadBackAsTheyWereStored) {
       {.reason = "OnNode", .message = "odd \"text\"\n", .time = WallTime(1'800'000'000'000'001us)},
       {PodRef{"shop", "web-1", "u1"}, true, "PodKilled", "killed", WallTime(2us),
        OwnerRef{"apps/v1", "ReplicaSet", "web-abc", "u2", "web"}}};
-  store_unsent_events(state.path(), events).or_throw();
-  EXPECT_TRUE(load_unsent_events(state.path()).or_throw() == events);
-  store_unsent_events(state.path(), {}).or_throw();
-  EXPECT_EQ(load_unsent_events(state.path()).error().system_code, ENOENT);
+  store::store_unsent_events(state.path(), events).or_throw();
+  EXPECT_TRUE(store::load_unsent_events(state.path()).or_throw() == events);
+  store::store_unsent_events(state.path(), {}).or_throw();
+  EXPECT_EQ(store::load_unsent_events(state.path()).error().system_code, ENOENT);
 }
 
 }  // namespace

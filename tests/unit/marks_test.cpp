@@ -1,12 +1,11 @@
-#include "agent/policy/marks.h"
-
 #include <gtest/gtest.h>
 
 #include <algorithm>
 #include <random>
 
 #include "agent/base/clock.h"
-#include "agent/daemon/marks/clearing.h"
+#include "agent/policy/node/update.h"
+#include "agent/setup/clearing.h"
 
 namespace barostat::policy {
 namespace {
@@ -246,7 +245,7 @@ TEST(MarksPlan, AnyHistorySettlesAndClearsToWhatWasThere) {
     ASSERT_EQ(edge.node.taints, foreign);
     ASSERT_EQ(edge.node.conditions.size(), 1U);
     ASSERT_EQ(edge.condition("NetworkUnavailable").message, "Flannel: [running]");
-    ASSERT_EQ(daemon::marks_on(edge.node), Specs{});
+    ASSERT_EQ(setup::marks_on(edge.node), Specs{});
   }
 }
 

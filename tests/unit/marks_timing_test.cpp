@@ -1,8 +1,8 @@
 #include <gtest/gtest.h>
 
-#include "agent/daemon/marks/network_contest.h"
-#include "agent/daemon/marks/node_view.h"
-#include "agent/daemon/marks/route_schedule.h"
+#include "agent/daemon/node/network_contest.h"
+#include "agent/daemon/node/node_view.h"
+#include "agent/daemon/node/route_schedule.h"
 
 namespace barostat::daemon {
 namespace {

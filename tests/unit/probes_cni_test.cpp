@@ -5,9 +5,9 @@
 
 #include "agent/base/clock.h"
 #include "agent/base/files.h"
-#include "agent/daemon/sampler.h"
+#include "agent/base/host_paths.h"
+#include "agent/sampling/sampler.h"
 #include "probes/cni.h"
-#include "probes/host_paths.h"
 #include "tests/support/temp_dir.h"
 #include "tests/support/wait.h"
 
@@ -209,7 +209,7 @@ TEST(CniProbe, AnMtimeInTheFutureDatesNoFault) {
 }
 
 Readings first_readings_of(const HostLayout& layout) {
-  daemon::Sampler sampler(layout, [] {});
+  sampling::Sampler sampler(layout, [] {});
   sampler.wait_for_first_readings(60s);
   return sampler.sample({}).readings;
 }

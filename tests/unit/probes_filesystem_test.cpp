@@ -3,9 +3,9 @@
 #include <gtest/gtest.h>
 #include <unistd.h>
 
+#include "agent/base/host_paths.h"
 #include "probes/dead_mounts.h"
 #include "probes/filesystem.h"
-#include "probes/host_paths.h"
 #include "tests/support/mounts.h"
 #include "tests/support/temp_dir.h"
 #include "tests/support/wait.h"

@@ -2,7 +2,7 @@
 #include <gtest/gtest.h>
 #include <unistd.h>
 
-#include "agent/daemon/sampler.h"
+#include "agent/sampling/sampler.h"
 #include "probes/features.h"
 #include "probes/memory.h"
 #include "probes/pids.h"
@@ -95,7 +95,7 @@ TEST(MemoryProbe, TheFirstSampleAlreadyCountsThePerCpuLists) {
   const FakeHost host;
   host.set_memory_available(mebibytes(61));
   host.write("proc/zoneinfo", fmt::format("  count: {}\n", mebibytes(539).count() / getpagesize()));
-  daemon::Sampler sampler({.root = host.path()}, nullptr);
+  sampling::Sampler sampler({.root = host.path()}, nullptr);
   const Readings& readings = sampler.sample({}).readings;
   EXPECT_EQ(readings.signals[Signal::MemoryAvailable].level->available, amount_of(mebibytes(600)));
 }

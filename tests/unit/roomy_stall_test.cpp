@@ -4,8 +4,8 @@
 
 #include <functional>
 
-#include "agent/daemon/sampler.h"
 #include "agent/policy/pressure.h"
+#include "agent/sampling/sampler.h"
 #include "probes/cgroup_stalls.h"
 #include "tests/support/fake_host.h"
 
@@ -116,7 +116,7 @@ TEST_F(RoomyStall, NoCgroupIsAskedForWithoutReclaimOrAThreshold) {
 
 TEST_F(RoomyStall, TheSamplerReadsCgroupsOnlyWhenAskedAndNotEachTime) {
   stall("kubepods/pod1", 1s);
-  daemon::Sampler sampler({.root = host.path()}, nullptr);
+  sampling::Sampler sampler({.root = host.path()}, nullptr);
   const auto sampled = [&](bool needed) {
     sampler.pace_by({.stall = {.needs_cgroups = needed}});
     return sampler.sample(settings).readings.stall->cgroups;

@@ -3,7 +3,7 @@
 #include "agent/base/documents.h"
 #include "agent/base/text.h"
 #include "agent/model/owner.h"
-#include "agent/policy/fleet.h"
+#include "agent/policy/node/fleet.h"
 
 namespace barostat::policy {
 namespace {

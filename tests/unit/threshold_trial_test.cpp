@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "agent/daemon/settings/thresholds_file.h"
+#include "agent/store/thresholds_file.h"
 #include "tests/support/temp_dir.h"
 
 namespace barostat::policy {
@@ -136,14 +136,14 @@ TEST_F(ThresholdTrialTest, ProvenThresholdsComeBackFromTheirFileAsTheyWere) {
   const testing::TempDir folder;
   for (const bool from_earlier_boot : {false, true}) {
     state.from_earlier_boot = from_earlier_boot;
-    daemon::store_proven_thresholds(folder.path(), state).or_throw();
-    const TrialState loaded = daemon::load_proven_thresholds(folder.path()).or_throw();
+    store::store_proven_thresholds(folder.path(), state).or_throw();
+    const TrialState loaded = store::load_proven_thresholds(folder.path()).or_throw();
     EXPECT_EQ(loaded.proven, state.proven);
     EXPECT_EQ(loaded.from_earlier_boot, from_earlier_boot);
   }
 
   folder.write("thresholds.json", R"({"version": 2})");
-  EXPECT_FALSE(daemon::load_proven_thresholds(folder.path()));
+  EXPECT_FALSE(store::load_proven_thresholds(folder.path()));
 }
 
 }  // namespace

@@ -7,8 +7,8 @@
 #include "agent/base/text.h"
 #include "agent/cli/doctor/checks.h"
 #include "agent/client/rest.h"
-#include "agent/daemon/client_options.h"
-#include "agent/daemon/marks/route.h"
+#include "agent/cluster/client_options.h"
+#include "agent/cluster/permissions.h"
 #include "agent/model/toleration.h"
 
 namespace barostat::cli {
@@ -101,9 +101,9 @@ class ClusterExam {
   explicit ClusterExam(const config::Settings& settings)
       : settings_(settings),
         mode_(settings.mode),
-        client_(client::make_client(daemon::client_options(settings))) {
+        client_(client::make_client(cluster::client_options(settings))) {
     if (settings.local_dir.empty()) {
-      rest_ = client::make_rest_client(daemon::client_options(settings));
+      rest_ = client::make_rest_client(cluster::client_options(settings));
     }
   }
 
@@ -198,7 +198,7 @@ class ClusterExam {
   }
 
   void examine_route(const Node& node) {
-    const auto rights = daemon::probe_rights(*client_, node, !rest_);
+    const auto rights = cluster::probe_rights(*client_, node, !rest_);
     if (!rights) return fail("taints", rights.error());
     route_ = policy::choose_route(settings_.taint_keys, node, *rights);
     const bool further = settings_.further_taints != PerCondition<std::vector<Taint>>();

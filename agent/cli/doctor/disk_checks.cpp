@@ -5,9 +5,9 @@
 #include "agent/base/clock.h"
 #include "agent/base/text.h"
 #include "agent/cli/doctor/checks.h"
-#include "agent/daemon/sampler.h"
 #include "agent/policy/kubelet_margin.h"
 #include "agent/policy/pressure.h"
+#include "agent/sampling/sampler.h"
 
 namespace barostat::cli {
 namespace {
@@ -89,7 +89,7 @@ Finding examine_margin(const config::Settings& settings, const policy::Pressure&
 
 }  // namespace
 
-Findings examine_disks(const config::Settings& settings, const daemon::HostSample& sample) {
+Findings examine_disks(const config::Settings& settings, const sampling::HostSample& sample) {
   Findings findings;
   for (const policy::LogSignal& log : sample.log_signals)
     findings.push_back(examine_log_signal(log));

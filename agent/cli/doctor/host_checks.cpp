@@ -3,9 +3,9 @@
 #include "agent/base/text.h"
 #include "agent/cli/doctor/checks.h"
 #include "agent/cli/this_node.h"
-#include "agent/daemon/sampler.h"
 #include "agent/daemon/sockets.h"
 #include "agent/policy/pressure.h"
+#include "agent/sampling/sampler.h"
 #include "probes/features.h"
 
 namespace barostat::cli {
@@ -116,9 +116,9 @@ Finding examine_addresses(const Reading<probes::AddressUse>& use) {
 }
 
 void examine_probes(const config::Settings& settings, Findings& findings) {
-  daemon::Sampler sampler(settings.host, [] {});
+  sampling::Sampler sampler(settings.host, [] {});
   sampler.wait_for_first_readings(policy::kReadingLifetime);
-  const daemon::HostSample& sample = sampler.sample(settings.pressure);
+  const sampling::HostSample& sample = sampler.sample(settings.pressure);
   const Readings& readings = sample.readings;
   for (const Signal signal : kSignals) {
     findings.push_back(examine_signal(settings, signal, readings.signals[signal]));

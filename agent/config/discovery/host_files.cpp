@@ -7,10 +7,10 @@
 
 #include "agent/base/documents.h"
 #include "agent/base/files.h"
+#include "agent/base/host_paths.h"
 #include "agent/base/text.h"
 #include "agent/config/discovery/toml.h"
 #include "probes/dead_mounts.h"
-#include "probes/host_paths.h"
 
 namespace barostat::config {
 
@@ -19,7 +19,7 @@ std::string HostFiles::locate(std::string_view path) const { return join_path(ro
 std::string HostFiles::follow(std::string_view path) const {
   if (!answers(locate(path))) return "";
   if (root_ == "/") return locate(path);
-  const auto resolved = probes::resolve_in_root(root_, locate(path));
+  const auto resolved = resolve_in_root(root_, locate(path));
   return resolved ? *resolved : locate(path);
 }
 

@@ -101,8 +101,8 @@ bool DiskWalker::step(const policy::Pressure& pressure, Instant now) {
 }
 
 void DiskWalker::follow_free_space(const policy::Pressure& pressure) {
-  step_ = survey_step(pressure);
-  for (const Signal signal : kDiskSignals) {
+  step_ = sampling::survey_step(pressure);
+  for (const Signal signal : sampling::kDiskSignals) {
     const policy::SignalVerdict& verdict = pressure.signals[signal];
     const Amount threshold = policy::guard_threshold(verdict);
     if (!verdict.level || threshold == Amount()) continue;

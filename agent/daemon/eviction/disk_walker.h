@@ -4,9 +4,9 @@
 #include <memory>
 #include <optional>
 
-#include "agent/daemon/eviction/disk_usage.h"
 #include "agent/daemon/journal.h"
 #include "agent/daemon/services.h"
+#include "agent/sampling/disk_usage.h"
 
 namespace prometheus {
 class Counter;

@@ -10,9 +10,9 @@
 #include "agent/daemon/eviction/eviction_metrics.h"
 #include "agent/daemon/eviction/history_keeper.h"
 #include "agent/daemon/eviction/killer.h"
-#include "agent/daemon/eviction/usage_meter.h"
 #include "agent/daemon/forecast/forecaster.h"
 #include "agent/policy/eviction/evictor.h"
+#include "agent/sampling/usage_meter.h"
 
 namespace barostat::daemon {
 namespace {
@@ -70,7 +70,7 @@ struct TopQuestion {
 // A signal that is measured from cgroups.
 struct CgroupSignal {
   Signal signal;
-  CgroupMeter meter{resource_of(signal)};
+  sampling::CgroupMeter meter{resource_of(signal)};
   Duration rest{};
 };
 
@@ -87,7 +87,7 @@ class EvictionManager::Impl {
         metrics_(services.registry),
         workloads_(services.registry),
         decisions_(services.record_event, incidents),
-        walker_(services, recall_folders(evictor_.histories())),
+        walker_(services, sampling::recall_folders(evictor_.histories())),
         forecaster_(services, evictor_, cache_, workloads_),
         cache_(services, settings.runtime_dir, chores_, [this] { count_pods(); }) {
     count_pods();
@@ -160,11 +160,11 @@ class EvictionManager::Impl {
   }
 
   void look_at_cgroups(const policy::Pressure& pressure, Instant now) {
-    std::optional<Cgroups> cgroups;
+    std::optional<sampling::Cgroups> cgroups;
     for (auto& [signal, meter, rest] : cgroup_signals_) {
       if (!evictor_.wants_usage(signal, now, rest)) continue;
       const Instant began = monotonic_now();
-      if (!cgroups) cgroups = find_consumer_cgroups(host_);
+      if (!cgroups) cgroups = sampling::find_consumer_cgroups(host_);
       const Amount step = policy::noise_at(policy::guard_threshold(pressure.signals[signal]));
       const policy::Usage usage = meter.measure(host_, *cgroups, step, evictor_.settings().order);
       carry_out(evictor_.decide(signal, cache_.pods(), usage, now), *cgroups, now);
@@ -174,13 +174,13 @@ class EvictionManager::Impl {
 
   void look_at_disks(bool walked, Instant now) {
     const auto any_disk = [](const auto& test) {
-      return std::any_of(kDiskSignals.begin(), kDiskSignals.end(), test);
+      return std::any_of(sampling::kDiskSignals.begin(), sampling::kDiskSignals.end(), test);
     };
     if (!walked && !any_disk([&](Signal signal) { return evictor_.wants_usage(signal, now); }))
       return;
-    for (const Signal signal : kDiskSignals) {
+    for (const Signal signal : sampling::kDiskSignals) {
       if (!walked && !walker_.survey_stands()) break;
-      const policy::Usage usage = disk_usage_for(walker_.survey(), signal);
+      const policy::Usage usage = sampling::disk_usage_for(walker_.survey(), signal);
       const policy::Decision decision = evictor_.decide(signal, cache_.pods(), usage, now);
       // Free space also stands still while one frees what another takes.
       if (decision.action && !walked && mode_ == Mode::Evict) {
@@ -199,9 +199,10 @@ class EvictionManager::Impl {
       const policy::SignalVerdict& verdict = pressure.signals[signal];
       policy::Usage usage;
       if (condition_of(signal) != Condition::Disk) {
-        usage = CgroupMeter(question.resource).measure_wholes(host_, find_consumer_cgroups(host_));
+        usage = sampling::CgroupMeter(question.resource)
+                    .measure_wholes(host_, sampling::find_consumer_cgroups(host_));
       } else if (walked) {
-        usage = disk_usage_for(walker_.survey(), signal);
+        usage = sampling::disk_usage_for(walker_.survey(), signal);
       } else if (verdict.level) {
         walker_.distrust_survey();
         walker_.request(host_, true, now);
@@ -212,7 +213,7 @@ class EvictionManager::Impl {
     });
   }
 
-  void carry_out(const policy::Decision& decision, const Cgroups& cgroups, Instant now) {
+  void carry_out(const policy::Decision& decision, const sampling::Cgroups& cgroups, Instant now) {
     if (const auto& inaction = decision.inaction) {
       if (decisions_.nothing_done(*inaction) && inaction->blames_host) {
         name_host_process(inaction->shortage, cgroups);
@@ -230,7 +231,7 @@ class EvictionManager::Impl {
     }
   }
 
-  void kill(const policy::Action& action, const Cgroups& cgroups, Instant now) {
+  void kill(const policy::Action& action, const sampling::Cgroups& cgroups, Instant now) {
     const auto outcome = killer_->kill(action, cgroups);
     if (!outcome) {
       kill_retry_at_ = now + kKillRetry;
@@ -321,13 +322,13 @@ class EvictionManager::Impl {
     return refused ? policy::Answer::Refused : policy::Answer::Failed;
   }
 
-  void name_host_process(const policy::Shortage& shortage, const Cgroups& measured) {
+  void name_host_process(const policy::Shortage& shortage, const sampling::Cgroups& measured) {
     const Resource resource = resource_of(shortage.signal);
     if (condition_of(shortage.signal) == Condition::Disk) return;
     chores_.submit(
         services_.loop,
         [root = host_.root, measured, resource, least = shortage.threshold] {
-          return describe_unaccounted_process(root, measured, resource, least);
+          return sampling::describe_unaccounted_process(root, measured, resource, least);
         },
         [this, shortage](const std::string& process) {
           if (process.empty()) return;

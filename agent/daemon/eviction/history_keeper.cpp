@@ -4,7 +4,7 @@
 #include <sys/vfs.h>
 
 #include "agent/base/clock.h"
-#include "agent/daemon/eviction/history_file.h"
+#include "agent/store/history_file.h"
 
 namespace barostat::daemon {
 namespace {
@@ -27,7 +27,7 @@ HistoryKeeper::HistoryKeeper(EventLoop& loop, std::string runtime_dir, std::stri
       in_memory_(is_on_tmpfs(runtime_dir_)) {}
 
 policy::Histories HistoryKeeper::load() const {
-  auto histories = read_histories(runtime_dir_, root_);
+  auto histories = store::read_histories(runtime_dir_, root_);
   if (histories) return std::move(*histories);
   if (histories.error().system_code != ENOENT) {
     log(Severity::Warning, "ignoring the last run's history: " + histories.error().message);
@@ -47,7 +47,7 @@ void HistoryKeeper::save_if_due(const policy::Histories& histories, bool in_shor
       loop_,
       [this, copy = std::make_shared<policy::Histories>(histories)]() -> Result<Done> {
         const std::lock_guard lock(file_mutex_);
-        return stopped_ ? Done{} : write_histories(runtime_dir_, root_, std::move(*copy));
+        return stopped_ ? Done{} : store::write_histories(runtime_dir_, root_, std::move(*copy));
       },
       [this](const Result<Done>& saved) {
         saving_ = false;
@@ -60,7 +60,7 @@ void HistoryKeeper::save_if_due(const policy::Histories& histories, bool in_shor
 void HistoryKeeper::save_at_stop(const policy::Histories& histories) {
   const std::lock_guard lock(file_mutex_);
   stopped_ = true;
-  if (const auto saved = write_histories(runtime_dir_, root_, histories); !saved) {
+  if (const auto saved = store::write_histories(runtime_dir_, root_, histories); !saved) {
     log(Severity::Warning, "cannot keep a copy of the history: " + saved.error().message);
   }
 }

@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include "agent/base/text.h"
+#include "agent/killing/targets.h"
 #include "agent/policy/eviction/evictor.h"
 #include "probes/features.h"
-#include "probes/host_services.h"
 
 namespace barostat::daemon {
 namespace {
@@ -53,7 +53,7 @@ std::string Killer::why_call_off(const policy::Shortage& shortage) {
                      format_amount(resource_of(shortage.signal), level->available));
 }
 
-Result<KillOutcome> Killer::kill(const policy::Action& action, const Cgroups& cgroups) {
+Result<KillOutcome> Killer::kill(const policy::Action& action, const sampling::Cgroups& cgroups) {
   const auto found = cgroups.find(action.consumer);
   if (!able_ || found == cgroups.end()) return Error{"it has no cgroup on the live host"};
   const probes::PodCgroup& cgroup = found->second;
@@ -63,16 +63,16 @@ Result<KillOutcome> Killer::kill(const policy::Action& action, const Cgroups& cg
   Result<Done> killed = Done{};
   if (policy::is_service(action.consumer)) {
     const bool by_threads = action.shortage.signal == Signal::PidAvailable;
-    if (const auto process = probes::kill_largest_process(host_, cgroup, by_threads)) {
+    if (const auto process = killing::kill_largest_process(host_, cgroup, by_threads)) {
       outcome.target = fmt::format("process {} (PID {}) of {}", in_quotes(process->name),
                                    process->pid, policy::unit_of(action.consumer));
     } else {
       killed = process.error();
     }
   } else if (!action.container.empty()) {
-    killed = probes::kill_container_cgroup(host_, cgroup, action.container);
+    killed = killing::kill_container_cgroup(host_, cgroup, action.container);
   } else if (probes::find_container_cgroups(host_, cgroup).empty()) {
-    killed = probes::kill_pod_cgroup(host_, cgroup);
+    killed = killing::kill_pod_cgroup(host_, cgroup);
   } else {
     outcome.why_called_off = "its containers have changed since they were measured";
   }

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "agent/config/settings.h"
-#include "agent/daemon/eviction/usage_meter.h"
 #include "agent/policy/eviction/decision.h"
+#include "agent/sampling/usage_meter.h"
 #include "probes/memory.h"
 #include "probes/pids.h"
 
@@ -21,7 +21,7 @@ class Killer {
   // False with the local client, and under a root that is not the live host's.
   [[nodiscard]] bool able() const { return able_; }
   // Reads the signal once more, and calls the kill off if it has recovered or cannot be read.
-  Result<KillOutcome> kill(const policy::Action& action, const Cgroups& cgroups);
+  Result<KillOutcome> kill(const policy::Action& action, const sampling::Cgroups& cgroups);
 
   // Goes through an imagined emergency, up to a kill that has no cgroup to hit. Memory is locked
   // as it is first touched, and in a real one there is none to page this code in.

@@ -7,13 +7,12 @@
 #include <tuple>
 
 #include "agent/base/clock.h"
-#include "agent/base/documents.h"
 #include "agent/base/text.h"
+#include "agent/store/pod_copy.h"
 
 namespace barostat::daemon {
 namespace {
 
-constexpr std::string_view kPodCopyName = "pods.jsonl";
 // A rollout changes many pods in a row.
 constexpr Duration kPodCopyDelay = 250ms;
 constexpr Duration kPodCopyRetry = 10s;
@@ -23,30 +22,7 @@ bool named_before(const Pod& pod, const PodRef& other) {
          std::tie(other.namespace_name, other.name);
 }
 
-// One pod a line, so that no tree of the whole list is ever built.
-Result<Done> write_pod_copy(const std::string& path, const std::vector<Pod>& pods) {
-  std::string text;
-  for (const Pod& pod : pods) text += to_json_text(to_json(pod)) + "\n";
-  return replace_file(path, text, 0600);
-}
-
 }  // namespace
-
-Result<std::vector<Pod>> read_pod_copy(const std::string& runtime_dir) {
-  const std::string path = join_path(runtime_dir, kPodCopyName);
-  const auto text = read_file(path, kMaxManifestFileSize);
-  if (!text) return text.error();
-  std::vector<Pod> pods;
-  for (const std::string_view line : split(*text, '\n')) {
-    if (line.empty()) continue;
-    const auto json = parse_json(line, path);
-    if (!json) return json.error();
-    auto pod = pod_from_json(*json);
-    if (!pod) return Error{path + ": " + pod.error().message};
-    pods.push_back(std::move(*pod));
-  }
-  return pods;
-}
 
 PodCache::PodCache(const Services& services, const std::string& runtime_dir, Worker& writer,
                    Task on_change)
@@ -54,9 +30,9 @@ PodCache::PodCache(const Services& services, const std::string& runtime_dir, Wor
       client_(services.client),
       writer_(writer),
       on_change_(std::move(on_change)),
-      copy_path_(join_path(runtime_dir, kPodCopyName)),
+      runtime_dir_(runtime_dir),
       save_timer_(loop_, [this] { save(); }) {
-  if (auto copy = read_pod_copy(runtime_dir)) {
+  if (auto copy = store::read_pod_copy(runtime_dir)) {
     pods_ = std::move(*copy);
     last_addressed_ = policy::last_addressed(pods_, {}, wall_now());
     log(Severity::Info,
@@ -146,7 +122,7 @@ void PodCache::save() {
   unsaved_ = false;
   const auto pods = std::make_shared<const std::vector<Pod>>(pods_);
   writer_.submit(
-      loop_, [path = copy_path_, pods] { return write_pod_copy(path, *pods); },
+      loop_, [folder = runtime_dir_, pods] { return store::write_pod_copy(folder, *pods); },
       [this](const Result<Done>& saved) {
         const Instant now = monotonic_now();
         if (saved) {

@@ -11,9 +11,6 @@
 
 namespace barostat::daemon {
 
-// The daemon's own list, for another command.
-Result<std::vector<Pod>> read_pod_copy(const std::string& runtime_dir);
-
 // This node's unfinished pods. A copy in the runtime folder stands in until the first list, so that
 // a restart while the API server is away leaves the node guarded.
 class PodCache {
@@ -45,7 +42,7 @@ class PodCache {
   client::ApiClient& client_;
   Worker& writer_;
   Task on_change_;
-  std::string copy_path_;
+  std::string runtime_dir_;
   std::vector<Pod> pods_;  // by namespace and name
   bool listed_ = false;
   std::optional<policy::AddressedPod> last_addressed_;

@@ -6,7 +6,7 @@
 #include "agent/base/text.h"
 #include "agent/base/version.h"
 #include "agent/daemon/forecast/top_report.h"
-#include "agent/daemon/report.h"
+#include "agent/sampling/report.h"
 
 namespace barostat::daemon {
 namespace {
@@ -65,7 +65,7 @@ std::int64_t whole_seconds(Duration duration) {
 
 }  // namespace
 
-Incident::Incident(IncidentName name, const Onset& onset, Instant now, WallTime wall)
+Incident::Incident(store::IncidentName name, const Onset& onset, Instant now, WallTime wall)
     : name_(name),
       record_(Json::object(
           {{"id", std::to_string(name.number)},
@@ -73,7 +73,7 @@ Incident::Incident(IncidentName name, const Onset& onset, Instant now, WallTime 
            {"end", {}},
            {"interrupted", false},
            {"condition", name_of(name.condition)},
-           {"signal", onset.signal ? name_of(*onset.signal) : kCniSignal},
+           {"signal", onset.signal ? name_of(*onset.signal) : sampling::kCniSignal},
            {"message", cut_text(onset.pressure.conditions[name.condition].message, kLongestReason)},
            {"threshold", threshold_at(onset)},
            {"before", onset.before.empty() ? Json() : Json(onset.before.front().available)},
@@ -91,7 +91,7 @@ Incident::Incident(IncidentName name, const Onset& onset, Instant now, WallTime 
       began_at_(now),
       trace_(onset.before, now) {}
 
-Incident::Incident(IncidentName name, Json record)
+Incident::Incident(store::IncidentName name, Json record)
     : name_(name), record_(std::move(record)), began_at_(stored_seconds(record_["startUptime"])) {
   for (const Signal signal : kSignals) {
     if (name_of(signal) == record_["signal"].text()) signal_ = signal;

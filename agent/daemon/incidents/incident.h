@@ -5,11 +5,11 @@
 #include <string>
 
 #include "agent/config/settings.h"
-#include "agent/daemon/incidents/incident_folder.h"
 #include "agent/model/summary.h"
 #include "agent/policy/eviction/decision.h"
 #include "agent/policy/forecast/consumers.h"
 #include "agent/policy/signal_trace.h"
+#include "agent/store/incident_folder.h"
 
 namespace barostat::daemon {
 
@@ -24,9 +24,9 @@ struct Onset {
 
 class Incident {
  public:
-  Incident(IncidentName name, const Onset& onset, Instant now, WallTime wall);
+  Incident(store::IncidentName name, const Onset& onset, Instant now, WallTime wall);
   // Goes on with a record of this boot.
-  Incident(IncidentName name, Json record);
+  Incident(store::IncidentName name, Json record);
 
   void add_reading(policy::TracePoint point);
   void add_action(const ActionBrief& action, Mode mode, const std::string& reason, Instant now);
@@ -38,7 +38,7 @@ class Incident {
   // It is over, and nobody saw when.
   void interrupt() { record_.at("interrupted") = true; }
 
-  [[nodiscard]] IncidentName name() const { return name_; }
+  [[nodiscard]] store::IncidentName name() const { return name_; }
   [[nodiscard]] std::optional<Signal> signal() const { return signal_; }
   [[nodiscard]] bool ended() const {
     return !record_["end"].is_null() || record_["interrupted"] == Json(true);
@@ -50,7 +50,7 @@ class Incident {
  private:
   void append(std::string_view list, Json item, std::size_t most);
 
-  IncidentName name_;
+  store::IncidentName name_;
   Json record_;
   std::optional<Signal> signal_;
   Instant began_at_;

@@ -68,14 +68,14 @@ IncidentRecorder::IncidentRecorder(const Services& services, StateWriter& writer
 
 // Only the newest of each condition can be unfinished.
 void IncidentRecorder::take_over() {
-  const auto names = list_incidents(state_folder_);
+  const auto names = store::list_incidents(state_folder_);
   if (!names) return log(Severity::Warning, "cannot read the incidents: " + names.error().message);
   PerCondition<bool> seen;
   for (auto name = names->rbegin(); name != names->rend(); ++name) {
     last_number_ = std::max(last_number_, name->number);
     const bool is_newest = !std::exchange(seen[name->condition], true);
     if (!is_newest && last_action_) continue;
-    auto record = load_incident(state_folder_, *name);
+    auto record = store::load_incident(state_folder_, *name);
     if (!record) continue;  // `barostat incidents` says why
     if (last_incident_.is_null()) last_incident_ = brief_of_incident(*record);
     if (!last_action_) last_action_ = last_action_in(*record);
@@ -83,7 +83,7 @@ void IncidentRecorder::take_over() {
   }
 }
 
-void IncidentRecorder::take_over(IncidentName name, Json record) {
+void IncidentRecorder::take_over(store::IncidentName name, Json record) {
   if (!record["end"].is_null() || record["interrupted"] == Json(true)) return;
   const Instant now = monotonic_now();
   const auto written_at = written_in_this_boot(record);
@@ -136,7 +136,7 @@ void IncidentRecorder::open(Condition condition, const policy::Pressure& pressur
   const auto signal = low_signal_of(condition, pressure);
   Onset onset{signal, pressure, settings, mode_};
   if (signal) onset.before = recent_[*signal].points();
-  slot.incident.emplace(IncidentName{++last_number_, condition}, onset, now, wall_now());
+  slot.incident.emplace(store::IncidentName{++last_number_, condition}, onset, now, wall_now());
   last_incident_ = brief_of_incident(slot.incident->to_json(now));
   slot.gap.reset();
   slot.opened_at = now;
@@ -198,11 +198,11 @@ void IncidentRecorder::save_unsaved() {
   }
 }
 
-void IncidentRecorder::store(IncidentName name, Json record) {
+void IncidentRecorder::store(store::IncidentName name, Json record) {
   // Shared, because a job is copied as it is handed on.
   writer_.put("incident " + std::to_string(name.number),
               [folder = state_folder_, name, shared = std::make_shared<Json>(std::move(record))] {
-                return store_incident(folder, name, *shared);
+                return store::store_incident(folder, name, *shared);
               });
 }
 

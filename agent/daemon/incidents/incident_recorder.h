@@ -46,13 +46,13 @@ class IncidentRecorder {
   };
 
   void take_over();
-  void take_over(IncidentName name, Json record);
+  void take_over(store::IncidentName name, Json record);
   void open(Condition condition, const policy::Pressure& pressure, const config::Settings& settings,
             Instant now);
   void follow(Slot& slot, const policy::Pressure& pressure, Instant now);
   void save_soon(Slot& slot);
   void save_unsaved();
-  void store(IncidentName name, Json record);
+  void store(store::IncidentName name, Json record);
 
   StateWriter& writer_;
   std::string state_folder_;

@@ -8,8 +8,8 @@
 #include <array>
 #include <cerrno>
 
+#include "agent/base/host_paths.h"
 #include "probes/dead_mounts.h"
-#include "probes/host_paths.h"
 
 namespace barostat::daemon {
 namespace {
@@ -33,7 +33,7 @@ Result<bool> PathWatcher::follow(const std::string& host_root, const std::set<st
   std::map<std::string, std::set<std::string>> by_folder;
   for (const std::string& path : paths) {
     if (probes::is_on_dead_mount(path)) continue;
-    for (const std::string& step : probes::steps_to(host_root, path)) {
+    for (const std::string& step : steps_to(host_root, path)) {
       by_folder[parent_folder(step)].insert(step.substr(step.rfind('/') + 1));
     }
   }

@@ -1,6 +1,6 @@
 #include "agent/daemon/settings/reload.h"
 
-#include "agent/daemon/client_options.h"
+#include "agent/cluster/client_options.h"
 
 namespace barostat::daemon {
 
@@ -27,7 +27,7 @@ Reloaded merge_reloaded(const config::Settings& running, config::Settings loaded
 
 void check_named_kubeconfig(const config::Settings& settings) {
   if (settings.local_dir.empty() && settings.kubeconfig_given) {
-    client::make_client(client_options(settings));
+    client::make_client(cluster::client_options(settings));
   }
 }
 

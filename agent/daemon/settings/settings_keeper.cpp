@@ -7,9 +7,9 @@
 
 #include "agent/base/clock.h"
 #include "agent/base/text.h"
+#include "agent/cluster/client_options.h"
 #include "agent/config/discovery/discover.h"
 #include "agent/config/last_good.h"
-#include "agent/daemon/client_options.h"
 #include "agent/daemon/service_manager.h"
 #include "agent/daemon/settings/reload.h"
 
@@ -129,7 +129,7 @@ SettingsKeeper::Look SettingsKeeper::look(const config::Settings& running, bool 
       check_named_kubeconfig(loaded);
     }
     done.watches_more = watcher_.follow(running.host.root, loaded.footprint.paths);
-    services_.client.retarget(client_options(merge_reloaded(running, loaded).settings));
+    services_.client.retarget(cluster::client_options(merge_reloaded(running, loaded).settings));
     done.loaded = std::move(loaded);
   } catch (const std::exception& error) {
     done.loaded = Error{error.what()};

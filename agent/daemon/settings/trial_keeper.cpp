@@ -9,7 +9,7 @@
 
 #include "agent/base/text.h"
 #include "agent/daemon/journal.h"
-#include "agent/daemon/settings/thresholds_file.h"
+#include "agent/store/thresholds_file.h"
 
 namespace barostat::daemon {
 
@@ -22,7 +22,7 @@ TrialKeeper::TrialKeeper(const Services& services, std::string state_folder)
   for (const Signal signal : kSignals) {
     gauges_[signal] = &family.Add({{"signal", std::string(name_of(signal))}});
   }
-  if (auto proven = load_proven_thresholds(folder_)) {
+  if (auto proven = store::load_proven_thresholds(folder_)) {
     state_ = std::move(*proven);
   } else if (proven.error().system_code != ENOENT) {
     log(Severity::Warning, "ignoring the last run's thresholds: " + proven.error().message);
@@ -47,7 +47,7 @@ const policy::Pressure& TrialKeeper::step(const policy::PressureSettings& settin
   for (const Signal signal : kSignals) announce(signal, before, judged.pressure);
   if (state_.proven != before.proven || state_.from_earlier_boot != before.from_earlier_boot) {
     services_.state_writer.submit([folder = folder_, state = state_] {
-      if (const auto stored = store_proven_thresholds(folder, state); !stored) {
+      if (const auto stored = store::store_proven_thresholds(folder, state); !stored) {
         log(Severity::Warning, "cannot keep the thresholds: " + stored.error().message);
       }
     });

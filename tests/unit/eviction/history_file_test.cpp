@@ -1,4 +1,4 @@
-#include "agent/daemon/eviction/history_file.h"
+#include "agent/store/history_file.h"
 
 #include <gtest/gtest.h>
 
@@ -45,17 +45,17 @@ policy::Histories busy_histories(Instant now) {
 TEST(HistoryFile, ReadsBackAsItWasWritten) {
   const testing::TempDir folder;
   const policy::Histories histories = busy_histories(monotonic_now());
-  write_histories(folder.path(), "/", histories).or_throw();
-  EXPECT_TRUE(read_histories(folder.path(), "/").or_throw() == histories);
+  store::write_histories(folder.path(), "/", histories).or_throw();
+  EXPECT_TRUE(store::read_histories(folder.path(), "/").or_throw() == histories);
 }
 
 TEST(HistoryFile, IsRefusedFromAnotherHostOrFromTheFuture) {
   const testing::TempDir folder;
-  EXPECT_EQ(read_histories(folder.path(), "/").error().system_code, ENOENT);
-  write_histories(folder.path(), "/host", busy_histories(monotonic_now())).or_throw();
-  EXPECT_FALSE(read_histories(folder.path(), "/"));
-  write_histories(folder.path(), "/", busy_histories(monotonic_now() + 1h)).or_throw();
-  EXPECT_FALSE(read_histories(folder.path(), "/"));
+  EXPECT_EQ(store::read_histories(folder.path(), "/").error().system_code, ENOENT);
+  store::write_histories(folder.path(), "/host", busy_histories(monotonic_now())).or_throw();
+  EXPECT_FALSE(store::read_histories(folder.path(), "/"));
+  store::write_histories(folder.path(), "/", busy_histories(monotonic_now() + 1h)).or_throw();
+  EXPECT_FALSE(store::read_histories(folder.path(), "/"));
 }
 
 }  // namespace

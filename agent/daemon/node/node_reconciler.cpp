@@ -1,0 +1,322 @@
+#include "agent/daemon/node/node_reconciler.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "agent/base/clock.h"
+#include "agent/cluster/permissions.h"
+#include "agent/cluster/writes.h"
+#include "agent/daemon/journal.h"
+#include "agent/daemon/node/network_contest.h"
+#include "agent/daemon/node/node_view.h"
+#include "agent/daemon/node/route_schedule.h"
+#include "agent/daemon/node/taint_reporter.h"
+#include "agent/daemon/worker.h"
+#include "agent/policy/node/fleet.h"
+
+namespace barostat::daemon {
+namespace {
+
+using client::ApiResult;
+using client::Failure;
+
+// Longer than a first sample may take, so that a restart does not publish a passing Unknown.
+constexpr Duration kStartUpQuiet = 6s;
+// The controller manager adds a taint some 20 ms after its condition.
+constexpr Duration kTaintPatience = 2s;
+// A writer that undoes ours gets this many answers at once, then one a second.
+constexpr int kWriteBurst = 12;
+constexpr Duration kWriteInterval = 1s;
+// After so many conflicts in a row, a short random pause breaks the step with the other writer.
+constexpr int kConflictsAtOnce = 20;
+
+// One kind of request, with its own back-off: a refused taint must not hold up the conditions.
+struct RequestLane {
+  std::string_view action;
+  RetryPace pace{250ms, 10s};
+  TroubleLog trouble;
+  int conflicts = 0;
+};
+
+}  // namespace
+
+class NodeReconciler::Impl {
+ public:
+  explicit Impl(const Services& services)
+      : services_(services), reporter_(services), timer_(services.loop, [this] { step(); }) {}
+
+  void want(const WantedMarks& marks) {
+    if (wanted_ == marks) return;
+    if (marks.mode != Mode::Observe) cleared_ = false;
+    wanted_ = marks;
+    writes_paid_until_ = {};
+    step();
+  }
+
+  void want_summary(const Summary& summary) {
+    if (summary_ == summary) return;
+    summary_ = summary;
+    summaries_.pace.reset();
+    step();
+  }
+
+  [[nodiscard]] bool summary_pending() const { return summary_pending_; }
+
+  void on_node(const std::optional<Node>& node) {
+    const bool nudged =
+        node && node->annotations.contains(std::string(cluster::kRecheckAnnotation));
+    if (nudged && !nudged_) schedule_.ask_now();
+    nudged_ = nudged;
+    view_.on_watch(node, monotonic_now());
+    step();
+  }
+
+  void recheck_route() {
+    schedule_.ask_now();
+    step();
+  }
+
+  [[nodiscard]] const MarksReport& report() const { return reporter_.report(); }
+
+ private:
+  // Makes at most one request, from the newest Node and the newest wish; its reply leads back here.
+  void step() {
+    wake_at_.reset();
+    summary_pending_ = marks_pending_ = false;
+    if (!view_.node()) {
+      reporter_.node_is_gone();
+    } else if (wanted_) {
+      reconcile(*view_.node(), *wanted_, monotonic_now());
+    }
+    wake_at_ ? timer_.set(*wake_at_) : timer_.cancel();
+  }
+
+  void reconcile(const Node& node, const WantedMarks& wanted, Instant now) {
+    if (const auto identity = std::pair(node.uid, node.kubelet_version); identity != identity_) {
+      identity_ = identity;
+      schedule_.ask_now();
+    }
+    if (!first_step_) first_step_ = now;
+    policy::MarksSituation situation{.node = node,
+                                     .wanted = wanted,
+                                     .rights = rights_,
+                                     .now = wall_now(),
+                                     .just_started = !due(*first_step_ + kStartUpQuiet, now),
+                                     .may_renew_hold = may_renew_hold_};
+    const bool observing = wanted.mode == Mode::Observe;
+    const bool network_down = situation.status(Condition::Network) == ConditionStatus::True;
+    if (contest_.look(node, network_down && !observing, now)) {
+      reporter_.network_condition_undone(node, contest_.yields_until() - now);
+    }
+    situation.yield_network = !due(contest_.yields_until(), now);
+    if (wanted.configured_mode != Mode::Observe && !cleared_) act(situation, now);
+    write_summary(situation, now);
+    reporter_.update(situation);
+  }
+
+  // A daemon that is reloaded into observe mode takes back what it can no longer keep true.
+  [[nodiscard]] std::optional<std::string> summary_to_write(
+      const policy::MarksSituation& situation) const {
+    if (!summary_ || !rights_ || !rights_->conditions) return std::nullopt;
+    if (situation.wanted.configured_mode == Mode::Observe) {
+      return summary_on(situation.node) ? std::optional("") : std::nullopt;
+    }
+    Summary summary = *summary_;
+    summary.route = name_of(situation.route());
+    return policy::plan_summary(situation.node, summary);
+  }
+
+  // Last of all, since it protects nothing. Whoever undoes it is answered ever more slowly.
+  void write_summary(const policy::MarksSituation& situation, Instant now) {
+    const auto text = summary_to_write(situation);
+    summary_pending_ = text.has_value();
+    if (!text || busy_ || (marks_pending_ && summary_ && summary_->running)) return;
+    if (std::exchange(last_summary_text_, *text) != *text) summary_writes_.reset();
+    if (!due(std::max(summaries_.pace.not_before(), summary_writes_.not_before()), now)) return;
+    summary_writes_.delay(now);
+    request(summaries_, [text](client::ApiClient& client) {
+      return cluster::write_conditions(client, {.summary = text}, "");
+    });
+  }
+
+  void act(const policy::MarksSituation& situation, Instant now) {
+    const bool clearing = situation.wanted.mode == Mode::Observe;
+    watch_for_missing_taints(situation, clearing, now);
+    if (busy_) return;
+    const bool route_due = due(schedule_.due_at(), now);
+    if (!rights_ && route_due) return ask_rights(situation, now);
+    if (clearing && !rights_) return;
+
+    const auto doubt = view_.doubted_at();
+    if (doubt && due(std::max(*doubt, reads_.pace.not_before()), now)) {
+      return request(reads_, [](client::ApiClient& client) { return client.get_node(); });
+    }
+    const policy::MarksPlan plan =
+        clearing ? policy::plan_clearing(situation.node, *rights_, situation.now)
+                 : policy::plan_marks(situation);
+    marks_pending_ = !plan.empty();
+    if (!plan.empty() && write(plan, situation.node.resource_version, now)) return;
+    if (route_due) return ask_rights(situation, now);
+    if (clearing && plan.empty()) cleared_ = true;
+    const auto heartbeat = policy::next_heartbeat(situation.node, situation.now);
+    if (heartbeat && *heartbeat > Duration{}) wake_by(now + *heartbeat);
+  }
+
+  // A new taint goes first, since it is what protects the node; a lifted one goes last, so that a
+  // run that is killed in between does not find its condition raised and put it back.
+  bool write(const policy::MarksPlan& plan, const std::string& version, Instant now) {
+    if (!due(writes_paid_until_ - kWriteInterval * kWriteBurst, now)) return false;
+    const bool conditions = !plan.conditions.empty() && due(conditions_.pace.not_before(), now);
+    const bool taints = plan.taints && due(taints_.pace.not_before(), now);
+    if (taints && (plan.adds_taint || !conditions)) {
+      request(taints_, [list = *plan.taints, version](client::ApiClient& client) {
+        return cluster::write_taints(client, list, version);
+      });
+    } else if (conditions) {
+      may_renew_hold_ = false;
+      request(conditions_, [changes = plan.conditions, version](client::ApiClient& client) {
+        return cluster::write_conditions(client, changes, version);
+      });
+    }
+    return taints || conditions;
+  }
+
+  void watch_for_missing_taints(const policy::MarksSituation& situation, bool clearing,
+                                Instant now) {
+    bool missing = false;
+    Duration patience = kTaintPatience;
+    for (const auto& [taint, condition] : policy::wanted_taints(situation)) {
+      if (clearing || policy::holds_taint(situation.node.taints, taint)) continue;
+      if (condition == Condition::Network && situation.yield_network) continue;
+      missing = true;
+      const bool not_held = situation.route() == policy::TaintRoute::StandardHeld &&
+                            condition != Condition::Network &&
+                            !policy::is_true(situation.node, name_of(condition));
+      if (not_held || situation.route() == policy::TaintRoute::NonePermitted) patience = {};
+    }
+    schedule_.set_taint_missing(missing, patience, now);
+  }
+
+  void ask_rights(const policy::MarksSituation& situation, Instant now) {
+    schedule_.on_request(now);
+    busy_ = true;
+    worker_.submit(
+        services_.loop,
+        [&client = services_.client, node = situation.node, local = situation.wanted.local_client] {
+          return cluster::probe_rights(client, node, local);
+        },
+        [this](const ApiResult<policy::MarkRights>& answer) { on_rights(answer); });
+  }
+
+  void on_rights(const ApiResult<policy::MarkRights>& answer) {
+    busy_ = false;
+    if (answer) {
+      if (rights_ != *answer) {
+        conditions_.pace.reset();
+        taints_.pace.reset();
+      }
+      rights_ = *answer;
+      may_renew_hold_ = true;
+      schedule_.on_answer();
+      route_trouble_.recovered("the taint route is known again");
+    } else {
+      const Instant now = monotonic_now();
+      schedule_.on_failure(now, answer.error().retry_after.value_or(Duration{}));
+      route_trouble_.failed("cannot look for the taint route: " + answer.error().message, now);
+    }
+    step();
+  }
+
+  template <class Call>
+  void request(RequestLane& lane, Call call) {
+    busy_ = true;
+    view_.on_request();
+    worker_.submit(
+        services_.loop,
+        [&client = services_.client, call] {
+          ApiResult<Node> reply = call(client);
+          const bool conflict = !reply && reply.error().failure == Failure::Conflict;
+          return std::pair(conflict ? client.get_node() : std::move(reply), conflict);
+        },
+        [this, &lane](std::pair<ApiResult<Node>, bool> outcome) {
+          on_reply(lane, std::move(outcome.first), outcome.second);
+        });
+  }
+
+  // After a conflict, `reply` is the Node as it was read again.
+  void on_reply(RequestLane& lane, ApiResult<Node> reply, bool conflict) {
+    busy_ = false;
+    const Instant now = monotonic_now();
+    if (!reply) {
+      const client::ApiError& error = reply.error();
+      if (cluster::is_refusal(error)) schedule_.suspect();
+      lane.pace.delay(now, error.retry_after.value_or(Duration{}));
+      lane.trouble.failed(fmt::format("cannot {}: {}", lane.action, error.message), now);
+      return step();
+    }
+    services_.loop.post([this, node = *reply] { services_.heed_node(node); });
+    view_.on_reply(std::move(*reply));
+    lane.pace.reset();
+    if (!conflict) {
+      lane.conflicts = 0;
+      lane.trouble.recovered(fmt::format("can {} again", lane.action));
+      writes_paid_until_ = std::max(writes_paid_until_, now) + kWriteInterval;
+    } else if (++lane.conflicts % kConflictsAtOnce == 0) {
+      lane.pace.delay(now);
+    }
+    step();
+  }
+
+  // If it is not yet time, the next step comes no later than that.
+  bool due(Instant when, Instant now) {
+    if (when > now) wake_by(when);
+    return when <= now;
+  }
+
+  void wake_by(Instant when) { wake_at_ = std::min(wake_at_.value_or(when), when); }
+
+  Services services_;
+  MarksReporter reporter_;
+  std::optional<WantedMarks> wanted_;
+  NodeView view_;
+  std::pair<std::string, std::string> identity_;  // the Node's UID and kubelet version
+  std::optional<Instant> first_step_;
+
+  std::optional<policy::MarkRights> rights_;
+  RouteSchedule schedule_;
+  TroubleLog route_trouble_;
+  bool nudged_ = false;
+  bool may_renew_hold_ = false;
+
+  bool busy_ = false;
+  bool cleared_ = false;  // since the annotation lowered the mode to observe
+  RequestLane conditions_{"write the Node's conditions"};
+  RequestLane taints_{"write the Node's taints"};
+  RequestLane reads_{"read the Node"};
+  RequestLane summaries_{"write the Node's summary"};
+  std::optional<Summary> summary_;
+  std::string last_summary_text_;
+  RetryPace summary_writes_{1s, 5min};  // of one text
+  bool summary_pending_ = false;
+  bool marks_pending_ = false;
+  Instant writes_paid_until_;
+  NetworkContest contest_;
+
+  std::optional<Instant> wake_at_;
+  Timer timer_;
+  Worker worker_{"marks"};
+};
+
+NodeReconciler::NodeReconciler(const Services& services)
+    : impl_(std::make_unique<Impl>(services)) {}
+NodeReconciler::~NodeReconciler() = default;
+
+void NodeReconciler::want(const WantedMarks& marks) { impl_->want(marks); }
+void NodeReconciler::want_summary(const Summary& summary) { impl_->want_summary(summary); }
+bool NodeReconciler::summary_pending() const { return impl_->summary_pending(); }
+void NodeReconciler::on_node(const std::optional<Node>& node) { impl_->on_node(node); }
+void NodeReconciler::recheck_route() { impl_->recheck_route(); }
+const MarksReport& NodeReconciler::report() const { return impl_->report(); }
+
+}  // namespace barostat::daemon

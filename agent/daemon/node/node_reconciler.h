@@ -1,0 +1,50 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "agent/daemon/services.h"
+#include "agent/model/summary.h"
+#include "agent/policy/node/update.h"
+
+namespace barostat::daemon {
+
+using policy::WantedMarks;
+
+struct MarksReport {
+  std::string route;  // unknown, standard-no-kubelet, standard-held, own-keys, none-permitted
+  bool taints_permitted = false;
+  std::string remedy;  // empty when all is well
+  std::vector<Taint> wanted;
+  std::vector<Taint> applied;
+};
+
+// For `status`.
+Json taint_report(const MarksReport& marks);
+
+// Keeps the Node's conditions, taints and summary as they are wanted. Lives on the loop, with a
+// thread of its own for the API, and logs, records and counts what it writes.
+class NodeReconciler {
+ public:
+  explicit NodeReconciler(const Services& services);
+  ~NodeReconciler();
+
+  // Called after every sample; costs nothing when there is no change.
+  void want(const WantedMarks& marks);
+  // Likewise. The route is filled in here.
+  void want_summary(const Summary& summary);
+  // A write of it is due, or under way.
+  [[nodiscard]] bool summary_pending() const;
+  void on_node(const std::optional<Node>& node);
+  void recheck_route();
+
+  [[nodiscard]] const MarksReport& report() const;
+
+ private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace barostat::daemon

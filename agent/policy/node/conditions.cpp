@@ -1,0 +1,223 @@
+#include "agent/policy/node/conditions.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "agent/base/clock.h"
+
+namespace barostat::policy {
+namespace {
+
+// Another writer's False is kept in the message of our True, so that any later run can restore it.
+constexpr std::string_view kDisplacedNote = " [before: ";
+constexpr std::string_view kDisplacedSeparator = ": ";
+
+bool has_our_reason(const NodeCondition* condition) {
+  return condition != nullptr && condition->reason.starts_with(kOwnNamePrefix);
+}
+
+NodeCondition stamped(const NodeCondition* present, std::string_view type,
+                      const ConditionVerdict& verdict, WallTime now) {
+  const std::string time = format_timestamp(now);
+  const bool same_status = present != nullptr && present->status == verdict.status &&
+                           !present->last_transition_time.empty();
+  return {std::string(type), verdict.status, verdict.reason,
+          verdict.message,   time,           same_status ? present->last_transition_time : time};
+}
+
+std::string displaced_note(const NodeCondition* present) {
+  if (present == nullptr) return "";
+  if (has_our_reason(present)) {
+    const auto start = present->message.find(kDisplacedNote);
+    return start == std::string::npos ? "" : present->message.substr(start);
+  }
+  if (present->status != ConditionStatus::False) return "";
+  return fmt::format("{}{}{}{}]", kDisplacedNote, present->reason, kDisplacedSeparator,
+                     present->message);
+}
+
+// The False that follows our True: the one that it displaced, or else one of ours.
+NodeCondition lowered(const NodeCondition& present, WallTime now) {
+  ConditionVerdict verdict{ConditionStatus::False, "BarostatCleared", "barostat has cleared it"};
+  const std::string note = displaced_note(&present);
+  const auto separator = note.find(kDisplacedSeparator, kDisplacedNote.size());
+  if (separator != std::string::npos && note.ends_with(']')) {
+    verdict.reason = note.substr(kDisplacedNote.size(), separator - kDisplacedNote.size());
+    verdict.message = note.substr(separator + kDisplacedSeparator.size());
+    verdict.message.pop_back();
+  }
+  return stamped(&present, present.type, verdict, now);
+}
+
+// Beside a kubelet our reason proves little: the policy copies it, and a kubelet that agrees keeps
+// it. A True from before the kubelet came is known by the heartbeat that it shares with our own.
+bool may_lower(const Node& node, const MarkRights& rights, Condition condition) {
+  if (!raised_by_barostat(node, condition)) return false;
+  if (condition == Condition::Network || !has_kubelet(node, rights)) return true;
+  const NodeCondition* standard = find_condition(node, name_of(condition));
+  const NodeCondition* own = find_condition(node, own_condition_type(condition));
+  return own != nullptr && own->last_heartbeat_time == standard->last_heartbeat_time &&
+         standard->message.find(kHeldNote) == std::string::npos;
+}
+
+// Zero when it is due. A heartbeat far in the future means that the clock was set back.
+Duration until_heartbeat(const NodeCondition& condition, WallTime now) {
+  const auto last = parse_timestamp(condition.last_heartbeat_time);
+  if (!last || *last > now + kHeartbeatInterval) return {};
+  return std::clamp(*last + kHeartbeatInterval - now, Duration{}, kHeartbeatInterval);
+}
+
+// What our own condition should say.
+ConditionVerdict published_verdict(const MarksSituation& situation, Condition condition) {
+  ConditionVerdict verdict = situation.wanted.conditions[condition];
+  if (verdict.status != situation.status(condition) && !verdict.disproved) {
+    const NodeCondition* own = find_condition(situation.node, own_condition_type(condition));
+    verdict = {own->status, own->reason, own->message};
+  }
+  if (!verdict.reason.starts_with(kOwnNamePrefix)) verdict.reason.insert(0, kOwnNamePrefix);
+  verdict.message = std::string(verdict_message(verdict.message));
+  if (verdict.status == ConditionStatus::True && condition != Condition::Network &&
+      situation.wanted.taint_keys == TaintKeys::Own) {
+    verdict.message += kOwnKeysNote;
+  }
+  return verdict;
+}
+
+// A message holds live figures, so by itself it is no cause for a write.
+bool own_needs_write(const MarksSituation& situation, Condition condition) {
+  const NodeCondition* own = find_condition(situation.node, own_condition_type(condition));
+  const ConditionVerdict verdict = published_verdict(situation, condition);
+  if (own == nullptr) return true;
+  if (verdict.status == ConditionStatus::Unknown && situation.just_started) return false;
+  if (own->status != verdict.status || own->reason != verdict.reason) return true;
+  if (verdict.status != ConditionStatus::True) return false;
+  if (own->message.ends_with(kOwnKeysNote) != verdict.message.ends_with(kOwnKeysNote)) return true;
+  if (until_heartbeat(*own, situation.now) == Duration{}) return true;
+  return situation.may_renew_hold && situation.route() == TaintRoute::StandardHeld &&
+         condition != Condition::Network && !is_true(situation.node, name_of(condition));
+}
+
+bool writes_standard_condition(const MarksSituation& situation, Condition condition) {
+  return condition == Condition::Network || situation.route() == TaintRoute::StandardNoKubelet;
+}
+
+NodeCondition raised_standard(const MarksSituation& situation, Condition condition) {
+  const NodeCondition* present = find_condition(situation.node, name_of(condition));
+  ConditionVerdict verdict = published_verdict(situation, condition);
+  verdict.message += displaced_note(present);
+  return stamped(present, name_of(condition), verdict, situation.now);
+}
+
+void plan_standard(const MarksSituation& situation, Condition condition,
+                   ConditionChanges& changes) {
+  const Node& node = situation.node;
+  const NodeCondition* present = find_condition(node, name_of(condition));
+  const ConditionStatus status = situation.status(condition);
+  const bool written = writes_standard_condition(situation, condition);
+  if (written && status == ConditionStatus::True) {
+    const bool yields = condition == Condition::Network && situation.yield_network;
+    if (!yields && !is_true(node, name_of(condition))) {
+      changes.set.push_back(raised_standard(situation, condition));
+    }
+    return;
+  }
+  if (written ? status == ConditionStatus::Unknown : !situation.rights) return;
+  if (situation.route() == TaintRoute::StandardHeld && status == ConditionStatus::True) return;
+
+  if (may_lower(node, situation.rights.value_or(MarkRights{}), condition)) {
+    changes.set.push_back(lowered(*present, situation.now));
+  } else if (!written && has_our_reason(present) && present->status == ConditionStatus::False &&
+             !holds_taint(node.taints, {.key = standard_taint_key(condition)})) {
+    changes.remove_types.push_back(present->type);  // left from the route with no kubelet
+  }
+}
+
+}  // namespace
+
+ConditionChanges plan_conditions(const MarksSituation& situation) {
+  ConditionChanges changes;
+  if (situation.rights && !situation.rights->conditions) return changes;
+  for (const Condition condition : kConditions) plan_standard(situation, condition, changes);
+  changes.shared = !changes.empty();
+  const auto needs_write = [&](Condition each) { return own_needs_write(situation, each); };
+  if (changes.empty() && std::none_of(kConditions.begin(), kConditions.end(), needs_write)) {
+    return changes;
+  }
+  // Every write renews all that is raised, so that heartbeats come together.
+  for (const Condition condition : kConditions) {
+    const bool raised = situation.status(condition) == ConditionStatus::True;
+    if (!raised && !needs_write(condition)) continue;
+    const std::string type = own_condition_type(condition);
+    changes.set.push_back(stamped(find_condition(situation.node, type), type,
+                                  published_verdict(situation, condition), situation.now));
+    if (raised && writes_standard_condition(situation, condition) &&
+        raised_by_barostat(situation.node, condition)) {
+      changes.set.push_back(raised_standard(situation, condition));
+      changes.shared = true;
+    }
+  }
+  return changes;
+}
+
+ConditionChanges lower_all_conditions(const Node& node, const MarkRights& rights, WallTime now) {
+  ConditionChanges changes;
+  for (const Condition condition : kConditions) {
+    if (const std::string type = own_condition_type(condition); is_true(node, type)) {
+      changes.set.push_back(lowered(*find_condition(node, type), now));
+    }
+    if (may_lower(node, rights, condition)) {
+      changes.set.push_back(lowered(*find_condition(node, name_of(condition)), now));
+      changes.shared = true;
+    }
+  }
+  return changes;
+}
+
+ConditionChanges remove_all_conditions(const Node& node) {
+  ConditionChanges changes;
+  for (const Condition condition : kConditions) {
+    if (const NodeCondition* own = find_condition(node, own_condition_type(condition))) {
+      changes.remove_types.push_back(own->type);
+    }
+    const NodeCondition* standard = find_condition(node, name_of(condition));
+    if (has_our_reason(standard) && standard->status == ConditionStatus::False) {
+      changes.remove_types.push_back(standard->type);
+      changes.shared = true;
+    }
+  }
+  return changes;
+}
+
+std::optional<Duration> next_heartbeat(const Node& node, WallTime now) {
+  std::optional<Duration> soonest;
+  for (const Condition condition : kConditions) {
+    const NodeCondition* own = find_condition(node, own_condition_type(condition));
+    if (own == nullptr || own->status != ConditionStatus::True) continue;
+    soonest = std::min(soonest.value_or(kHeartbeatInterval), until_heartbeat(*own, now));
+  }
+  return soonest;
+}
+
+bool is_true(const Node& node, std::string_view condition_type) {
+  const NodeCondition* condition = find_condition(node, condition_type);
+  return condition != nullptr && condition->status == ConditionStatus::True;
+}
+
+bool raised_by_barostat(const Node& node, Condition condition) {
+  return is_true(node, name_of(condition)) &&
+         has_our_reason(find_condition(node, name_of(condition)));
+}
+
+bool raised_by_kubelet(const Node& node, Condition condition) {
+  return is_true(node, name_of(condition)) && !raised_by_barostat(node, condition);
+}
+
+std::string_view verdict_message(std::string_view condition_message) {
+  if (condition_message.ends_with(kOwnKeysNote)) {
+    condition_message.remove_suffix(kOwnKeysNote.size());
+  }
+  return condition_message;
+}
+
+}  // namespace barostat::policy

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "agent/model/mode.h"
+#include "agent/policy/node/route.h"
+#include "agent/policy/verdict.h"
+
+// Marks are what barostat puts on a Node: conditions and taints. A plan is the next step towards
+// the wanted marks; write a part of it, and plan again from the reply until nothing is left.
+namespace barostat::policy {
+
+constexpr Duration kHeartbeatInterval = 60s;
+constexpr std::string_view kOwnTaintPrefix = "barostat/";
+// Starts the type of our own conditions, and the reason of any condition that we wrote.
+constexpr std::string_view kOwnNamePrefix = "Barostat";
+// Ends the message of a condition that the mutating policy is not to hold.
+constexpr std::string_view kOwnKeysNote = " [own taint keys]";
+// The mutating policy adds this, the kubelet's heartbeat and "]" to a message that it holds.
+constexpr std::string_view kHeldNote = " [held; the kubelet saw no pressure at ";
+
+struct WantedMarks {
+  Mode configured_mode = Mode::Evict;
+  Mode mode = Mode::Evict;  // as lowered by the Node's annotation
+  TaintKeys taint_keys = TaintKeys::Auto;
+  PerCondition<ConditionVerdict> conditions;  // Unknown neither raises nor clears
+  PerCondition<std::vector<Taint>> further_taints;
+  bool local_client = false;
+
+  bool operator==(const WantedMarks&) const = default;
+};
+
+struct MarksSituation {
+  const Node& node;
+  const WantedMarks& wanted;
+  std::optional<MarkRights> rights;  // empty until the cluster has been asked
+  WallTime now;
+  bool just_started = false;    // Unknown may only mean that the first sample is under way
+  bool yield_network = false;   // leave NetworkUnavailable to a writer that undoes ours
+  bool may_renew_hold = false;  // a status write may be spent to set the policy going
+
+  [[nodiscard]] TaintRoute route() const;
+  // Where the verdict is Unknown, a condition that is raised on the Node stays so, unless it is
+  // disproved.
+  [[nodiscard]] ConditionStatus status(Condition condition) const;
+  [[nodiscard]] bool writes_standard_taints() const;
+};
+
+struct ConditionChanges {
+  std::vector<NodeCondition> set;
+  std::vector<std::string> remove_types;
+  bool shared = false;  // others write one of these too, so the write must carry the version
+  std::optional<std::string> summary;  // its new text; empty to remove it
+
+  [[nodiscard]] bool empty() const { return set.empty() && remove_types.empty() && !summary; }
+};
+
+struct MarksPlan {
+  ConditionChanges conditions;
+  std::optional<std::vector<Taint>> taints;  // the whole list; empty when it is right
+  bool adds_taint = false;
+
+  [[nodiscard]] bool empty() const { return conditions.empty() && !taints; }
+};
+
+MarksPlan plan_marks(const MarksSituation& situation);
+// Towards a Node that barostat has never touched.
+MarksPlan plan_clearing(const Node& node, const MarkRights& rights, WallTime now);
+
+struct WantedTaint {
+  Taint taint;
+  Condition condition;
+};
+
+// What should be on the Node, whoever writes it and whether or not it is permitted.
+std::vector<WantedTaint> wanted_taints(const MarksSituation& situation);
+// How long until a raised condition needs its heartbeat.
+std::optional<Duration> next_heartbeat(const Node& node, WallTime now);
+
+bool is_own_taint(const Taint& taint);
+bool holds_taint(const std::vector<Taint>& taints, const Taint& taint);
+bool is_true(const Node& node, std::string_view condition_type);
+// Whether the standard condition is True for a reason of ours.
+bool raised_by_barostat(const Node& node, Condition condition);
+// Whether the kubelet has raised the standard condition, by its own look.
+bool raised_by_kubelet(const Node& node, Condition condition);
+// The message of one of our conditions as its verdict had it.
+std::string_view verdict_message(std::string_view condition_message);
+
+}  // namespace barostat::policy

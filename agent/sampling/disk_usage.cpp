@@ -1,0 +1,94 @@
+#include "agent/sampling/disk_usage.h"
+
+#include "agent/base/text.h"
+
+namespace barostat::sampling {
+namespace {
+
+// For `top` on a disk that has no threshold.
+constexpr probes::DiskUse kCoarsestStep{mebibytes(12), Amount(10'000)};
+
+probes::Filesystem filesystem_of(Signal signal) {
+  const bool nodefs = signal == Signal::NodefsAvailable || signal == Signal::NodefsInodesFree;
+  return nodefs ? probes::kNodefs : probes::kImagefs;
+}
+
+Amount amount_in(const probes::DiskUse& use, Signal signal) {
+  return resource_of(signal) == Resource::Disk ? amount_of(use.bytes) : use.inodes;
+}
+
+void set_amount_in(probes::DiskUse& use, Signal signal, Amount amount) {
+  if (resource_of(signal) == Resource::Disk) {
+    use.bytes = Bytes(amount.count());
+  } else {
+    use.inodes = amount;
+  }
+}
+
+policy::Use files_use(const probes::TreeUse& tree, Signal signal) {
+  const Amount held = amount_in(tree.use, signal);
+  return {.held = held, .by_kubelet = held, .outlives_kill = held, .partial = tree.partial};
+}
+
+}  // namespace
+
+policy::Usage disk_usage_for(const probes::DiskSurvey& survey, Signal signal) {
+  using UseReading = Reading<policy::Use>;
+  const probes::FilesystemUse& filesystem = survey.filesystems.at(filesystem_of(signal));
+  policy::Usage usage{{policy::kRemainder, files_use({filesystem.rest}, signal)}};
+  for (const auto& [uid, tree] : filesystem.pods) {
+    usage[uid] = tree ? files_use(*tree, signal) : UseReading::absent_like(tree);
+  }
+  for (const auto& [process, use] : filesystem.deleted) {
+    usage[policy::kDeletedPrefix + printable(process)] = files_use({use}, signal);
+  }
+  for (const probes::FolderUse& folder : filesystem.folders) {
+    UseReading& reading =
+        usage[(folder.holds_images ? policy::kImagesPrefix : policy::kFolderPrefix) + folder.path];
+    if (!folder.tree) {
+      reading = UseReading::absent_like(folder.tree);
+      continue;
+    }
+    policy::Use use = files_use(*folder.tree, signal);
+    for (const auto& [party, share] : folder.shares) use.shares[party] = amount_in(share, signal);
+    use.writer = folder.writer;
+    reading = std::move(use);
+  }
+  return usage;
+}
+
+probes::SurveyMemory recall_folders(const policy::Histories& histories) {
+  probes::SurveyMemory memory;
+  std::map<std::string, probes::Filesystem> homes;
+  const auto set = [](std::optional<probes::DiskUse>& use, Signal signal, Amount amount) {
+    set_amount_in(use ? *use : use.emplace(), signal, amount);
+  };
+  for (const Signal signal : kDiskSignals) {
+    for (const auto& [consumer, track] : histories[signal].tracks) {
+      if (track.spans.empty() || track.seen_at != histories[signal].looked_at) continue;
+      if (consumer == policy::kRemainder)
+        set(memory.rests.at(filesystem_of(signal)), signal, track.use);
+      if (!policy::names_folder(consumer) || consumer.starts_with(policy::kDeletedPrefix)) continue;
+      const std::string path = policy::folder_of(consumer);
+      homes.emplace(path, filesystem_of(signal));
+      probes::Ledger& ledger = memory.folders[path].ledger;
+      set(ledger.use, signal, track.use);
+      for (const auto& [party, share] : track.shares)
+        set_amount_in(ledger.shares[party], signal, share);
+    }
+  }
+  for (auto& [path, record] : memory.folders) record.rest_then = memory.rests.at(homes.at(path));
+  return memory;
+}
+
+probes::DiskUse survey_step(const policy::Pressure& pressure) {
+  probes::DiskUse step = kCoarsestStep;
+  for (const Signal signal : kDiskSignals) {
+    const Amount threshold = policy::guard_threshold(pressure.signals[signal]);
+    if (threshold == Amount()) continue;
+    set_amount_in(step, signal, std::min(amount_in(step, signal), policy::noise_at(threshold)));
+  }
+  return step;
+}
+
+}  // namespace barostat::sampling

@@ -1,0 +1,132 @@
+#include "agent/sampling/report.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "agent/base/files.h"
+#include "agent/base/text.h"
+
+namespace barostat::sampling {
+namespace {
+
+Json percent_or_null(std::optional<double> share) {
+  return share ? Json(std::round(*share * 1000) / 10) : Json();
+}
+
+Json signal_entry(std::string_view name, policy::SignalStatus status, const std::string& source,
+                  const std::string& detail) {
+  return Json::object({{"signal", name},
+                       {"state", name_of(status)},
+                       {"available", {}},
+                       {"capacity", {}},
+                       {"threshold", {}},
+                       {"source", source},
+                       {"detail", text_or_null(detail)}});
+}
+
+Json level_entry(std::string_view name, const SignalThresholds& thresholds,
+                 const std::string& source, const policy::SignalVerdict& verdict) {
+  Json entry = signal_entry(name, verdict.status, source,
+                            verdict.read_only ? "the filesystem is read-only" : verdict.why_absent);
+  const auto amount = [&](const std::optional<Threshold>& threshold) -> Json {
+    // A share of an unknown capacity is unknown.
+    if (!threshold || (!verdict.level && threshold->value.share)) return {};
+    return resolve(threshold->value, verdict.level.value_or(Level{}).capacity);
+  };
+  entry.at("threshold") = amount(thresholds.hard);
+  entry.at("thresholdFrom") = thresholds.hard ? Json(name_of(thresholds.hard->origin)) : Json();
+  entry.at("softThreshold") = amount(thresholds.soft);
+  entry.at("missingToClear") = verdict.level ? Json(missing_to_clear(verdict)) : Json();
+  if (verdict.level) {
+    entry.at("available") = verdict.level->available;
+    entry.at("capacity") = verdict.level->capacity;
+  }
+  return entry;
+}
+
+Json addresses_or_null(const Reading<probes::AddressUse>& use) {
+  if (!use) return {};
+  return Json::object({{"used", use->used},
+                       {"capacity", use->capacity},
+                       {"subnets", use->subnets},
+                       {"source", use->lease_folder}});
+}
+
+// Empty for a condition that is not raised.
+std::string what_would_clear(Condition condition, const config::Settings& settings,
+                             const policy::Pressure& pressure) {
+  if (pressure.conditions[condition].status != ConditionStatus::True) return "";
+  if (const auto wait = pressure.clears_in[condition]) {
+    return fmt::format("{} more without pressure (the transition period)",
+                       format_duration(std::chrono::ceil<std::chrono::seconds>(*wait)));
+  }
+  std::vector<std::string> needs;
+  for (const Signal signal : kSignals) {
+    if (condition_of(signal) != condition) continue;
+    const auto& verdict = pressure.signals[signal];
+    if (verdict.status == policy::SignalStatus::Unknown) {
+      needs.push_back(fmt::format("a reading of {}", name_of(signal)));
+    } else if (verdict.read_only) {
+      if (resource_of(signal) == Resource::Inodes) continue;  // the same filesystem
+      needs.push_back(fmt::format("a writable {}", split(name_of(signal), '.').front()));
+    } else if (verdict.status == policy::SignalStatus::Low) {
+      needs.push_back(fmt::format("{} more of {}",
+                                  format_amount(resource_of(signal), missing_to_clear(verdict)),
+                                  name_of(signal)));
+    }
+  }
+  if (condition == Condition::Network) return "a valid CNI config, with its plugins in place";
+  if (condition == Condition::Memory && pressure.stall.status == policy::SignalStatus::Low) {
+    needs.emplace_back("an end to the thrashing");
+  }
+  if (needs.empty()) needs.push_back(fmt::format("a reading of {}", kStallSignal));
+  return fmt::format("{}, then {} without pressure", join(needs, " and "),
+                     format_duration(settings.pressure.transition_period));
+}
+
+}  // namespace
+
+Json pressure_report(const config::Settings& settings, const HostSample& sample,
+                     const policy::Pressure& pressure) {
+  Json signals = Json::array();
+  for (const Signal signal : kSignals) {
+    Json entry = level_entry(name_of(signal), settings.pressure.thresholds[signal],
+                             sample.readings.signals[signal].source, pressure.signals[signal]);
+    if (signal == Signal::MemoryAvailable) {
+      const auto& figure = sample.kubelet_memory_available;
+      entry.at("kubeletAvailable") = figure ? Json(*figure) : Json();
+    }
+    signals.push_back(std::move(entry));
+  }
+
+  Json stall = signal_entry(kStallSignal, pressure.stall.status,
+                            join_path(settings.host.root, "proc/pressure/memory"),
+                            pressure.stall.why_absent);
+  stall.at("stallPercent") = percent_or_null(pressure.stall.share);
+  stall.at("thresholdPercent") = percent_or_null(settings.pressure.stall_threshold_share);
+  signals.push_back(std::move(stall));
+
+  const auto& network = sample.readings.network;
+  Json cni = signal_entry(kCniSignal, pressure.network, settings.host.cni_conf_dir.path,
+                          network ? network->message : network.why());
+  cni.at("addresses") = addresses_or_null(sample.addresses);
+  signals.push_back(std::move(cni));
+  for (const policy::LogSignal& log : sample.log_signals) {
+    signals.push_back(
+        level_entry(log.name, default_thresholds()[log.like], log.source, log.verdict));
+  }
+
+  Json conditions;
+  for (const Condition condition : kConditions) {
+    const auto& verdict = pressure.conditions[condition];
+    conditions.at(name_of(condition)) = Json::object(
+        {{"status", name_of(verdict.status)},
+         {"reason", verdict.reason},
+         {"message", verdict.message},
+         {"clearedBy", text_or_null(what_would_clear(condition, settings, pressure))}});
+  }
+  return Json::object({{"signals", std::move(signals)}, {"conditions", std::move(conditions)}});
+}
+
+}  // namespace barostat::sampling

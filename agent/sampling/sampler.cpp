@@ -1,0 +1,270 @@
+#include "agent/sampling/sampler.h"
+
+#include <pthread.h>
+
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+
+#include "agent/base/clock.h"
+#include "probes/cni.h"
+#include "probes/cni_addresses.h"
+#include "probes/filesystem.h"
+
+namespace barostat::sampling {
+namespace {
+
+// Well inside the lifetime of a reading.
+constexpr Duration kCalmProbePeriod = 2s;
+constexpr Duration kAlertProbePeriod = 250ms;
+// Only for show, and it makes the kernel add up every cgroup.
+constexpr Duration kKubeletFigurePeriod = 10s;
+// It reads a file of every pod and service.
+constexpr Duration kCgroupStallPeriod = 1s;
+// Under this many times its largest threshold, a signal is read with more care.
+constexpr int kNearThresholdFactor = 2;
+
+struct WatchedFilesystem {
+  const char* name;
+  probes::HostPath probes::HostLayout::*folder;
+  Signal bytes;
+  Signal inodes;
+  bool of_runtime = false;  // the runtime's config says where it is
+};
+
+constexpr std::array<WatchedFilesystem, 2> kWatchedFilesystems{{
+    {"nodefs", &probes::HostLayout::nodefs, Signal::NodefsAvailable, Signal::NodefsInodesFree},
+    {"imagefs", &probes::HostLayout::imagefs, Signal::ImagefsAvailable, Signal::ImagefsInodesFree,
+     true},
+}};
+constexpr int kProbeThreads = kWatchedFilesystems.size() + 2;  // and the logs, and the CNI
+
+// Under this a filesystem is watched closely.
+Amount alert_mark(const policy::SignalVerdict& signal) {
+  Amount mark;
+  for (const auto& threshold : {signal.hard, signal.soft}) {
+    if (threshold) mark = std::max(mark, threshold->value * kNearThresholdFactor);
+  }
+  return mark;
+}
+
+SignalReading reading_of(const probes::FilesystemSample& found, const Reading<Level>& level,
+                         Instant taken_at) {
+  return {level, taken_at, found.read_only, found.source, found.device};
+}
+
+SignalReading unanswered(const std::string& folder) {
+  return {.level = Reading<Level>::unknown("the filesystem has not answered"), .source = folder};
+}
+
+}  // namespace
+
+struct Sampler::Shared {
+  // A probe reads with the lock released, then returns the step that stores what it found. That
+  // step says whether the probe is on alert.
+  using Store = std::function<bool(Instant taken_at)>;
+  using Probe = std::function<Store(const probes::HostLayout&)>;
+
+  void serve(const char* name, const Probe& probe) {
+    pthread_setname_np(pthread_self(), name);
+    std::unique_lock lock(mutex);
+    bool first = true;
+    bool was_alert = false;
+    while (!stopping) {
+      const auto layout = host;
+      lock.unlock();
+      const Instant started = monotonic_now();
+      const Store store = probe(*layout);
+      lock.lock();
+      if (stopping || layout != host) continue;
+      const bool alert = store(started);
+      if (std::exchange(first, false) && ++probes_answered == kProbeThreads) answered.notify_all();
+      if ((alert || was_alert) && on_news) on_news();
+      was_alert = alert;
+      changed.wait_for(lock, alert ? kAlertProbePeriod : kCalmProbePeriod,
+                       [&] { return stopping || layout != host; });
+    }
+  }
+
+  bool store_signal(Signal signal, SignalReading reading) {
+    const bool near = reading.level && reading.level->available < alert_marks[signal];
+    signals[signal] = std::move(reading);
+    return near;
+  }
+
+  void serve_filesystem(const WatchedFilesystem& watched) {
+    std::optional<probes::FilesystemProbe> probe;
+    probes::HostPath folder;
+    serve(watched.name, [&](const probes::HostLayout& layout) -> Store {
+      if (!probe || folder != layout.*watched.folder) {
+        folder = layout.*watched.folder;
+        probe.emplace(layout.root, folder);
+      }
+      const bool in_doubt =
+          watched.of_runtime && folder.guessed && !layout.runtime_unknown_why.empty();
+      const auto unknown = Reading<Level>::unknown(layout.runtime_unknown_why);
+      return [&, found = in_doubt ? probes::FilesystemSample{unknown, unknown, false, folder.path}
+                                  : probe->read()](Instant taken_at) {
+        const bool few_bytes =
+            store_signal(watched.bytes, reading_of(found, found.bytes, taken_at));
+        return store_signal(watched.inodes, reading_of(found, found.inodes, taken_at)) || few_bytes;
+      };
+    });
+  }
+
+  void serve_logs() {
+    std::optional<probes::FilesystemProbe> probe;
+    std::string folder;
+    serve("logfs", [&](const probes::HostLayout& layout) -> Store {
+      if (std::exchange(folder, layout.pod_logs_dir) != layout.pod_logs_dir || !probe) {
+        probe.emplace(layout.root, probes::HostPath{folder});
+      }
+      return [this, found = probe->read()](Instant taken_at) {
+        log_bytes = reading_of(found, found.bytes, taken_at);
+        log_inodes = reading_of(found, found.inodes, taken_at);
+        return false;
+      };
+    });
+  }
+
+  void serve_cni() {
+    probes::AddressProbe address_probe;
+    serve("cni", [&](const probes::HostLayout& layout) -> Store {
+      auto found = layout.cni_probe
+                       ? probes::read_cni(layout)
+                       : Reading<probes::CniSample>::unsupported("--cni-probe is false");
+      auto counted = address_probe.read(layout.root, found, monotonic_now());
+      return [this, found = std::move(found), counted = std::move(counted)](Instant taken_at) {
+        addresses = counted;
+        network =
+            found ? NetworkReading{found->ready, found->reason, found->message, found->changed_at}
+                  : Reading<NetworkReading>::absent_like(found);
+        network_taken_at = taken_at;
+        return found && !found->ready;
+      };
+    });
+  }
+
+  std::mutex mutex;
+  std::condition_variable changed;
+  std::condition_variable answered;
+  std::shared_ptr<const probes::HostLayout> host;
+  std::function<void()> on_news;
+  PerSignal<Amount> alert_marks;
+  PerSignal<SignalReading> signals;
+  SignalReading log_bytes;
+  SignalReading log_inodes;
+  Reading<NetworkReading> network;
+  Instant network_taken_at;
+  Reading<probes::AddressUse> addresses;
+  int probes_answered = 0;
+  bool stopping = false;
+};
+
+Sampler::Sampler(const probes::HostLayout& host, std::function<void()> on_news)
+    : shared_(std::make_shared<Shared>()), memory_(host.root), pids_(host.root) {
+  shared_->host = std::make_shared<const probes::HostLayout>(host);
+  shared_->on_news = std::move(on_news);
+  sample_.readings.signals[Signal::MemoryAvailable].source = memory_.source();
+  sample_.readings.signals[Signal::PidAvailable].source = pids_.source();
+  for (const auto& watched : kWatchedFilesystems) {
+    for (const Signal signal : {watched.bytes, watched.inodes}) {
+      shared_->signals[signal] = unanswered((host.*watched.folder).path);
+    }
+  }
+  shared_->log_bytes = shared_->log_inodes = unanswered(host.pod_logs_dir);
+  for (const auto& watched : kWatchedFilesystems) {
+    std::thread([shared = shared_, &watched] { shared->serve_filesystem(watched); }).detach();
+  }
+  std::thread([shared = shared_] { shared->serve_logs(); }).detach();
+  std::thread([shared = shared_] { shared->serve_cni(); }).detach();
+}
+
+Sampler::~Sampler() {
+  const std::lock_guard lock(shared_->mutex);
+  shared_->stopping = true;
+  shared_->changed.notify_all();
+}
+
+void Sampler::set_layout(const probes::HostLayout& host) {
+  const std::lock_guard lock(shared_->mutex);
+  if (*shared_->host == host) return;
+  shared_->host = std::make_shared<const probes::HostLayout>(host);
+  shared_->changed.notify_all();
+}
+
+void Sampler::pace_by(const policy::Pressure& pressure) {
+  needs_cgroup_stalls_ = pressure.stall.needs_cgroups;
+  const std::lock_guard lock(shared_->mutex);
+  for (const Signal signal : kSignals) {
+    shared_->alert_marks[signal] = alert_mark(pressure.signals[signal]);
+  }
+}
+
+void Sampler::wait_for_first_readings(Duration limit) {
+  std::unique_lock lock(shared_->mutex);
+  shared_->answered.wait_for(lock, limit,
+                             [&] { return shared_->probes_answered == kProbeThreads; });
+}
+
+Reading<Level> Sampler::read_memory(const SignalThresholds& thresholds) {
+  // A threshold may be a share of the capacity, which the plain reading gives.
+  auto plain = memory_.read_available();
+  if (!plain) return plain;
+  Amount near;
+  for (const auto& threshold : {thresholds.hard, thresholds.soft}) {
+    if (threshold)
+      near = std::max(near, resolve(threshold->value, plain->capacity) * kNearThresholdFactor);
+  }
+  return plain->available < near ? memory_.read_available(near) : plain;
+}
+
+void Sampler::refresh_cgroup_stalls() {
+  if (!needs_cgroup_stalls_) cgroup_stalls_.reset();
+  const Instant now = monotonic_now();
+  if (!needs_cgroup_stalls_ || now < cgroup_stalls_due_) return;
+  cgroup_stalls_due_ = now + kCgroupStallPeriod;
+  CgroupStalls stalls{.taken_at = now};
+  // No lock: only this thread replaces the layout.
+  for (const auto& [folder, stall] : cgroup_stall_probe_.read(*shared_->host)) {
+    stalls.by_folder[folder] = {stall.full_total, stall.limit_hits};
+  }
+  cgroup_stalls_ = std::make_shared<const CgroupStalls>(std::move(stalls));
+}
+
+const HostSample& Sampler::sample(const policy::PressureSettings& settings) {
+  Readings& readings = sample_.readings;
+  {
+    const std::lock_guard lock(shared_->mutex);
+    for (const Signal signal : kSignals) {
+      if (condition_of(signal) == Condition::Disk)
+        readings.signals[signal] = shared_->signals[signal];
+    }
+    readings.log_bytes = shared_->log_bytes;
+    readings.log_inodes = shared_->log_inodes;
+    readings.network = shared_->network;
+    readings.network_taken_at = shared_->network_taken_at;
+    sample_.addresses = shared_->addresses;
+  }
+  if (monotonic_now() >= kubelet_figure_due_) {
+    sample_.kubelet_memory_available = memory_.read_kubelet_available();
+    kubelet_figure_due_ = monotonic_now() + kKubeletFigurePeriod;
+  }
+  refresh_cgroup_stalls();
+
+  const Instant now = monotonic_now();
+  sample_.stall = memory_.read_stall();
+  readings.stall = sample_.stall
+                       ? StallCounters{sample_.stall->full_total, sample_.stall->pages_reclaimed,
+                                       sample_.stall->reclaim_known, cgroup_stalls_}
+                       : Reading<StallCounters>::absent_like(sample_.stall);
+  readings.signals[Signal::PidAvailable].level = pids_.read_available();
+  readings.signals[Signal::PidAvailable].taken_at = now;
+  readings.signals[Signal::MemoryAvailable].level =
+      read_memory(settings.thresholds[Signal::MemoryAvailable]);
+  readings.signals[Signal::MemoryAvailable].taken_at = now;
+  sample_.log_signals = policy::judge_log_filesystem(readings, now);
+  return sample_;
+}
+
+}  // namespace barostat::sampling

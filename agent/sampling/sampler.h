@@ -1,0 +1,60 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "agent/model/readings.h"
+#include "agent/policy/log_filesystem.h"
+#include "agent/policy/settings.h"
+#include "agent/policy/verdict.h"
+#include "probes/cgroup_stalls.h"
+#include "probes/cni_ranges.h"
+#include "probes/host_layout.h"
+#include "probes/memory.h"
+#include "probes/pids.h"
+
+namespace barostat::sampling {
+
+struct HostSample {
+  Readings readings;
+  Reading<probes::MemoryStall> stall;
+  Reading<Bytes> kubelet_memory_available;
+  Reading<probes::AddressUse> addresses;       // only for show: no policy sees it
+  std::vector<policy::LogSignal> log_signals;  // likewise
+};
+
+// Runs the probes. Memory and PIDs are read on the spot. Each probe that touches a disk has a
+// thread of its own, so that one that hangs holds up nothing else, shutdown included.
+class Sampler {
+ public:
+  // `on_news` is called on a probe's thread when its reading should be looked at soon.
+  Sampler(const probes::HostLayout& host, std::function<void()> on_news);
+  ~Sampler();
+
+  void set_layout(const probes::HostLayout& host);
+  // Filesystems near a threshold are read more often, and the cgroups' stalls only while they are
+  // needed.
+  void pace_by(const policy::Pressure& pressure);
+  void wait_for_first_readings(Duration limit);
+  const HostSample& sample(const policy::PressureSettings& settings);
+
+  [[nodiscard]] Fd open_stall_trigger() const { return memory_.open_stall_trigger(); }
+
+ private:
+  struct Shared;
+
+  Reading<Level> read_memory(const SignalThresholds& thresholds);
+  void refresh_cgroup_stalls();
+
+  std::shared_ptr<Shared> shared_;
+  probes::MemoryProbe memory_;
+  probes::PidProbe pids_;
+  probes::CgroupStallProbe cgroup_stall_probe_;
+  bool needs_cgroup_stalls_ = false;
+  std::shared_ptr<const CgroupStalls> cgroup_stalls_;
+  Instant cgroup_stalls_due_;
+  HostSample sample_;
+  Instant kubelet_figure_due_;
+};
+
+}  // namespace barostat::sampling

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "agent/model/signal.h"
+#include "agent/policy/eviction/usage.h"
+#include "agent/policy/settings.h"
+#include "probes/pod_usage.h"
+
+// Turns what the probes say of pods and host services into the policy's terms.
+namespace barostat::sampling {
+
+using Cgroups = std::map<std::string, probes::PodCgroup>;  // by consumer
+
+// Never waits on a disk.
+Cgroups find_consumer_cgroups(const probes::HostLayout& host);
+
+// For memory or PIDs. A pod's containers and a service's processes cost several times as much to
+// read as the whole, so they are read again only once the whole has moved.
+class CgroupMeter {
+ public:
+  explicit CgroupMeter(Resource resource) : resource_(resource) {}
+
+  policy::Usage measure(const probes::HostLayout& host, const Cgroups& cgroups, Amount least_move,
+                        policy::EvictionOrder order);
+  // With no containers.
+  [[nodiscard]] policy::Usage measure_wholes(const probes::HostLayout& host,
+                                             const Cgroups& cgroups) const;
+  // Its parts have turned out to be stale.
+  void forget(const std::string& consumer) { parts_.erase(consumer); }
+
+ private:
+  Resource resource_;
+  std::map<std::string, policy::Use> parts_;
+};
+
+// "NAME (PID N) with AMOUNT", for memory or PIDs: the largest process that is in none of
+// `measured`. Empty if it holds less than `least`. Reads all of /proc.
+std::string describe_unaccounted_process(const std::string& root, const Cgroups& measured,
+                                         Resource resource, Amount least);
+
+}  // namespace barostat::sampling

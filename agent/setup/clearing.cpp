@@ -1,0 +1,108 @@
+#include "agent/setup/clearing.h"
+
+#include <algorithm>
+#include <thread>
+
+#include "agent/base/clock.h"
+#include "agent/cluster/permissions.h"
+#include "agent/cluster/writes.h"
+#include "agent/model/summary.h"
+
+namespace barostat::setup {
+namespace {
+
+// Clearing takes three writes. The rest are for conflicts.
+constexpr int kClearingWrites = 50;
+constexpr int kControllerLooks = 20;
+constexpr Duration kControllerLookInterval = 50ms;
+
+bool has_summary(const Node& node) {
+  return node.annotations.contains(std::string(kSummaryAnnotation));
+}
+
+bool awaits_controller(const Node& node) {
+  return std::any_of(kConditions.begin(), kConditions.end(), [&](Condition condition) {
+    return policy::holds_taint(node.taints, {.key = standard_taint_key(condition)}) &&
+           !policy::is_true(node, name_of(condition));
+  });
+}
+
+// A running daemon puts its conditions back at once, so the write that removes them is the last.
+client::ApiResult<Node> write_until_clear(client::ApiClient& client, Node node,
+                                          const policy::MarkRights& rights) {
+  for (int writes = 0; writes < kClearingWrites; ++writes) {
+    policy::MarksPlan plan = policy::plan_clearing(node, rights, wall_now());
+    const bool is_last = plan.empty() || !plan.conditions.remove_types.empty();
+    if (is_last && rights.conditions && has_summary(node)) plan.conditions.summary = "";
+    if (plan.empty()) break;
+    auto reply = plan.taints
+                     ? cluster::write_taints(client, *plan.taints, node.resource_version)
+                     : cluster::write_conditions(client, plan.conditions, node.resource_version);
+    if (reply && is_last) return reply;
+    if (!reply && reply.error().failure == client::Failure::Conflict) reply = client.get_node();
+    if (!reply) return reply;
+    node = std::move(*reply);
+  }
+  return node;
+}
+
+// So that the standard taints are gone too when the command returns.
+void let_controller_catch_up(client::ApiClient& client, Node node) {
+  for (int look = 0; look < kControllerLooks && awaits_controller(node); ++look) {
+    std::this_thread::sleep_for(kControllerLookInterval);
+    auto fresh = client.get_node();
+    if (!fresh) return;
+    node = std::move(*fresh);
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> marks_on(const Node& node) {
+  std::vector<std::string> marks;
+  for (const Taint& taint : node.taints) {
+    if (policy::is_own_taint(taint)) marks.push_back(format_taint(taint));
+  }
+  for (const Condition condition : kConditions) {
+    const Taint standard_taint{.key = standard_taint_key(condition)};
+    if (policy::raised_by_barostat(node, condition) &&
+        policy::holds_taint(node.taints, standard_taint)) {
+      marks.push_back(format_taint(standard_taint));
+    }
+    const NodeCondition* standard = find_condition(node, name_of(condition));
+    if (standard != nullptr && standard->reason.starts_with(policy::kOwnNamePrefix)) {
+      marks.push_back(standard->type);
+    }
+    if (const NodeCondition* own = find_condition(node, own_condition_type(condition))) {
+      marks.push_back(own->type);
+    }
+  }
+  if (has_summary(node)) marks.emplace_back(kSummaryAnnotation);
+  return marks;
+}
+
+client::ApiResult<ClearedNode> clear_marks(client::ApiClient& client, bool local_client) {
+  const auto before = client.get_node();
+  if (!before) return before.error();
+  ClearedNode outcome{.name = before->name, .removed = marks_on(*before)};
+  if (outcome.removed.empty()) return outcome;
+
+  const auto rights = cluster::probe_rights(client, *before, local_client);
+  if (!rights) return rights.error();
+  const auto after = write_until_clear(client, *before, *rights);
+  if (!after) return after.error();
+  if (!local_client) let_controller_catch_up(client, *after);
+
+  // What the mutating policy still holds is the kubelet's to end, at its next status update.
+  const bool kubelet_follows = rights->conditions && policy::has_kubelet(*after, *rights);
+  for (const std::string& mark : marks_on(*after)) {
+    const bool own =
+        mark.starts_with(policy::kOwnTaintPrefix) || mark.starts_with(policy::kOwnNamePrefix);
+    if (!own && kubelet_follows) continue;
+    std::erase(outcome.removed, mark);
+    outcome.left.push_back(mark);
+  }
+  return outcome;
+}
+
+}  // namespace barostat::setup

@@ -1,0 +1,29 @@
+// Incidents in the state folder: one file each, bounded in number and size.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "agent/base/json.h"
+#include "agent/base/result.h"
+#include "agent/model/signal.h"
+
+namespace barostat::store {
+
+constexpr std::size_t kMostIncidents = 100;
+constexpr Bytes kMostIncidentBytes = mebibytes(2);
+
+struct IncidentName {
+  std::int64_t number = 0;  // its ID; it counts up, since a node's clock may not
+  Condition condition = Condition::Memory;
+
+  auto operator<=>(const IncidentName&) const = default;
+};
+
+// Oldest first.
+Result<std::vector<IncidentName>> list_incidents(const std::string& state_folder);
+Result<Json> load_incident(const std::string& state_folder, IncidentName name);
+// Makes room first, by deleting the oldest.
+Result<Done> store_incident(const std::string& state_folder, IncidentName name, Json record);
+
+}  // namespace barostat::store

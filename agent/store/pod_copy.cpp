@@ -1,0 +1,37 @@
+#include "agent/store/pod_copy.h"
+
+#include "agent/base/documents.h"
+#include "agent/base/files.h"
+#include "agent/base/text.h"
+
+namespace barostat::store {
+namespace {
+
+constexpr std::string_view kPodCopyName = "pods.jsonl";
+
+}  // namespace
+
+Result<std::vector<Pod>> read_pod_copy(const std::string& runtime_dir) {
+  const std::string path = join_path(runtime_dir, kPodCopyName);
+  const auto text = read_file(path, kMaxManifestFileSize);
+  if (!text) return text.error();
+  std::vector<Pod> pods;
+  for (const std::string_view line : split(*text, '\n')) {
+    if (line.empty()) continue;
+    const auto json = parse_json(line, path);
+    if (!json) return json.error();
+    auto pod = pod_from_json(*json);
+    if (!pod) return Error{path + ": " + pod.error().message};
+    pods.push_back(std::move(*pod));
+  }
+  return pods;
+}
+
+// One pod a line, so that no tree of the whole list is ever built.
+Result<Done> write_pod_copy(const std::string& runtime_dir, const std::vector<Pod>& pods) {
+  std::string text;
+  for (const Pod& pod : pods) text += to_json_text(to_json(pod)) + "\n";
+  return replace_file(join_path(runtime_dir, kPodCopyName), text, 0600);
+}
+
+}  // namespace barostat::store

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+
+#include "agent/base/result.h"
+#include "agent/policy/threshold_trial.h"
+
+namespace barostat::store {
+
+// In the state folder, so that a threshold that was raised across a restart is known for one.
+// The trials themselves are not kept.
+Result<Done> store_proven_thresholds(const std::string& folder, const policy::TrialState& state);
+Result<policy::TrialState> load_proven_thresholds(const std::string& folder);
+
+}  // namespace barostat::store

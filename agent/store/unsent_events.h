@@ -1,0 +1,17 @@
+// Events that the cluster has not taken yet, in the state folder.
+#pragma once
+
+#include <deque>
+#include <string>
+
+#include "agent/client/api_client.h"
+
+namespace barostat::store {
+
+// With none, the file goes.
+Result<Done> store_unsent_events(const std::string& folder,
+                                 const std::deque<client::Event>& events);
+// ENOENT if there are none.
+Result<std::deque<client::Event>> load_unsent_events(const std::string& folder);
+
+}  // namespace barostat::store

@@ -13,11 +13,11 @@
 namespace barostat::cli {
 namespace {
 
-constexpr Duration kStallLookSpacing = 250ms;
+constexpr Duration kStallSampleInterval = 250ms;
 // Enough for the node's share, and then for the cgroups to show whether they starve.
-constexpr Duration kLongestStallWatch = 10s;
+constexpr Duration kLongestStallSampling = 10s;
 
-// A stall is a rate, so it takes more than one look, but only where it could change the verdict.
+// A stall is a rate, so it takes more than one sample, but only where it could change the verdict.
 bool stall_is_in_doubt(const policy::Pressure& pressure) {
   return pressure.signals[Signal::MemoryAvailable].status == policy::SignalStatus::Ok &&
          pressure.stall.status == policy::SignalStatus::Ok &&
@@ -25,7 +25,7 @@ bool stall_is_in_doubt(const policy::Pressure& pressure) {
 }
 
 // With memory to spare, only a stall that is over the threshold so far is worth the wait.
-bool stall_is_worth_watching(const policy::PressureSettings& settings,
+bool stall_is_worth_sampling(const policy::PressureSettings& settings,
                              const policy::Pressure& pressure, Duration stalled, Duration watched) {
   if (policy::memory_is_short(pressure.signals[Signal::MemoryAvailable])) return stalled > 0s;
   return settings.stall_threshold_share && stalled > watched * *settings.stall_threshold_share;
@@ -49,14 +49,14 @@ ExitCode run_check(const Invocation& invocation) {
   auto step = policy::judge_pressure(settings.pressure, state, sample.readings, monotonic_now());
   const auto first_stall = sample.readings.stall;
   const Instant started = monotonic_now();
-  while (stall_is_in_doubt(step.pressure) && monotonic_now() - started < kLongestStallWatch) {
+  while (stall_is_in_doubt(step.pressure) && monotonic_now() - started < kLongestStallSampling) {
     sampler.pace_by(step.pressure);
-    std::this_thread::sleep_for(kStallLookSpacing);
+    std::this_thread::sleep_for(kStallSampleInterval);
     sample = sampler.sample(settings.pressure);
     step = policy::judge_pressure(settings.pressure, step.state, sample.readings, monotonic_now());
     if (!sample.readings.stall) break;
     const Duration stalled = sample.readings.stall->full_total - first_stall->full_total;
-    if (!stall_is_worth_watching(settings.pressure, step.pressure, stalled,
+    if (!stall_is_worth_sampling(settings.pressure, step.pressure, stalled,
                                  monotonic_now() - started))
       break;
   }

@@ -24,7 +24,8 @@ ExitCode report_cleared(const Invocation& invocation, const ClearedNodes& nodes)
   for (const setup::ClearedNode& node : nodes) {
     if (node.left.empty()) continue;
     fmt::print(stderr,
-               "barostat: marks are left: stop barostat on the node, and with an admin kubeconfig "
+               "barostat: conditions or taints are left: stop barostat on the node, and with an "
+               "admin kubeconfig "
                "run: barostat clear --node {}\n",
                printable(node.name));
   }
@@ -32,10 +33,9 @@ ExitCode report_cleared(const Invocation& invocation, const ClearedNodes& nodes)
 }
 
 ExitCode clear_later(const client::ApiError& error, std::string_view target) {
-  return report_api_failure(
-      error,
-      fmt::format("Marks may be left. Later, with an admin kubeconfig, run: barostat clear {}",
-                  target));
+  return report_api_failure(error, fmt::format("Conditions or taints may be left. Later, with an "
+                                               "admin kubeconfig, run: barostat clear {}",
+                                               target));
 }
 
 bool has_credential_file(const client::ClientOptions& options) {
@@ -46,7 +46,7 @@ bool has_credential_file(const client::ClientOptions& options) {
 ExitCode clear_this_node(const Invocation& invocation, const config::Settings& settings) {
   const client::ClientOptions options = cluster::client_options(settings);
   const auto client = client::make_client(options);
-  const auto outcome = setup::clear_marks(*client, !settings.local_dir.empty());
+  const auto outcome = setup::clear_node(*client, !settings.local_dir.empty());
   if (outcome) return report_cleared(invocation, {*outcome});
   const client::Failure failure = outcome.error().failure;
   const bool never_joined = failure == client::Failure::NoCredential &&
@@ -94,7 +94,7 @@ ExitCode run_clear(const Invocation& invocation) {
   const std::vector<std::string> names = named_nodes(invocation);
   const bool all = invocation.has("all");
   if (all && !names.empty()) throw InputError("--all and --node exclude each other: give one");
-  // A package is removed, or marks are lifted, most urgently when the config is broken.
+  // A package is removed, or taints are lifted, most urgently when the config is broken.
   std::string refusal;
   config::Settings settings = invocation.load_usable_settings(refusal);
   if (!refusal.empty()) fmt::print(stderr, "warning: {}\n", printable(refusal));
@@ -102,10 +102,10 @@ ExitCode run_clear(const Invocation& invocation) {
   if (!settings.local_dir.empty() && !names.empty()) {
     if (names.size() > 1) throw InputError("--node: the local client has one node: name only it");
     settings.node_name = names.front();
-    const auto held = client::make_client(cluster::client_options(settings))->get_node();
-    if (held && held->name != names.front()) {
+    const auto stored = client::make_client(cluster::client_options(settings))->get_node();
+    if (stored && stored->name != names.front()) {
       throw InputError(fmt::format("--node {}: the local folder holds the Node {}: name that one",
-                                   in_quotes(names.front()), in_quotes(held->name)));
+                                   in_quotes(names.front()), in_quotes(stored->name)));
     }
   }
   if (!settings.local_dir.empty() || (!all && names.empty())) {
@@ -115,7 +115,7 @@ ExitCode run_clear(const Invocation& invocation) {
   if (!all) return clear_named_nodes(invocation, admin, names);
   const auto nodes = admin.list_nodes();
   if (!nodes) return clear_later(nodes.error(), "--all");
-  const auto cleared = clear_marked_nodes(admin, *nodes);
+  const auto cleared = clear_changed_nodes(admin, *nodes);
   return cleared ? report_cleared(invocation, *cleared) : clear_later(cleared.error(), "--all");
 }
 

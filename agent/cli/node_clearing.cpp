@@ -23,15 +23,16 @@ std::vector<std::string> named_nodes(const Invocation& invocation) {
   return names;
 }
 
-client::ApiResult<std::vector<setup::ClearedNode>> clear_marked_nodes(
+client::ApiResult<std::vector<setup::ClearedNode>> clear_changed_nodes(
     setup::ClusterAdmin& admin, const std::vector<setup::ListedNode>& nodes) {
   std::vector<setup::ClearedNode> cleared;
-  const auto marked = std::count_if(nodes.begin(), nodes.end(),
-                                    [](const setup::ListedNode& node) { return node.marked; });
+  const auto total = std::count_if(nodes.begin(), nodes.end(), [](const setup::ListedNode& node) {
+    return node.has_own_entries;
+  });
   constexpr int kNodesPerProgressLine = 10;
   int done = 0;
   for (const setup::ListedNode& node : nodes) {
-    if (!node.marked) continue;
+    if (!node.has_own_entries) continue;
     auto outcome = admin.clear(node.name);
     if (outcome) {
       cleared.push_back(std::move(*outcome));
@@ -39,7 +40,7 @@ client::ApiResult<std::vector<setup::ClearedNode>> clear_marked_nodes(
       return outcome.error();
     }
     if (++done % kNodesPerProgressLine == 0)
-      fmt::print(stderr, "{} of {} nodes done\n", done, marked);
+      fmt::print(stderr, "{} of {} nodes done\n", done, total);
   }
   return cleared;
 }
@@ -69,11 +70,11 @@ void print_cleared(const std::vector<setup::ClearedNode>& nodes) {
   for (const setup::ClearedNode& node : nodes) {
     const std::string name = printable(node.name);
     if (node.removed.empty() && node.left.empty()) fmt::print("{}: nothing to clear\n", name);
-    for (const std::string& mark : node.removed) {
-      fmt::print("{}: removed {}\n", name, printable(mark));
+    for (const std::string& entry : node.removed) {
+      fmt::print("{}: removed {}\n", name, printable(entry));
     }
-    for (const std::string& mark : node.left) {
-      fmt::print("{}: could not remove {}\n", name, printable(mark));
+    for (const std::string& entry : node.left) {
+      fmt::print("{}: could not remove {}\n", name, printable(entry));
     }
   }
 }

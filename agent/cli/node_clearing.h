@@ -12,9 +12,9 @@ namespace barostat::cli {
 // The values of --node, checked, each once. Throws InputError.
 std::vector<std::string> named_nodes(const Invocation& invocation);
 
-// Clears the nodes that have marks, with its progress on standard error if they are many. One that
-// has left the cluster meanwhile needs nothing.
-client::ApiResult<std::vector<setup::ClearedNode>> clear_marked_nodes(
+// Clears the nodes that barostat has changed, with its progress on standard error if they are many.
+// One that has left the cluster meanwhile needs nothing.
+client::ApiResult<std::vector<setup::ClearedNode>> clear_changed_nodes(
     setup::ClusterAdmin& admin, const std::vector<setup::ListedNode>& nodes);
 
 bool anything_left(const std::vector<setup::ClearedNode>& nodes);

@@ -13,7 +13,7 @@ namespace {
 
 std::string describe_outcome(const policy::Choice& choice, const policy::Situation& situation) {
   const std::string why = policy::describe_choice(choice, situation);
-  if (choice.hold != policy::Hold::None) return "No pod would go, because " + why;
+  if (choice.skip != policy::Skip::None) return "No pod would go, because " + why;
   if (choice.victims.empty()) {
     return fmt::format("The largest process of {} would be killed, because {}",
                        policy::unit_of(choice.cause->consumer), why);
@@ -26,7 +26,7 @@ std::vector<std::pair<std::string, Amount>> folders_outside_pods(const policy::U
   std::vector<std::pair<std::string, Amount>> folders;
   for (const auto& [consumer, use] : usage) {
     if (!policy::names_folder(consumer) || !use) continue;
-    Amount left = use->held;
+    Amount left = use->reclaimable;
     for (const auto& [uid, share] : use->shares) left -= uid.empty() ? Amount() : share;
     if (left > Amount()) folders.emplace_back(policy::consumer_name(consumer, nullptr), left);
   }
@@ -59,7 +59,7 @@ RankReport make_rank_report(const std::vector<Pod>& pods, const policy::Usage& u
   const policy::Ranking ranking = policy::rank_pods(pods, usage, resource, eviction);
   RankReport report{.signal = signal,
                     .folders = folders_outside_pods(usage),
-                    .has_history = history && history->looked_at};
+                    .has_history = history && history->measured_at};
   policy::Choice choice;
   if (!verdict.level) {
     report.verdict = fmt::format("{} is not known ({}), so no pod would go", name_of(signal),
@@ -70,13 +70,13 @@ RankReport make_rank_report(const std::vector<Pod>& pods, const policy::Usage& u
                     format_amount(resource, verdict.level->available));
   } else {
     policy::History past = history ? std::move(*history) : policy::History();
-    policy::record_look(past, usage, *verdict.level, policy::guard_threshold(verdict),
-                        monotonic_now());
+    policy::record_usage(past, usage, *verdict.level, policy::guard_threshold(verdict),
+                         monotonic_now());
     const auto shortage = policy::shortage_of(signal, verdict, verdict.hard && verdict.hard->met);
     const bool kills = eviction.emergency_kill && settings.local_dir.empty();
     const policy::Situation situation{
         past, usage, ranking, shortage, eviction.order, eviction.kill_scope, kills};
-    choice = verdict.read_only ? policy::Choice{.hold = policy::Hold::ReadOnly}
+    choice = verdict.read_only ? policy::Choice{.skip = policy::Skip::ReadOnly}
                                : policy::choose_at_a_glance(situation);
     report.verdict =
         policy::describe_shortage(shortage) + ". " + describe_outcome(choice, situation);

@@ -115,7 +115,7 @@ ApiResult<Done> install_plan(ClusterAdmin& admin, const ClusterSurvey& survey,
 
 void nudge_daemons(ClusterAdmin& admin, const ClusterSurvey& survey) {
   for (const setup::ListedNode& node : survey.nodes) {
-    if (node.marked) admin.nudge(node.name);
+    if (node.has_own_entries) admin.nudge(node.name);
   }
 }
 
@@ -156,7 +156,7 @@ struct SetupRemoval {
 };
 
 ApiResult<SetupRemoval> undo_setup(ClusterAdmin& admin, const ClusterSurvey& survey) {
-  auto cleared = clear_marked_nodes(admin, survey.nodes);
+  auto cleared = clear_changed_nodes(admin, survey.nodes);
   if (!cleared) return cleared.error();
   SetupRemoval removal{.nodes = std::move(*cleared)};
   const auto rights = admin.delete_node_rights();
@@ -173,7 +173,7 @@ ApiResult<SetupRemoval> undo_setup(ClusterAdmin& admin, const ClusterSurvey& sur
   // A running daemon has put its taints back meanwhile, and can no longer take them off.
   const auto nodes = admin.list_nodes();
   if (!nodes) return nodes.error();
-  const auto again = clear_marked_nodes(admin, *nodes);
+  const auto again = clear_changed_nodes(admin, *nodes);
   if (!again) return again.error();
   for (setup::ClearedNode& node : removal.nodes) {
     const auto is_it = [&](const setup::ClearedNode& each) { return each.name == node.name; };

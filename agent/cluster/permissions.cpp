@@ -62,25 +62,25 @@ client::ApiResult<bool> probe_hold(client::ApiClient& client) {
   return shows_hold(*reply);
 }
 
-client::ApiResult<policy::MarkRights> probe_rights(client::ApiClient& client, const Node& node,
-                                                   bool local_client) {
-  policy::MarkRights rights{.local = local_client};
+client::ApiResult<policy::NodePermissions> ask_permissions(client::ApiClient& client,
+                                                           const Node& node, bool local_client) {
+  policy::NodePermissions permissions{.local = local_client};
   const auto held = probe_hold(client);
   if (!held && !is_refusal(held.error())) return held.error();
-  rights.conditions = static_cast<bool>(held);
-  rights.held = held && *held;
+  permissions.conditions = static_cast<bool>(held);
+  permissions.held = held && *held;
 
   Node latest = node;
   const auto own = may_change_taint(client, latest, {.key = "barostat/route-check"}, true);
   if (!own) return own.error();
-  rights.own_taints = *own;
-  if (!rights.own_taints || policy::has_kubelet(node, rights)) return rights;
+  permissions.own_taints = *own;
+  if (!permissions.own_taints || policy::has_kubelet(node, permissions)) return permissions;
 
   const auto standard =
       may_change_taint(client, latest, {.key = standard_taint_key(Condition::Memory)}, false);
   if (!standard) return standard.error();
-  rights.standard_taints = *standard;
-  return rights;
+  permissions.standard_taints = *standard;
+  return permissions;
 }
 
 }  // namespace barostat::cluster

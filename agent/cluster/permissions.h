@@ -13,8 +13,8 @@ constexpr std::string_view kRecheckAnnotation = "barostat/recheck";
 // Asks the cluster what it permits on `node`, by two or three dry runs. Blocks; stores nothing.
 // A refusal is an answer; any other failure is an error. policy::choose_route() and
 // policy::route_remedy() say what the answer comes to.
-client::ApiResult<policy::MarkRights> probe_rights(client::ApiClient& client, const Node& node,
-                                                   bool local_client);
+client::ApiResult<policy::NodePermissions> ask_permissions(client::ApiClient& client,
+                                                           const Node& node, bool local_client);
 
 // Only whether the mutating policy is in force.
 client::ApiResult<bool> probe_hold(client::ApiClient& client);

@@ -35,7 +35,7 @@ constexpr Duration kFirstReadingsWait = 2s;
 constexpr Duration kMetricsPortRetry = 2s;
 // For the Node's summary and the state folder to hear of a stop. The guard goes on meanwhile.
 constexpr Duration kLongestParting = 2s;
-constexpr Duration kPartingLookInterval = 5ms;
+constexpr Duration kPartingPollInterval = 5ms;
 
 // Joins the parts: each round samples, judges, and tells the reconciler and the eviction manager.
 class Daemon {
@@ -87,7 +87,7 @@ class Daemon {
     const bool telling = api_trouble_.empty() && reconciler_.summary_pending();
     events_.save();
     if (now >= stops_at_ || !(telling || state_files_.busy())) return loop_.quit();
-    parting_.set(now + kPartingLookInterval);
+    parting_.set(now + kPartingPollInterval);
   }
 
   std::unique_ptr<client::ApiClient> connect(const StartingSettings& start) {

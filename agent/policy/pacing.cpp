@@ -24,7 +24,7 @@ Duration delay_for(const SignalVerdict& signal, Amount use_per_second) {
   Duration delay = kSlowestSampling;
   for (const auto& threshold : {signal.hard, signal.soft}) {
     if (!signal.level || !threshold) continue;
-    // Under a threshold, the next mark is exhaustion.
+    // Under a threshold, the next level that matters is exhaustion.
     const Amount available = signal.level->available;
     const Amount headroom = std::min(threshold->met ? available : available - threshold->value,
                                      use_per_second * kFarSeconds);

@@ -20,8 +20,8 @@ constexpr PerCondition<const char*> kCalmMessages{
 constexpr std::string_view kPastGrace = "; the soft grace period is over";
 constexpr const char* kNoAnswer = "the probe has not answered for 5s";
 
-// A condition goes with its cause. After a relapse it is held this long, and doubles with each.
-constexpr Duration kFirstRelapseHold = 2s;
+// A condition goes with its cause. After a relapse it stays this long, and doubles with each.
+constexpr Duration kFirstRelapseTransition = 2s;
 constexpr Duration kRelapseWindow = 1min;
 
 // What the signals of one condition say at this moment.
@@ -53,7 +53,8 @@ std::optional<ThresholdVerdict> judge_threshold(const std::optional<Threshold>& 
   const bool reclaiming = (state.firing || state.adopted) && (reclaims_at_once || state.lasted);
   const bool met = level.available < value + (reclaiming ? minimum_reclaim : Amount());
   if (met) {
-    // An adopted threshold holds its condition, but fires only on a crossing that this run sees.
+    // An adopted threshold keeps its condition raised, but fires only on a crossing that this run
+    // sees.
     if (state.firing || level.available < value) {
       state.met_since = state.met_since.value_or(now);
       state.firing = now - *state.met_since >= threshold->grace;
@@ -92,8 +93,8 @@ SignalVerdict judge_signal(const SignalThresholds& thresholds, SignalState& stat
     const bool is_dip =
         met_threshold(verdict) != nullptr && !at_once && !state.hard.lasted && !state.soft.lasted;
     verdict.minimum_reclaim = is_dip ? Amount() : reclaim;
-    state.holds_condition = met_threshold(verdict) != nullptr || verdict.read_only;
-    verdict.status = state.holds_condition ? SignalStatus::Low : SignalStatus::Ok;
+    state.was_low = met_threshold(verdict) != nullptr || verdict.read_only;
+    verdict.status = state.was_low ? SignalStatus::Low : SignalStatus::Ok;
   }
   return verdict;
 }
@@ -140,8 +141,8 @@ ConditionVerdict settle(Condition condition, ConditionState& state, const Findin
     state.last_met = now;
     if (!raised) {
       const bool relapse = state.cleared_at > now - kRelapseWindow;
-      const Duration longer = std::max(2 * state.brief_hold, kFirstRelapseHold);
-      state.brief_hold = relapse ? std::min(longer, transition_period) : Duration();
+      const Duration longer = std::max(2 * state.short_transition, kFirstRelapseTransition);
+      state.short_transition = relapse ? std::min(longer, transition_period) : Duration();
     }
     const bool grace_has_ended = findings.trouble->message.ends_with(kPastGrace) &&
                                  !state.verdict.message.ends_with(kPastGrace);
@@ -166,13 +167,13 @@ ConditionVerdict settle(Condition condition, ConditionState& state, const Findin
   return state.verdict;
 }
 
-Duration hold_period(const PressureSettings& settings, Condition condition,
-                     const PressureState& state, const Findings& findings) {
+Duration transition_period_for(const PressureSettings& settings, Condition condition,
+                               const PressureState& state, const Findings& findings) {
   // The network condition costs traffic, so it goes as soon as the CNI is mended.
   if (condition == Condition::Network) return 0s;
   const bool cured = state.facts.cause_has_left[condition] && findings.roomy && !findings.trouble;
   if (!cured || settings.transition_period_given) return settings.transition_period;
-  return std::min(state.conditions[condition].brief_hold, settings.transition_period);
+  return std::min(state.conditions[condition].short_transition, settings.transition_period);
 }
 
 void weigh_network(const PressureSettings& settings, const Readings& readings, Instant now,
@@ -227,11 +228,11 @@ void weigh_stall(const PressureSettings& settings, const Readings& readings, Pre
   state.stall = step.state;
   pressure.stall = step.verdict;
   if (step.verdict.status == SignalStatus::Unknown) {
-    findings.trouble_unmeasured |= state.stall_holds_condition;
+    findings.trouble_unmeasured |= state.stall_was_low;
     return;
   }
-  state.stall_holds_condition = step.verdict.status == SignalStatus::Low;
-  if (!state.stall_holds_condition) return;
+  state.stall_was_low = step.verdict.status == SignalStatus::Low;
+  if (!state.stall_was_low) return;
   add_trouble(
       findings,
       {ConditionStatus::True, "BarostatMemoryThrashing",
@@ -270,7 +271,7 @@ PressureStep judge_pressure(const PressureSettings& settings, PressureState stat
       if (found.why_unsupported.empty())
         found.why_unsupported = fmt::format("{} is switched off", name_of(signal));
     } else {
-      found.trouble_unmeasured |= state.signals[signal].holds_condition;
+      found.trouble_unmeasured |= state.signals[signal].was_low;
       add_absence(found, verdict.status, name_of(signal), verdict.why_absent);
     }
   }
@@ -278,12 +279,12 @@ PressureStep judge_pressure(const PressureSettings& settings, PressureState stat
   weigh_network(settings, readings, now, state, pressure, findings[Condition::Network]);
 
   for (const Condition condition : kConditions) {
-    ConditionState& held = state.conditions[condition];
-    const Duration period = hold_period(settings, condition, state, findings[condition]);
-    pressure.conditions[condition] = settle(condition, held, findings[condition], period, now);
-    if (held.verdict.status == ConditionStatus::True && held.last_met < now &&
+    ConditionState& kept = state.conditions[condition];
+    const Duration period = transition_period_for(settings, condition, state, findings[condition]);
+    pressure.conditions[condition] = settle(condition, kept, findings[condition], period, now);
+    if (kept.verdict.status == ConditionStatus::True && kept.last_met < now &&
         findings[condition].measured) {
-      pressure.clears_in[condition] = held.last_met + period - now;
+      pressure.clears_in[condition] = kept.last_met + period - now;
     }
   }
   return {std::move(state), std::move(pressure)};
@@ -291,8 +292,8 @@ PressureStep judge_pressure(const PressureSettings& settings, PressureState stat
 
 PressureState adopt_raised(PressureState state, Condition condition, ConditionVerdict verdict,
                            Instant now, bool lasted) {
-  ConditionState& held = state.conditions[condition];
-  if (held.verdict.status == ConditionStatus::True && held.verdict.reason != verdict.reason) {
+  ConditionState& kept = state.conditions[condition];
+  if (kept.verdict.status == ConditionStatus::True && kept.verdict.reason != verdict.reason) {
     return state;
   }
   // A reason that names its signal waits for that one alone, whose minimum reclaim still applies.
@@ -301,13 +302,13 @@ PressureState adopt_raised(PressureState state, Condition condition, ConditionVe
     if (verdict.reason != kLowReasons[signal]) continue;
     names_signal = true;
     SignalState& raising = state.signals[signal];
-    raising.holds_condition = true;
+    raising.was_low = true;
     raising.hard.adopted = verdict.message.find("the hard threshold") != std::string::npos;
     raising.soft.adopted = verdict.message.ends_with(kPastGrace);
     raising.hard.lasted |= lasted && raising.hard.adopted;
     raising.soft.lasted |= lasted && raising.soft.adopted;
   }
-  held = {std::move(verdict), now, !names_signal};
+  kept = {std::move(verdict), now, !names_signal};
   return state;
 }
 

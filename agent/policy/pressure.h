@@ -11,7 +11,8 @@ namespace barostat::policy {
 
 // A reading older than this is unknown.
 constexpr Duration kReadingLifetime = 5s;
-// The kubelet looks this often. Its minimum reclaim, 10% of a disk in k3s, is for what it has seen.
+// The kubelet samples this often. Its minimum reclaim, 10% of a disk in k3s, is for what it has
+// seen.
 constexpr Duration kSeenByKubelet = 10s;
 
 struct ThresholdState {
@@ -25,7 +26,7 @@ struct ThresholdState {
 struct SignalState {
   ThresholdState hard;
   ThresholdState soft;
-  bool holds_condition = false;  // it was low when it was last known
+  bool was_low = false;  // it was low when it was last known
 };
 
 struct ConditionState {
@@ -33,14 +34,14 @@ struct ConditionState {
   Instant last_met;
   bool adopted = false;  // for no one signal, and they have not all been measured since
   std::optional<Instant> cleared_at;  // the last time
-  Duration brief_hold{};              // in place of the transition period, once the cause has left
+  Duration short_transition{};        // in place of the transition period, once the cause has left
 };
 
 // What the probes cannot tell. The caller keeps it current.
 struct OtherFacts {
   PerCondition<bool> cause_has_left;       // as the eviction policy has it
   PerCondition<bool> kubelet_agrees;       // it has raised the condition itself
-  Instant discovered_at = Instant::max();  // when the last look at the host's layout began
+  Instant discovered_at = Instant::max();  // when the last discovery began
   std::optional<AddressedPod> last_addressed;
 };
 
@@ -48,7 +49,7 @@ struct PressureState {
   OtherFacts facts;
   PerSignal<SignalState> signals;
   StallState stall;
-  bool stall_holds_condition = false;
+  bool stall_was_low = false;
   std::optional<Instant> network_down_since;
   Instant network_known_at;
   std::string why_misread;  // stands while the CNI probe repeats the finding that was disproved
@@ -64,7 +65,7 @@ PressureStep judge_pressure(const PressureSettings& settings, PressureState stat
                             const Readings& readings, Instant now);
 
 // Takes over a condition that an earlier run left raised, as if this run had raised it now.
-// `lasted` says that it has stood for longer than a dip would hold it.
+// `lasted` says that it has stood for longer than a dip would keep it.
 PressureState adopt_raised(PressureState state, Condition condition, ConditionVerdict verdict,
                            Instant now, bool lasted = false);
 

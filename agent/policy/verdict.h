@@ -48,14 +48,14 @@ struct ConditionVerdict {
   bool operator==(const ConditionVerdict&) const = default;
 };
 
-// What one look at the readings comes to.
+// What one sample comes to.
 struct Pressure {
   PerSignal<SignalVerdict> signals;
   StallVerdict stall;
   SignalStatus network = SignalStatus::Unknown;
-  bool wants_discovery = false;  // NetworkUnavailable is due, but for a fresh look at the host
+  bool wants_discovery = false;  // NetworkUnavailable is due, but for a fresh discovery
   PerCondition<ConditionVerdict> conditions;
-  // For a condition that only its transition period still holds.
+  // For a condition that only its transition period keeps raised.
   PerCondition<std::optional<Duration>> clears_in;
 };
 

@@ -26,8 +26,11 @@ void set_amount_in(probes::DiskUse& use, Signal signal, Amount amount) {
 }
 
 policy::Use files_use(const probes::TreeUse& tree, Signal signal) {
-  const Amount held = amount_in(tree.use, signal);
-  return {.held = held, .by_kubelet = held, .outlives_kill = held, .partial = tree.partial};
+  const Amount reclaimable = amount_in(tree.use, signal);
+  return {.reclaimable = reclaimable,
+          .by_kubelet = reclaimable,
+          .outlives_kill = reclaimable,
+          .partial = tree.partial};
 }
 
 }  // namespace
@@ -44,7 +47,8 @@ policy::Usage disk_usage_for(const probes::DiskSurvey& survey, Signal signal) {
   }
   for (const probes::FolderUse& folder : filesystem.folders) {
     UseReading& reading =
-        usage[(folder.holds_images ? policy::kImagesPrefix : policy::kFolderPrefix) + folder.path];
+        usage[(folder.is_image_store ? policy::kImagesPrefix : policy::kFolderPrefix) +
+              folder.path];
     if (!folder.tree) {
       reading = UseReading::absent_like(folder.tree);
       continue;
@@ -65,7 +69,7 @@ probes::SurveyMemory recall_folders(const policy::Histories& histories) {
   };
   for (const Signal signal : kDiskSignals) {
     for (const auto& [consumer, track] : histories[signal].tracks) {
-      if (track.spans.empty() || track.seen_at != histories[signal].looked_at) continue;
+      if (track.spans.empty() || track.seen_at != histories[signal].measured_at) continue;
       if (consumer == policy::kRemainder)
         set(memory.rests.at(filesystem_of(signal)), signal, track.use);
       if (!policy::names_folder(consumer) || consumer.starts_with(policy::kDeletedPrefix)) continue;

@@ -24,7 +24,7 @@ constexpr Duration kCgroupStallPeriod = 1s;
 // Under this many times its largest threshold, a signal is read with more care.
 constexpr int kNearThresholdFactor = 2;
 
-struct WatchedFilesystem {
+struct SampledFilesystem {
   const char* name;
   probes::HostPath probes::HostLayout::*folder;
   Signal bytes;
@@ -32,20 +32,20 @@ struct WatchedFilesystem {
   bool of_runtime = false;  // the runtime's config says where it is
 };
 
-constexpr std::array<WatchedFilesystem, 2> kWatchedFilesystems{{
+constexpr std::array<SampledFilesystem, 2> kSampledFilesystems{{
     {"nodefs", &probes::HostLayout::nodefs, Signal::NodefsAvailable, Signal::NodefsInodesFree},
     {"imagefs", &probes::HostLayout::imagefs, Signal::ImagefsAvailable, Signal::ImagefsInodesFree,
      true},
 }};
-constexpr int kProbeThreads = kWatchedFilesystems.size() + 2;  // and the logs, and the CNI
+constexpr int kProbeThreads = kSampledFilesystems.size() + 2;  // and the logs, and the CNI
 
 // Under this a filesystem is watched closely.
-Amount alert_mark(const policy::SignalVerdict& signal) {
-  Amount mark;
+Amount alert_level(const policy::SignalVerdict& signal) {
+  Amount level;
   for (const auto& threshold : {signal.hard, signal.soft}) {
-    if (threshold) mark = std::max(mark, threshold->value * kNearThresholdFactor);
+    if (threshold) level = std::max(level, threshold->value * kNearThresholdFactor);
   }
-  return mark;
+  return level;
 }
 
 SignalReading reading_of(const probes::FilesystemSample& found, const Reading<Level>& level,
@@ -87,12 +87,12 @@ struct Sampler::Shared {
   }
 
   bool store_signal(Signal signal, SignalReading reading) {
-    const bool near = reading.level && reading.level->available < alert_marks[signal];
+    const bool near = reading.level && reading.level->available < alert_levels[signal];
     signals[signal] = std::move(reading);
     return near;
   }
 
-  void serve_filesystem(const WatchedFilesystem& watched) {
+  void serve_filesystem(const SampledFilesystem& watched) {
     std::optional<probes::FilesystemProbe> probe;
     probes::HostPath folder;
     serve(watched.name, [&](const probes::HostLayout& layout) -> Store {
@@ -150,7 +150,7 @@ struct Sampler::Shared {
   std::condition_variable answered;
   std::shared_ptr<const probes::HostLayout> host;
   std::function<void()> on_news;
-  PerSignal<Amount> alert_marks;
+  PerSignal<Amount> alert_levels;
   PerSignal<SignalReading> signals;
   SignalReading log_bytes;
   SignalReading log_inodes;
@@ -167,13 +167,13 @@ Sampler::Sampler(const probes::HostLayout& host, std::function<void()> on_news)
   shared_->on_news = std::move(on_news);
   sample_.readings.signals[Signal::MemoryAvailable].source = memory_.source();
   sample_.readings.signals[Signal::PidAvailable].source = pids_.source();
-  for (const auto& watched : kWatchedFilesystems) {
+  for (const auto& watched : kSampledFilesystems) {
     for (const Signal signal : {watched.bytes, watched.inodes}) {
       shared_->signals[signal] = unanswered((host.*watched.folder).path);
     }
   }
   shared_->log_bytes = shared_->log_inodes = unanswered(host.pod_logs_dir);
-  for (const auto& watched : kWatchedFilesystems) {
+  for (const auto& watched : kSampledFilesystems) {
     std::thread([shared = shared_, &watched] { shared->serve_filesystem(watched); }).detach();
   }
   std::thread([shared = shared_] { shared->serve_logs(); }).detach();
@@ -197,7 +197,7 @@ void Sampler::pace_by(const policy::Pressure& pressure) {
   needs_cgroup_stalls_ = pressure.stall.needs_cgroups;
   const std::lock_guard lock(shared_->mutex);
   for (const Signal signal : kSignals) {
-    shared_->alert_marks[signal] = alert_mark(pressure.signals[signal]);
+    shared_->alert_levels[signal] = alert_level(pressure.signals[signal]);
   }
 }
 

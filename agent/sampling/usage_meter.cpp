@@ -16,7 +16,7 @@ using UseReading = Reading<policy::Use>;
 UseReading memory_use_of(const probes::PodCgroup& cgroup, bool with_swap) {
   const auto memory = probes::read_pod_memory(cgroup, with_swap);
   if (!memory) return UseReading::absent_like(memory);
-  return policy::Use{.held = amount_of(memory->anonymous + memory->shared + memory->kernel),
+  return policy::Use{.reclaimable = amount_of(memory->anonymous + memory->shared + memory->kernel),
                      .by_kubelet = amount_of(memory->working_set),
                      .outlives_kill = amount_of(memory->shared),
                      .swapped = amount_of(memory->swapped)};
@@ -25,12 +25,12 @@ UseReading memory_use_of(const probes::PodCgroup& cgroup, bool with_swap) {
 UseReading pid_use_of(const probes::PodCgroup& cgroup) {
   const auto pids = probes::read_pod_pids(cgroup);
   if (!pids) return UseReading::absent_like(pids);
-  return policy::Use{.held = pids->threads, .by_kubelet = pids->processes};
+  return policy::Use{.reclaimable = pids->threads, .by_kubelet = pids->processes};
 }
 
 UseReading thread_use_of(const probes::PodCgroup& cgroup) {
   const auto threads = probes::read_pod_threads(cgroup);
-  return threads ? policy::Use{.held = *threads} : UseReading::absent_like(threads);
+  return threads ? policy::Use{.reclaimable = *threads} : UseReading::absent_like(threads);
 }
 
 }  // namespace
@@ -59,7 +59,7 @@ policy::Usage CgroupMeter::measure(const probes::HostLayout& host, const Cgroups
     policy::Use& parts = place->second;
     if (is_new ||
         std::max(whole->size() - parts.size(), parts.size() - whole->size()) > least_move) {
-      parts = {.held = whole->held, .swapped = whole->swapped};
+      parts = {.reclaimable = whole->reclaimable, .swapped = whole->swapped};
       if (policy::is_service(consumer)) {
         parts.why_untouchable = probes::why_untouchable(host, cgroup);
       } else {

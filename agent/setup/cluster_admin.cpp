@@ -18,7 +18,7 @@ using client::ApiResult;
 using client::Failure;
 
 constexpr Duration kPolicyDeadline = 30s;
-constexpr Duration kPolicyLookInterval = 100ms;
+constexpr Duration kPolicyPollInterval = 100ms;
 
 std::string collection_path(const Json& object) {
   std::string plural = lower_case(object["kind"].text());
@@ -37,7 +37,7 @@ ApiResult<Done> await_policy(const std::string& if_never,
     const ApiResult<bool> come = has_come();
     if (!come) return come.error();
     if (*come) return Done{};
-    std::this_thread::sleep_for(kPolicyLookInterval);
+    std::this_thread::sleep_for(kPolicyPollInterval);
   }
   return ApiError{Failure::Invalid, if_never};
 }
@@ -62,7 +62,7 @@ ApiResult<std::vector<ListedNode>> ClusterAdmin::list_nodes() {
   std::vector<ListedNode> nodes;
   const auto listed = rest_->for_each("/api/v1/nodes", [&](const Json& item) {
     const auto node = node_from_json(item);
-    nodes.push_back({item["metadata"]["name"].text(), !node || !marks_on(*node).empty()});
+    nodes.push_back({item["metadata"]["name"].text(), !node || !own_entries_on(*node).empty()});
   });
   if (!listed) return listed.error();
   return nodes;
@@ -175,7 +175,7 @@ void ClusterAdmin::nudge(const std::string& node) {
 }
 
 ApiResult<ClearedNode> ClusterAdmin::clear(const std::string& node) {
-  return clear_marks(*client_for(node), false);
+  return clear_node(*client_for(node), false);
 }
 
 std::unique_ptr<client::ApiClient> ClusterAdmin::client_for(const std::string& node) const {

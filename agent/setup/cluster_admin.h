@@ -11,7 +11,7 @@ namespace barostat::setup {
 
 struct ListedNode {
   std::string name;
-  bool marked = false;  // barostat runs there, or has
+  bool has_own_entries = false;  // barostat runs there, or has
 };
 
 struct ClusterSurvey {

@@ -61,7 +61,7 @@ void fields_of(policy::Track& track, auto& field) {
 // Tracks have lines of their own, so that no tree of the whole is ever built.
 void fields_of(policy::History& history, auto& field) {
   field("beganAt", history.began_at);
-  field("lookedAt", history.looked_at);
+  field("lookedAt", history.measured_at);
   field("available", history.available);
   field("signalLagsSince", history.signal_lags_since);
   field("reprieves", history.reprieves);

@@ -171,12 +171,12 @@ class SiteFinder {
     const HostFolders cut(host_, progress_);
     for (const std::string& folder : cut.all()) add_folder(folder);
     FolderSite* const runtime = add_folder(cut.runtime_dir());
-    if (runtime != nullptr) runtime->holds_images = true;
+    if (runtime != nullptr) runtime->is_image_store = true;
     // Below the runtime's folder, a snapshotter's is set apart only by being a mount.
     const bool is_part = runtime != nullptr && lies_in(cut.snapshotter_dir(), cut.runtime_dir()) &&
                          runtime->site.filesystem == sites_.watched[1].filesystem;
     if (FolderSite* const images = is_part ? nullptr : add_folder(cut.snapshotter_dir())) {
-      images->holds_images = true;
+      images->is_image_store = true;
     }
     for (const std::string& uid : sites_.running) {
       std::erase_if(mounts_[uid].volumes, [&](const std::string& volume) {

@@ -22,7 +22,7 @@ struct Site {
 
 struct FolderSite {
   Site site;
-  bool holds_images = false;
+  bool is_image_store = false;
   bool is_leftover = false;  // the volume of a pod that has gone
   Access access;
 };

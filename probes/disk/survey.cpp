@@ -96,7 +96,7 @@ class Surveyor {
         if (site.is_leftover) records_.erase(path);
         continue;
       }
-      use_.folders.push_back({path, site.holds_images,
+      use_.folders.push_back({path, site.is_image_store,
                               ledger.use ? TreeUse{*ledger.use, record.partial}
                                          : Reading<TreeUse>::unknown(record.trouble),
                               ledger.shares, writer_in(ledger)});

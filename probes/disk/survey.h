@@ -17,7 +17,7 @@ namespace barostat::probes {
 
 struct FolderUse {
   std::string path;  // the host's own
-  bool holds_images = false;
+  bool is_image_store = false;
   Reading<TreeUse> tree;
   std::map<std::string, DiskUse> shares;  // by party
   std::string writer;                     // the UID behind its latest growth; empty for none

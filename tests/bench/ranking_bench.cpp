@@ -31,7 +31,8 @@ TEST(Ranking, ElevenHundredPods) {
     const Instant start = monotonic_now();
     policy::Usage usage;
     for (const auto& [uid, cgroup] : probes::find_pod_cgroups({.root = host.path()})) {
-      usage[uid] = policy::Use{.held = amount_of(probes::read_pod_memory(cgroup)->anonymous)};
+      usage[uid] =
+          policy::Use{.reclaimable = amount_of(probes::read_pod_memory(cgroup)->anonymous)};
     }
     const auto ranking = policy::rank_pods(pods, usage, Resource::Memory, {});
     times_ms.push_back(seconds_of(monotonic_now() - start) * 1000);

@@ -4,13 +4,13 @@
 #include "agent/base/documents.h"
 #include "agent/base/files.h"
 #include "agent/base/text.h"
-#include "tests/cluster/marks_fixture.h"
+#include "tests/cluster/taints_fixture.h"
 #include "tests/support/fake_pods.h"
 
 namespace barostat::testing {
 namespace {
 
-class FleetView : public MarksTest {
+class FleetView : public TaintsTest {
  protected:
   static Outcome nodes(const Arguments& flags = {}) {
     return run_barostat(Arguments{"nodes", "--kubeconfig", cluster().admin_kubeconfig()} + flags);
@@ -63,7 +63,7 @@ spec:
       cluster().must("DELETE", kDeployments);
       cluster().must("DELETE", "/apis/apps/v1/namespaces/default/replicasets");
     }
-    MarksTest::TearDown();
+    TaintsTest::TearDown();
   }
 
   static constexpr const char* kDeployments = "/apis/apps/v1/namespaces/default/deployments";

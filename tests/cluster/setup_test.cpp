@@ -1,10 +1,10 @@
 #include "agent/base/documents.h"
-#include "tests/cluster/marks_fixture.h"
+#include "tests/cluster/taints_fixture.h"
 
 namespace barostat::testing {
 namespace {
 
-class SetupAndClear : public MarksTest {
+class SetupAndClear : public TaintsTest {
  protected:
   static bool has_rights(const std::string& node) {
     return !cluster()

@@ -5,12 +5,12 @@
 #include <thread>
 
 #include "agent/base/documents.h"
-#include "tests/cluster/marks_fixture.h"
+#include "tests/cluster/taints_fixture.h"
 
 namespace barostat::testing {
 namespace {
 
-class TaintFaults : public MarksTest {
+class TaintFaults : public TaintsTest {
  protected:
   // Adds a taint or gives it a new value, as a well-behaved writer does. False on a conflict.
   [[nodiscard]] bool try_to_put_taint(const std::string& key, int value) const {

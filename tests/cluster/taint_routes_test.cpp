@@ -1,9 +1,9 @@
-#include "tests/cluster/marks_fixture.h"
+#include "tests/cluster/taints_fixture.h"
 
 namespace barostat::testing {
 namespace {
 
-using TaintRoutes = MarksTest;
+using TaintRoutes = TaintsTest;
 
 TEST_F(TaintRoutes, SetupTurnsAConditionIntoAHeldTaint) {
   add_kubelet_node();

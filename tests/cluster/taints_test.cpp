@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "agent/base/files.h"
-#include "tests/cluster/marks_fixture.h"
+#include "tests/cluster/taints_fixture.h"
 
 namespace barostat::testing {
 namespace {
@@ -35,7 +35,7 @@ class SmallDisk : public TempDir {
   bool mounted_;
 };
 
-class Taints : public MarksTest {
+class Taints : public TaintsTest {
  protected:
   std::string add_pod(const std::string& tolerated_key) const {
     std::string name = unique_name("pod");
@@ -207,7 +207,7 @@ TEST_F(Taints, ObserveModeWritesNothingAndSaysWhatItWould) {
   EXPECT_EQ(stored_writes(), 0);
 }
 
-TEST_F(Taints, TheAnnotationClearsTheMarksOnce) {
+TEST_F(Taints, TheAnnotationClearsTheNodeOnce) {
   add_bare_node();
   const Json before = cluster().get(node_path())["status"];
   press_memory();

@@ -32,7 +32,7 @@ TEST_F(LocalEviction, EvictsTheLeakAndExplainsIt) {
   EXPECT_TRUE(holds_for([&] { return !evicted(idle_); }, 2s));
 }
 
-TEST_F(LocalEviction, SeesTheGrowthOfAPodThatStartedSinceTheLastLook) {
+TEST_F(LocalEviction, SeesTheGrowthOfAPodThatStartedSinceTheLastMeasurement) {
   start();
   const FakePod late{"late", Qos::Burstable};
   add(late, mebibytes(500));

@@ -44,11 +44,11 @@ class Top : public LocalEviction {
     const Instant now = monotonic_now() + 24h;
     for (int minute = 0; minute <= 600; ++minute) {
       const Amount use = amount_of(mebibytes(100) + mebibytes(minute) * 5 / 6);
-      const policy::Usage usage{{leak_.uid, policy::Use{.held = use}},
-                                {idle_.uid, policy::Use{.held = amount_of(mebibytes(900))}}};
-      record_look(histories[Signal::MemoryAvailable], usage,
-                  {amount_of(mebibytes(1300)) - use, amount_of(gibibytes(8))},
-                  amount_of(mebibytes(410)), now - 1min * (600 - minute));
+      const policy::Usage usage{{leak_.uid, policy::Use{.reclaimable = use}},
+                                {idle_.uid, policy::Use{.reclaimable = amount_of(mebibytes(900))}}};
+      record_usage(histories[Signal::MemoryAvailable], usage,
+                   {amount_of(mebibytes(1300)) - use, amount_of(gibibytes(8))},
+                   amount_of(mebibytes(410)), now - 1min * (600 - minute));
     }
     leak_.set_memory(host_, mebibytes(600));
     host_.set_memory_available(mebibytes(700));
@@ -141,13 +141,13 @@ TEST_F(Top, WatchKeepsFreshAcrossARestartAndBesideASilentClient) {
   join_path(daemon_->runtime_dir(), "top.sock").copy(address.sun_path, sizeof address.sun_path - 1);
   ASSERT_EQ(::connect(silent.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address),
             0);
-  const Process watch(
+  const Process monitor(
       {built_path("barostat"), "top", "--watch", "--runtime-dir", daemon_->runtime_dir()});
-  ASSERT_TRUE(eventually([&] { return watch.out().find("default/leak") != std::string::npos; }));
+  ASSERT_TRUE(eventually([&] { return monitor.out().find("default/leak") != std::string::npos; }));
   daemon_->restart(SIGTERM);
   leak_.set_memory(host_, mebibytes(177));
-  EXPECT_TRUE(eventually([&] { return watch.out().find("177Mi") != std::string::npos; }));
-  EXPECT_EQ(watch.out().find('\x1b'), std::string::npos);
+  EXPECT_TRUE(eventually([&] { return monitor.out().find("177Mi") != std::string::npos; }));
+  EXPECT_EQ(monitor.out().find('\x1b'), std::string::npos);
 
   daemon_->process().signal(SIGTERM);
   daemon_->process().wait();

@@ -167,16 +167,17 @@ policy::Usage SimulatedNode::measure() const {
   for (std::size_t at = 0; at < lives_.size(); ++at) {
     const SimulatedPod& spec = lives_[at].spec;
     if (spec.volume && seconds_ >= lives_[at].started_at) {
-      policy::Use volume{.held = amount(volume_of(lives_[at]))};
-      if (!pods_[at].finished) volume.shares[volume.writer = pods_[at].host_uid] = volume.held;
+      policy::Use volume{.reclaimable = amount(volume_of(lives_[at]))};
+      if (!pods_[at].finished)
+        volume.shares[volume.writer = pods_[at].host_uid] = volume.reclaimable;
       usage[policy::kFolderPrefix + "/volumes/" + spec.name] = volume;
     }
     if (pods_[at].finished && !is_on_host(spec)) continue;
-    const Amount held = amount(use_of(lives_[at], 0));
+    const Amount reclaimable = amount(use_of(lives_[at], 0));
     usage[pods_[at].host_uid] =
-        policy::Use{.held = held,
-                    .by_kubelet = held,
-                    .outlives_kill = spec.shared ? held : Amount(),
+        policy::Use{.reclaimable = reclaimable,
+                    .by_kubelet = reclaimable,
+                    .outlives_kill = spec.shared ? reclaimable : Amount(),
                     .why_untouchable = spec.kind == Kind::UntouchableService ? "it is vital" : ""};
   }
   return usage;
@@ -196,7 +197,7 @@ double SimulatedNode::step() {
     under_threshold_since_ = seconds_;
     ++crossings_;
   }
-  evictor_.update(pressure, powers, now());
+  evictor_.update(pressure, allowed, now());
   if (evictor_.wants_usage(signal_, now())) {
     ++looks;
     const policy::Decision decision = evictor_.decide(signal_, pods_, measure(), now());
@@ -204,13 +205,13 @@ double SimulatedNode::step() {
     if (decision.inaction) inactions.push_back(*decision.inaction);
   }
   if (const auto action = evictor_.follow_up(pods_, now())) carry_out(*action);
-  if (looks_ahead && now() >= next_forecast_) look_ahead(pressure);
+  if (looks_ahead && now() >= next_forecast_) forecast_leaks(pressure);
   return seconds_of(policy::next_sample_delay(pressure));
 }
 
-void SimulatedNode::look_ahead(const policy::Pressure& pressure) {
+void SimulatedNode::forecast_leaks(const policy::Pressure& pressure) {
   next_forecast_ = now() + policy::kForecastPeriod;
-  forecast = evictor_.look_ahead(signal_, pressure.signals[signal_], pods_, now());
+  forecast = evictor_.forecast_leaks(signal_, pressure.signals[signal_], pods_, now());
   for (const policy::Leak& leak : forecast.leaks) {
     if (leak.is_news) warnings.push_back({leak, seconds_});
   }
@@ -292,9 +293,9 @@ bool SimulatedNode::has_lost(const std::string& name) const {
                      [&](const Deed& deed) { return deed.name == name; });
 }
 
-bool SimulatedNode::held_for(policy::Hold hold) const {
+bool SimulatedNode::held_for(policy::Skip skip) const {
   return std::any_of(inactions.begin(), inactions.end(),
-                     [&](const policy::Inaction& inaction) { return inaction.hold == hold; });
+                     [&](const policy::Inaction& inaction) { return inaction.skip == skip; });
 }
 
 }  // namespace barostat::testing

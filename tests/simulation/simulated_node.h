@@ -77,11 +77,11 @@ class SimulatedNode {
   [[nodiscard]] std::string story() const;
   // The node survived, and every deed was against that pod.
   [[nodiscard]] bool only_lost(const std::string& name) const;
-  [[nodiscard]] bool held_for(policy::Hold hold) const;
+  [[nodiscard]] bool held_for(policy::Skip skip) const;
 
   policy::PressureSettings pressure_settings;
   policy::EvictionSettings eviction_settings;
-  policy::Powers powers;
+  policy::AllowedMethods allowed;
   Curve host_use = steady(0);
   std::function<double()> stall_share = [] { return 0.0; };
   double unusable = 0;  // for PIDs it starts at 300, as where pid_max is the limit
@@ -128,7 +128,7 @@ class SimulatedNode {
   double step();
   void note(const policy::Action& action);
   policy::Pressure judge();
-  void look_ahead(const policy::Pressure& pressure);
+  void forecast_leaks(const policy::Pressure& pressure);
   void run_kubelet();
   void answer();
   void carry_out(const policy::Action& action);

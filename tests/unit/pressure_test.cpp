@@ -117,7 +117,7 @@ TEST_F(InheritedReclaimTest, IsNotOwedForAThresholdThatWasTakenBack) {
   EXPECT_FALSE(raised_after(1h, Condition::Disk));
 }
 
-TEST_F(PressureTest, TheNetworkIsRaisedOnlyAfterAFreshLookAtTheHost) {
+TEST_F(PressureTest, TheNetworkIsRaisedOnlyAfterAFreshDiscovery) {
   state.facts.discovered_at = now;
   readings.network = NetworkReading{.reason = "CNIPluginMissing"};
   EXPECT_FALSE(after(1s).wants_discovery);

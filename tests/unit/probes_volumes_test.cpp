@@ -84,7 +84,7 @@ TEST_F(DiskOwners, EveryByteIsInOnePlace) {
             "/var/local/pv 3 db=3, /var/log 7, /var/log/journal 6");
   EXPECT_EQ(use_.rest.bytes, Bytes(0));
   for (const FolderUse& folder : use_.folders) {
-    EXPECT_EQ(folder.holds_images, folder.path == "/var/lib/containerd");
+    EXPECT_EQ(folder.is_image_store, folder.path == "/var/lib/containerd");
   }
 }
 

@@ -198,11 +198,12 @@ class ClusterExam {
   }
 
   void examine_route(const Node& node) {
-    const auto rights = cluster::probe_rights(*client_, node, !rest_);
-    if (!rights) return fail("taints", rights.error());
-    route_ = policy::choose_route(settings_.taint_keys, node, *rights);
+    const auto permissions = cluster::ask_permissions(*client_, node, !rest_);
+    if (!permissions) return fail("taints", permissions.error());
+    route_ = policy::choose_route(settings_.taint_keys, node, *permissions);
     const bool further = settings_.further_taints != PerCondition<std::vector<Taint>>();
-    const std::string remedy = policy::route_remedy(settings_.taint_keys, further, node, *rights);
+    const std::string remedy =
+        policy::route_remedy(settings_.taint_keys, further, node, *permissions);
     findings_.push_back({remedy.empty() ? Severity::Ok : severity_from(Mode::Taint), "taints",
                          fmt::format("{} (route {})", describe(route_), name_of(route_)), remedy});
   }

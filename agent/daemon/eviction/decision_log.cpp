@@ -98,7 +98,7 @@ bool DecisionLog::nothing_done(const policy::Inaction& inaction) {
   // One folder after another may fill a disk.
   const bool on_disk = condition_of(inaction.shortage.signal) == Condition::Disk;
   const std::string topic =
-      fmt::format("{} {}", static_cast<int>(inaction.hold), on_disk ? inaction.cause : "");
+      fmt::format("{} {}", static_cast<int>(inaction.skip), on_disk ? inaction.cause : "");
   if (!is_news(inaction.shortage, topic)) return false;
   const std::string message = printable(fmt::format(
       "evicting nothing because {}. Now {}", inaction.why, describe_shortage(inaction.shortage)));
@@ -142,7 +142,7 @@ void DecisionLog::tell(Severity severity, std::string_view outcome, const std::s
     }
     incidents_.on_action(*action, outcome, message);
     entry.append("method", name_of(action->method));
-    entry.append("usage", action->use.held);
+    entry.append("usage", action->use.reclaimable);
     entry.append("ranking", action->top_of_ranking);
     if (!action->follows_kill) line += ". Top of the ranking: " + action->top_of_ranking;
   }

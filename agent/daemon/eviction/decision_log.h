@@ -17,7 +17,7 @@ std::string describe_action(std::string_view verb, const std::string& target,
                             const policy::Action& action);
 
 // Tells each decision to the journal, to `status`, to its incident and as an Event. What the policy
-// repeats at every look is told once while its condition stays raised.
+// repeats at every measurement is told once while its condition stays raised.
 class DecisionLog {
  public:
   DecisionLog(std::function<void(client::Event)> record_event, IncidentRecorder& incidents)

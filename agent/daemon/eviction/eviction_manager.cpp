@@ -20,8 +20,8 @@ namespace {
 // After a kill fails, the Eviction API gets its turn.
 constexpr Duration kKillRetry = 500ms;
 
-// Looks take a sixteenth of the loop's time at most, outside an emergency.
-constexpr int kRestPerLook = 15;
+// Measurements take a sixteenth of the loop's time at most, outside an emergency.
+constexpr int kRestPerMeasurement = 15;
 constexpr Duration kLongestRest = 1s;
 
 EvictionFailure eviction_failure_of(client::Failure failure) {
@@ -120,12 +120,12 @@ class EvictionManager::Impl {
     for (const Signal signal : kSignals) {
       if (!evictor_.is_short(signal)) decisions_.end_shortage(signal);
     }
-    look_at_cgroups(pressure, now);
+    measure_cgroups(pressure, now);
     if (mode == Mode::Evict) {
       if (const auto action = evictor_.follow_up(cache_.pods(), now)) evict(*action);
     }
     const bool walked = walker_.step(pressure, now);
-    look_at_disks(walked, now);
+    measure_disks(walked, now);
     forecaster_.step(pressure, now);
     answer_top(pressure, walked, now);
     const auto& signals = pressure.signals.values;
@@ -159,7 +159,7 @@ class EvictionManager::Impl {
     workloads_.count(action, false);
   }
 
-  void look_at_cgroups(const policy::Pressure& pressure, Instant now) {
+  void measure_cgroups(const policy::Pressure& pressure, Instant now) {
     std::optional<sampling::Cgroups> cgroups;
     for (auto& [signal, meter, rest] : cgroup_signals_) {
       if (!evictor_.wants_usage(signal, now, rest)) continue;
@@ -168,11 +168,11 @@ class EvictionManager::Impl {
       const Amount step = policy::noise_at(policy::guard_threshold(pressure.signals[signal]));
       const policy::Usage usage = meter.measure(host_, *cgroups, step, evictor_.settings().order);
       carry_out(evictor_.decide(signal, cache_.pods(), usage, now), *cgroups, now);
-      rest = std::min(kRestPerLook * (monotonic_now() - began), kLongestRest);
+      rest = std::min(kRestPerMeasurement * (monotonic_now() - began), kLongestRest);
     }
   }
 
-  void look_at_disks(bool walked, Instant now) {
+  void measure_disks(bool walked, Instant now) {
     const auto any_disk = [](const auto& test) {
       return std::any_of(sampling::kDiskSignals.begin(), sampling::kDiskSignals.end(), test);
     };

@@ -27,7 +27,7 @@ policy::Action imagined_kill() {
               .hard = policy::ThresholdVerdict{.value = kThreshold, .met = low, .firing = low},
               .taken_at = now};
     evictor.update(pressure, {}, now);
-    const policy::Usage usage{{"a", policy::Use{.held = kThreshold * 2 - available}},
+    const policy::Usage usage{{"a", policy::Use{.reclaimable = kThreshold * 2 - available}},
                               {"b", policy::Use()}};
     decision = evictor.decide(Signal::MemoryAvailable, pods, usage, now);
   }

@@ -41,7 +41,7 @@ void Forecaster::step(const policy::Pressure& pressure, Instant now) {
     const policy::SignalVerdict& verdict = pressure.signals[signal];
     thresholds_[signal] = policy::guard_threshold(verdict);
     policy::Forecast& forecast = forecasts_[signal] =
-        evictor_.look_ahead(signal, verdict, cache_.pods(), now);
+        evictor_.forecast_leaks(signal, verdict, cache_.pods(), now);
     if (is_forestalled(signal, pressure)) forecast.leaks.clear();
     for (const policy::Leak& leak : forecast.leaks) {
       if (leak.is_news) warn(signal, leak);
@@ -102,7 +102,7 @@ Json Forecaster::top(Signal signal, const policy::SignalVerdict& verdict,
   if (!verdict.level) return top_report(signal, verdict, {}, {});
   const Amount threshold = policy::guard_threshold(verdict);
   policy::History history = evictor_.histories()[signal];
-  record_look(history, usage, *verdict.level, threshold, now);
+  record_usage(history, usage, *verdict.level, threshold, now);
   const auto headroom = policy::headroom_of(verdict);
   const policy::Forecast forecast =
       headroom ? make_forecast(signal, history, cache_.pods(), *headroom, now) : policy::Forecast();

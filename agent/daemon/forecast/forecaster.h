@@ -16,11 +16,11 @@ class Forecaster {
   void step(const policy::Pressure& pressure, Instant now);
   void hurry() { due_at_ = {}; }
 
-  // As of the latest look.
+  // As of the latest measurement.
   [[nodiscard]] policy::Consumers consumers(Signal signal) const;
   // Of a resource's signals, the one that is low, or else the one that will be first.
   [[nodiscard]] Signal signal_for(Resource resource, const policy::Pressure& pressure) const;
-  // With a look that leaves no trace, so that asking changes no verdict.
+  // With a measurement that leaves no trace, so that asking changes no verdict.
   [[nodiscard]] Json top(Signal signal, const policy::SignalVerdict& verdict,
                          const policy::Usage& usage, Instant now) const;
   // For `status`: a sentence for each leak.

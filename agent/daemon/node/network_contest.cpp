@@ -4,7 +4,7 @@
 
 namespace barostat::daemon {
 
-bool NetworkContest::look(const Node& node, bool wanted, Instant now) {
+bool NetworkContest::update(const Node& node, bool wanted, Instant now) {
   if (!wanted || node.uid != raised_on_uid_) {
     pace_.reset();
     raised_ = false;

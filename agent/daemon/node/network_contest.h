@@ -11,8 +11,8 @@ namespace barostat::daemon {
 // flip costs load balancers a change, so ours is raised again ever more rarely.
 class NetworkContest {
  public:
-  // Whether ours has been undone since the last look.
-  bool look(const Node& node, bool wanted, Instant now);
+  // Whether ours has been undone since the last update.
+  bool update(const Node& node, bool wanted, Instant now);
   [[nodiscard]] Instant yields_until() const { return pace_.not_before(); }
 
  private:

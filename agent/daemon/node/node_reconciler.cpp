@@ -46,10 +46,10 @@ class NodeReconciler::Impl {
   explicit Impl(const Services& services)
       : services_(services), reporter_(services), timer_(services.loop, [this] { step(); }) {}
 
-  void want(const WantedMarks& marks) {
-    if (wanted_ == marks) return;
-    if (marks.mode != Mode::Observe) cleared_ = false;
-    wanted_ = marks;
+  void want(const DesiredState& desired) {
+    if (wanted_ == desired) return;
+    if (desired.mode != Mode::Observe) cleared_ = false;
+    wanted_ = desired;
     writes_paid_until_ = {};
     step();
   }
@@ -77,13 +77,13 @@ class NodeReconciler::Impl {
     step();
   }
 
-  [[nodiscard]] const MarksReport& report() const { return reporter_.report(); }
+  [[nodiscard]] const TaintReport& report() const { return reporter_.report(); }
 
  private:
   // Makes at most one request, from the newest Node and the newest wish; its reply leads back here.
   void step() {
     wake_at_.reset();
-    summary_pending_ = marks_pending_ = false;
+    summary_pending_ = update_pending_ = false;
     if (!view_.node()) {
       reporter_.node_is_gone();
     } else if (wanted_) {
@@ -92,21 +92,21 @@ class NodeReconciler::Impl {
     wake_at_ ? timer_.set(*wake_at_) : timer_.cancel();
   }
 
-  void reconcile(const Node& node, const WantedMarks& wanted, Instant now) {
+  void reconcile(const Node& node, const DesiredState& wanted, Instant now) {
     if (const auto identity = std::pair(node.uid, node.kubelet_version); identity != identity_) {
       identity_ = identity;
       schedule_.ask_now();
     }
     if (!first_step_) first_step_ = now;
-    policy::MarksSituation situation{.node = node,
-                                     .wanted = wanted,
-                                     .rights = rights_,
-                                     .now = wall_now(),
-                                     .just_started = !due(*first_step_ + kStartUpQuiet, now),
-                                     .may_renew_hold = may_renew_hold_};
+    policy::NodeSituation situation{.node = node,
+                                    .wanted = wanted,
+                                    .permissions = permissions_,
+                                    .now = wall_now(),
+                                    .just_started = !due(*first_step_ + kStartUpQuiet, now),
+                                    .may_renew_hold = may_renew_hold_};
     const bool observing = wanted.mode == Mode::Observe;
     const bool network_down = situation.status(Condition::Network) == ConditionStatus::True;
-    if (contest_.look(node, network_down && !observing, now)) {
+    if (contest_.update(node, network_down && !observing, now)) {
       reporter_.network_condition_undone(node, contest_.yields_until() - now);
     }
     situation.yield_network = !due(contest_.yields_until(), now);
@@ -117,8 +117,8 @@ class NodeReconciler::Impl {
 
   // A daemon that is reloaded into observe mode takes back what it can no longer keep true.
   [[nodiscard]] std::optional<std::string> summary_to_write(
-      const policy::MarksSituation& situation) const {
-    if (!summary_ || !rights_ || !rights_->conditions) return std::nullopt;
+      const policy::NodeSituation& situation) const {
+    if (!summary_ || !permissions_ || !permissions_->conditions) return std::nullopt;
     if (situation.wanted.configured_mode == Mode::Observe) {
       return summary_on(situation.node) ? std::optional("") : std::nullopt;
     }
@@ -128,10 +128,10 @@ class NodeReconciler::Impl {
   }
 
   // Last of all, since it protects nothing. Whoever undoes it is answered ever more slowly.
-  void write_summary(const policy::MarksSituation& situation, Instant now) {
+  void write_summary(const policy::NodeSituation& situation, Instant now) {
     const auto text = summary_to_write(situation);
     summary_pending_ = text.has_value();
-    if (!text || busy_ || (marks_pending_ && summary_ && summary_->running)) return;
+    if (!text || busy_ || (update_pending_ && summary_ && summary_->running)) return;
     if (std::exchange(last_summary_text_, *text) != *text) summary_writes_.reset();
     if (!due(std::max(summaries_.pace.not_before(), summary_writes_.not_before()), now)) return;
     summary_writes_.delay(now);
@@ -140,24 +140,24 @@ class NodeReconciler::Impl {
     });
   }
 
-  void act(const policy::MarksSituation& situation, Instant now) {
+  void act(const policy::NodeSituation& situation, Instant now) {
     const bool clearing = situation.wanted.mode == Mode::Observe;
     watch_for_missing_taints(situation, clearing, now);
     if (busy_) return;
     const bool route_due = due(schedule_.due_at(), now);
-    if (!rights_ && route_due) return ask_rights(situation, now);
-    if (clearing && !rights_) return;
+    if (!permissions_ && route_due) return renew_permissions(situation, now);
+    if (clearing && !permissions_) return;
 
     const auto doubt = view_.doubted_at();
     if (doubt && due(std::max(*doubt, reads_.pace.not_before()), now)) {
       return request(reads_, [](client::ApiClient& client) { return client.get_node(); });
     }
-    const policy::MarksPlan plan =
-        clearing ? policy::plan_clearing(situation.node, *rights_, situation.now)
-                 : policy::plan_marks(situation);
-    marks_pending_ = !plan.empty();
+    const policy::NodeUpdate plan =
+        clearing ? policy::plan_clearing(situation.node, *permissions_, situation.now)
+                 : policy::plan_update(situation);
+    update_pending_ = !plan.empty();
     if (!plan.empty() && write(plan, situation.node.resource_version, now)) return;
-    if (route_due) return ask_rights(situation, now);
+    if (route_due) return renew_permissions(situation, now);
     if (clearing && plan.empty()) cleared_ = true;
     const auto heartbeat = policy::next_heartbeat(situation.node, situation.now);
     if (heartbeat && *heartbeat > Duration{}) wake_by(now + *heartbeat);
@@ -165,7 +165,7 @@ class NodeReconciler::Impl {
 
   // A new taint goes first, since it is what protects the node; a lifted one goes last, so that a
   // run that is killed in between does not find its condition raised and put it back.
-  bool write(const policy::MarksPlan& plan, const std::string& version, Instant now) {
+  bool write(const policy::NodeUpdate& plan, const std::string& version, Instant now) {
     if (!due(writes_paid_until_ - kWriteInterval * kWriteBurst, now)) return false;
     const bool conditions = !plan.conditions.empty() && due(conditions_.pace.not_before(), now);
     const bool taints = plan.taints && due(taints_.pace.not_before(), now);
@@ -182,12 +182,12 @@ class NodeReconciler::Impl {
     return taints || conditions;
   }
 
-  void watch_for_missing_taints(const policy::MarksSituation& situation, bool clearing,
+  void watch_for_missing_taints(const policy::NodeSituation& situation, bool clearing,
                                 Instant now) {
     bool missing = false;
     Duration patience = kTaintPatience;
     for (const auto& [taint, condition] : policy::wanted_taints(situation)) {
-      if (clearing || policy::holds_taint(situation.node.taints, taint)) continue;
+      if (clearing || policy::has_taint(situation.node.taints, taint)) continue;
       if (condition == Condition::Network && situation.yield_network) continue;
       missing = true;
       const bool not_held = situation.route() == policy::TaintRoute::StandardHeld &&
@@ -198,25 +198,25 @@ class NodeReconciler::Impl {
     schedule_.set_taint_missing(missing, patience, now);
   }
 
-  void ask_rights(const policy::MarksSituation& situation, Instant now) {
+  void renew_permissions(const policy::NodeSituation& situation, Instant now) {
     schedule_.on_request(now);
     busy_ = true;
     worker_.submit(
         services_.loop,
         [&client = services_.client, node = situation.node, local = situation.wanted.local_client] {
-          return cluster::probe_rights(client, node, local);
+          return cluster::ask_permissions(client, node, local);
         },
-        [this](const ApiResult<policy::MarkRights>& answer) { on_rights(answer); });
+        [this](const ApiResult<policy::NodePermissions>& answer) { on_permissions(answer); });
   }
 
-  void on_rights(const ApiResult<policy::MarkRights>& answer) {
+  void on_permissions(const ApiResult<policy::NodePermissions>& answer) {
     busy_ = false;
     if (answer) {
-      if (rights_ != *answer) {
+      if (permissions_ != *answer) {
         conditions_.pace.reset();
         taints_.pace.reset();
       }
-      rights_ = *answer;
+      permissions_ = *answer;
       may_renew_hold_ = true;
       schedule_.on_answer();
       route_trouble_.recovered("the taint route is known again");
@@ -277,13 +277,13 @@ class NodeReconciler::Impl {
   void wake_by(Instant when) { wake_at_ = std::min(wake_at_.value_or(when), when); }
 
   Services services_;
-  MarksReporter reporter_;
-  std::optional<WantedMarks> wanted_;
+  TaintReporter reporter_;
+  std::optional<DesiredState> wanted_;
   NodeView view_;
   std::pair<std::string, std::string> identity_;  // the Node's UID and kubelet version
   std::optional<Instant> first_step_;
 
-  std::optional<policy::MarkRights> rights_;
+  std::optional<policy::NodePermissions> permissions_;
   RouteSchedule schedule_;
   TroubleLog route_trouble_;
   bool nudged_ = false;
@@ -299,24 +299,24 @@ class NodeReconciler::Impl {
   std::string last_summary_text_;
   RetryPace summary_writes_{1s, 5min};  // of one text
   bool summary_pending_ = false;
-  bool marks_pending_ = false;
+  bool update_pending_ = false;
   Instant writes_paid_until_;
   NetworkContest contest_;
 
   std::optional<Instant> wake_at_;
   Timer timer_;
-  Worker worker_{"marks"};
+  Worker worker_{"node-writes"};
 };
 
 NodeReconciler::NodeReconciler(const Services& services)
     : impl_(std::make_unique<Impl>(services)) {}
 NodeReconciler::~NodeReconciler() = default;
 
-void NodeReconciler::want(const WantedMarks& marks) { impl_->want(marks); }
+void NodeReconciler::want(const DesiredState& desired) { impl_->want(desired); }
 void NodeReconciler::want_summary(const Summary& summary) { impl_->want_summary(summary); }
 bool NodeReconciler::summary_pending() const { return impl_->summary_pending(); }
 void NodeReconciler::on_node(const std::optional<Node>& node) { impl_->on_node(node); }
 void NodeReconciler::recheck_route() { impl_->recheck_route(); }
-const MarksReport& NodeReconciler::report() const { return impl_->report(); }
+const TaintReport& NodeReconciler::report() const { return impl_->report(); }
 
 }  // namespace barostat::daemon

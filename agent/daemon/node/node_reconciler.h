@@ -11,9 +11,9 @@
 
 namespace barostat::daemon {
 
-using policy::WantedMarks;
+using policy::DesiredState;
 
-struct MarksReport {
+struct TaintReport {
   std::string route;  // unknown, standard-no-kubelet, standard-held, own-keys, none-permitted
   bool taints_permitted = false;
   std::string remedy;  // empty when all is well
@@ -22,7 +22,7 @@ struct MarksReport {
 };
 
 // For `status`.
-Json taint_report(const MarksReport& marks);
+Json taint_report(const TaintReport& report);
 
 // Keeps the Node's conditions, taints and summary as they are wanted. Lives on the loop, with a
 // thread of its own for the API, and logs, records and counts what it writes.
@@ -32,7 +32,7 @@ class NodeReconciler {
   ~NodeReconciler();
 
   // Called after every sample; costs nothing when there is no change.
-  void want(const WantedMarks& marks);
+  void want(const DesiredState& desired);
   // Likewise. The route is filled in here.
   void want_summary(const Summary& summary);
   // A write of it is due, or under way.
@@ -40,7 +40,7 @@ class NodeReconciler {
   void on_node(const std::optional<Node>& node);
   void recheck_route();
 
-  [[nodiscard]] const MarksReport& report() const;
+  [[nodiscard]] const TaintReport& report() const;
 
  private:
   class Impl;

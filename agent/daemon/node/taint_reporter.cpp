@@ -13,9 +13,9 @@
 namespace barostat::daemon {
 namespace {
 
-using policy::holds_taint;
+using policy::has_taint;
 
-prometheus::Family<prometheus::Gauge>& marks_gauges(const Services& services, const char* name,
+prometheus::Family<prometheus::Gauge>& taint_gauges(const Services& services, const char* name,
                                                     const char* help) {
   return prometheus::BuildGauge().Name(name).Help(help).Register(services.registry);
 }
@@ -39,35 +39,35 @@ bool fills_slot(const std::vector<Taint>& taints, const Taint& slot) {
                      [&](const Taint& taint) { return same_slot(taint, slot); });
 }
 
-std::string_view message_of(const policy::MarksSituation& situation, Condition condition) {
+std::string_view message_of(const policy::NodeSituation& situation, Condition condition) {
   return policy::verdict_message(situation.wanted.conditions[condition].message);
 }
 
 }  // namespace
 
-Json taint_report(const MarksReport& marks) {
+Json taint_report(const TaintReport& report) {
   const auto specs = [](const std::vector<Taint>& taints) {
     Json list = Json::array();
     for (const auto& taint : taints) list.push_back(format_taint(taint));
     return list;
   };
-  return Json::object({{"route", marks.route},
-                       {"permitted", marks.taints_permitted},
-                       {"remedy", text_or_null(marks.remedy)},
-                       {"wanted", specs(marks.wanted)},
-                       {"applied", specs(marks.applied)}});
+  return Json::object({{"route", report.route},
+                       {"permitted", report.taints_permitted},
+                       {"remedy", text_or_null(report.remedy)},
+                       {"wanted", specs(report.wanted)},
+                       {"applied", specs(report.applied)}});
 }
 
-MarksReporter::MarksReporter(const Services& services)
+TaintReporter::TaintReporter(const Services& services)
     : services_(services),
       report_{.route = std::string(name_of(policy::TaintRoute::Unknown))},
-      wanted_(marks_gauges(services, "barostat_taint_wanted",
+      wanted_(taint_gauges(services, "barostat_taint_wanted",
                            "Whether a raised condition calls for this taint.")),
-      applied_(marks_gauges(services, "barostat_taint_applied",
+      applied_(taint_gauges(services, "barostat_taint_applied",
                             "Whether this taint is on the Node for barostat's sake.")),
-      route_(marks_gauges(services, "barostat_taint_route",
+      route_(taint_gauges(services, "barostat_taint_route",
                           "Whether pressure becomes a taint by this route.")),
-      permitted_(marks_gauges(services, "barostat_taints_permitted",
+      permitted_(taint_gauges(services, "barostat_taints_permitted",
                               "Whether the cluster lets pressure become a taint.")
                      .Add({})),
       network_conflicts_(prometheus::BuildCounter()
@@ -85,7 +85,7 @@ MarksReporter::MarksReporter(const Services& services)
   export_all();
 }
 
-void MarksReporter::update(const policy::MarksSituation& situation) {
+void TaintReporter::update(const policy::NodeSituation& situation) {
   for (const Condition condition : kConditions) {
     for (const Taint& taint : situation.wanted.further_taints[condition]) export_taint(taint);
   }
@@ -94,7 +94,7 @@ void MarksReporter::update(const policy::MarksSituation& situation) {
   std::vector<Taint> applied;
   for (const Taint& taint : situation.node.taints) {
     if (policy::is_own_taint(taint) || follows_our_condition(situation.node, taint) ||
-        holds_taint(wanted_bare, taint) || holds_taint(report_.applied, taint)) {
+        has_taint(wanted_bare, taint) || has_taint(report_.applied, taint)) {
       applied.push_back(taint);
     }
   }
@@ -113,13 +113,13 @@ void MarksReporter::update(const policy::MarksSituation& situation) {
   export_all();
 }
 
-void MarksReporter::node_is_gone() {
+void TaintReporter::node_is_gone() {
   report_.applied.clear();
   last_on_node_.clear();
   export_all();
 }
 
-void MarksReporter::network_condition_undone(const Node& node, Duration yield_for) {
+void TaintReporter::network_condition_undone(const Node& node, Duration yield_for) {
   network_conflicts_.Increment();
   const NodeCondition* theirs = find_condition(node, name_of(Condition::Network));
   log(Severity::Warning,
@@ -128,14 +128,14 @@ void MarksReporter::network_condition_undone(const Node& node, Duration yield_fo
                   format_duration(std::chrono::ceil<std::chrono::seconds>(yield_for))));
 }
 
-void MarksReporter::update_route(const policy::MarksSituation& situation) {
+void TaintReporter::update_route(const policy::NodeSituation& situation) {
   const policy::TaintRoute route = situation.route();
   const auto& further = situation.wanted.further_taints.values;
   const bool any_further =
       std::any_of(further.begin(), further.end(), [](const auto& each) { return !each.empty(); });
-  const std::string remedy = situation.rights
+  const std::string remedy = situation.permissions
                                  ? policy::route_remedy(situation.wanted.taint_keys, any_further,
-                                                        situation.node, *situation.rights)
+                                                        situation.node, *situation.permissions)
                                  : "";
   if (report_.route == name_of(route) && report_.remedy == remedy) return;
   report_.route = name_of(route);
@@ -149,36 +149,36 @@ void MarksReporter::update_route(const policy::MarksSituation& situation) {
       {{"ROUTE", report_.route}});
 }
 
-void MarksReporter::tell_what_would_happen(const policy::MarksSituation& situation,
+void TaintReporter::tell_what_would_happen(const policy::NodeSituation& situation,
                                            const std::vector<policy::WantedTaint>& wanted) const {
   for (const auto& [taint, condition] : wanted) {
-    if (holds_taint(report_.wanted, taint)) continue;
+    if (has_taint(report_.wanted, taint)) continue;
     log(Severity::Info, fmt::format("observe mode: would add taint {}: {}", format_taint(taint),
                                     message_of(situation, condition)));
   }
   for (const Taint& taint : report_.wanted) {
-    if (holds_taint(bare_taints(wanted), taint)) continue;
+    if (has_taint(bare_taints(wanted), taint)) continue;
     log(Severity::Info, fmt::format("observe mode: would remove taint {}", format_taint(taint)));
   }
 }
 
-void MarksReporter::tell_changes(const policy::MarksSituation& situation,
+void TaintReporter::tell_changes(const policy::NodeSituation& situation,
                                  const std::vector<policy::WantedTaint>& wanted,
                                  const std::vector<Taint>& applied) {
   for (const auto& [taint, condition] : wanted) {
     condition_of_key_[taint.key] = condition;
-    if (!holds_taint(applied, taint) || holds_taint(last_on_node_, taint)) continue;
+    if (!has_taint(applied, taint) || has_taint(last_on_node_, taint)) continue;
     announce(
         "TaintAdded", taint,
         fmt::format("added taint {}: {}", format_taint(taint), message_of(situation, condition)));
   }
   for (const Taint& taint : report_.applied) {
-    if (holds_taint(applied, taint)) continue;
+    if (has_taint(applied, taint)) continue;
     const auto known = condition_of_key_.find(taint.key);
     std::string_view why = "the settings or the route no longer call for it";
     if (observing_) {
       why = "the Node's annotation has lowered the mode to observe";
-    } else if (holds_taint(bare_taints(wanted), taint)) {
+    } else if (has_taint(bare_taints(wanted), taint)) {
       why = policy::is_own_taint(taint) ? "another writer took it off while it is wanted"
                                         : "the control plane dropped it while it is wanted";
     } else if (known != condition_of_key_.end() &&
@@ -189,18 +189,18 @@ void MarksReporter::tell_changes(const policy::MarksSituation& situation,
   }
 }
 
-void MarksReporter::announce(const std::string& reason, const Taint& taint,
+void TaintReporter::announce(const std::string& reason, const Taint& taint,
                              const std::string& message) const {
   const bool added = reason == "TaintAdded";
   log(added ? Severity::Warning : Severity::Info, message, {{"TAINT", format_taint(taint)}});
   services_.record_event({.warning = added, .reason = reason, .message = message});
 }
 
-void MarksReporter::export_taint(const Taint& taint) {
+void TaintReporter::export_taint(const Taint& taint) {
   if (!fills_slot(exported_, taint)) exported_.push_back(taint);
 }
 
-void MarksReporter::export_all() {
+void TaintReporter::export_all() {
   for (const Taint& taint : exported_) {
     const prometheus::Labels labels{{"key", taint.key},
                                     {"effect", std::string(name_of(taint.effect))}};

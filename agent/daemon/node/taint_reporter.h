@@ -16,21 +16,21 @@ namespace barostat::daemon {
 
 // Tells of taints and the route: in the log, in Events, in metrics and to `barostat status`. It
 // goes by what is on the Node, so that a taint counts whoever writes it.
-class MarksReporter {
+class TaintReporter {
  public:
-  explicit MarksReporter(const Services& services);
+  explicit TaintReporter(const Services& services);
 
-  void update(const policy::MarksSituation& situation);
+  void update(const policy::NodeSituation& situation);
   void node_is_gone();
   void network_condition_undone(const Node& node, Duration yield_for);
 
-  [[nodiscard]] const MarksReport& report() const { return report_; }
+  [[nodiscard]] const TaintReport& report() const { return report_; }
 
  private:
-  void update_route(const policy::MarksSituation& situation);
-  void tell_what_would_happen(const policy::MarksSituation& situation,
+  void update_route(const policy::NodeSituation& situation);
+  void tell_what_would_happen(const policy::NodeSituation& situation,
                               const std::vector<policy::WantedTaint>& wanted) const;
-  void tell_changes(const policy::MarksSituation& situation,
+  void tell_changes(const policy::NodeSituation& situation,
                     const std::vector<policy::WantedTaint>& wanted,
                     const std::vector<Taint>& applied);
   void announce(const std::string& reason, const Taint& taint, const std::string& message) const;
@@ -38,7 +38,7 @@ class MarksReporter {
   void export_all();
 
   Services services_;
-  MarksReport report_;
+  TaintReport report_;
   bool node_seen_ = false;
   std::vector<Taint> last_on_node_;  // whoever put them there
   bool observing_ = false;

@@ -35,7 +35,7 @@ void log_new(Severity severity, const std::vector<std::string>& before,
 
 }  // namespace
 
-struct SettingsKeeper::Look {
+struct SettingsKeeper::Discovery {
   bool reloading = false;
   Instant began_at;
   Result<config::Settings> loaded = Error{};
@@ -116,12 +116,14 @@ void SettingsKeeper::start_next() {
   if (!reloading) discovery_wanted_ = false;
   busy_ = true;
   worker_.submit(
-      services_.loop, [this, running = settings_, reloading] { return look(running, reloading); },
-      [this](Look done) { finish(std::move(done)); });
+      services_.loop,
+      [this, running = settings_, reloading] { return run_discovery(running, reloading); },
+      [this](Discovery done) { finish(std::move(done)); });
 }
 
-SettingsKeeper::Look SettingsKeeper::look(const config::Settings& running, bool reloading) {
-  Look done{.reloading = reloading, .began_at = monotonic_now()};
+SettingsKeeper::Discovery SettingsKeeper::run_discovery(const config::Settings& running,
+                                                        bool reloading) {
+  Discovery done{.reloading = reloading, .began_at = monotonic_now()};
   try {
     config::Settings loaded =
         reloading ? config::reload_settings(flags_, running) : config::rediscover(flags_, running);
@@ -137,30 +139,30 @@ SettingsKeeper::Look SettingsKeeper::look(const config::Settings& running, bool 
   return done;
 }
 
-void SettingsKeeper::finish(Look look) {
+void SettingsKeeper::finish(Discovery discovery) {
   busy_ = false;
   const Instant now = monotonic_now();
-  if (look.loaded || !look.reloading) discovered_at_ = look.began_at;
-  if (look.reloading) metrics_.count_reload(static_cast<bool>(look.loaded));
-  if (look.loaded) {
-    adopt(std::move(*look.loaded), look.reloading);
-  } else if (look.reloading) {
-    set_refusal(look.loaded.error().message);
-    log(Severity::Error, "the old settings stay: " + look.loaded.error().message);
+  if (discovery.loaded || !discovery.reloading) discovered_at_ = discovery.began_at;
+  if (discovery.reloading) metrics_.count_reload(static_cast<bool>(discovery.loaded));
+  if (discovery.loaded) {
+    adopt(std::move(*discovery.loaded), discovery.reloading);
+  } else if (discovery.reloading) {
+    set_refusal(discovery.loaded.error().message);
+    log(Severity::Error, "the old settings stay: " + discovery.loaded.error().message);
   } else {
-    watch_trouble_.failed("cannot look at the host anew: " + look.loaded.error().message, now);
+    watch_trouble_.failed("cannot look at the host anew: " + discovery.loaded.error().message, now);
   }
-  if (look.reloading) ServiceManager::reloaded();
+  if (discovery.reloading) ServiceManager::reloaded();
 
-  if (!look.watches_more) {
+  if (!discovery.watches_more) {
     watch_trouble_.failed(
         fmt::format("the host's files are read every {}, because {}",
-                    format_duration(kDiscoveryRetry), look.watches_more.error().message),
+                    format_duration(kDiscoveryRetry), discovery.watches_more.error().message),
         now);
-  } else if (*look.watches_more) {
+  } else if (*discovery.watches_more) {
     discover_soon();
   }
-  if (!look.loaded || !look.watches_more || !settings_.warnings.empty()) {
+  if (!discovery.loaded || !discovery.watches_more || !settings_.warnings.empty()) {
     retry_timer_.set(now + kDiscoveryRetry);
   }
   start_next();

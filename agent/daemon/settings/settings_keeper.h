@@ -26,7 +26,7 @@ class SettingsKeeper {
   // Once the daemon is sure to run on these settings.
   void start();
   void reload();
-  // Does nothing while a look is under way.
+  // Does nothing while a discovery is under way.
   void discover_now();
   // Called after every sample.
   void step(Instant now);
@@ -34,15 +34,15 @@ class SettingsKeeper {
   [[nodiscard]] const config::Settings& settings() const { return settings_; }
   // Why the config files are not in use; empty if they are.
   [[nodiscard]] const std::string& refusal() const { return refusal_; }
-  // When the last finished look at the host began.
+  // When the last finished discovery began.
   [[nodiscard]] Instant discovered_at() const { return discovered_at_; }
 
  private:
-  struct Look;
+  struct Discovery;
 
   void start_next();
-  Look look(const config::Settings& running, bool reloading);
-  void finish(Look look);
+  Discovery run_discovery(const config::Settings& running, bool reloading);
+  void finish(Discovery discovery);
   void adopt(config::Settings loaded, bool reloaded);
   void set_refusal(const std::string& refusal);
   void store_as_last_good();

@@ -22,14 +22,16 @@ constexpr Duration kStillGrowing = 10s;
 constexpr Duration kLongestBurst = 2s;
 // How long a shortage may wait for someone who is growing to overtake the cause.
 constexpr Duration kLongestDoubt = 1min;
-// Time for a leak that was under way before the first look to show itself, even at the floor.
-constexpr Duration kFirstWatch = 300ms;
+// Time for a leak that was under way before the first measurement to show itself, even at the
+// floor.
+constexpr Duration kShortestEvidence = 300ms;
 
 struct Baseline {
   Amount usual;    // the lowest of its old peaks, so that a swing is no growth
   Amount highest;  // of them
   bool starting = false;
-  bool provisional = false;  // it rests on one look, which may have caught the bottom of a swing
+  bool provisional =
+      false;  // it rests on one measurement, which may have caught the bottom of a swing
 };
 
 Baseline baseline_of(const Track& track, Amount request, Instant now) {
@@ -118,8 +120,8 @@ double shared_ratio(const std::vector<Owner>& owners) {
 
 bool is_growing(const Track& track) { return track.rose_at > track.seen_at - kStillGrowing; }
 
-// Its pod has itself written what a cause must, and has added to that from one look under the
-// threshold to this one.
+// Its pod has itself written what a cause must, and has added to that from one measurement under
+// the threshold to this one.
 bool is_still_written(const Track& folder, const Shortage& shortage) {
   const auto grown = folder.grown_by.find(folder.pod);
   return grown != folder.grown_by.end() && grown->second * kCauseOneIn >= shortage.threshold &&
@@ -180,7 +182,7 @@ struct Field {
 };
 
 Field weigh_owners(const History& history, const Ranking& ranking, Resource resource) {
-  Field field{group_by_owner(history, ranking, history.looked_at.value())};
+  Field field{group_by_owner(history, ranking, history.measured_at.value())};
   // A pod's files start from nothing, so their ratios are huge and say nothing of load.
   const double ratio = has_last_resort(resource) ? shared_ratio(field.owners) : 1;
   for (Owner& owner : field.owners) {
@@ -309,8 +311,8 @@ Blame assign_blame(const History& history, const Usage& usage, const Ranking& ra
       blame.too_early = true;
     }
   }
-  const Duration watched_for = std::max(*history.looked_at - history.began_at, shortage.lasted);
-  if (!owner && watched_for < kFirstWatch) blame.too_early = true;
+  const Duration watched_for = std::max(*history.measured_at - history.began_at, shortage.lasted);
+  if (!owner && watched_for < kShortestEvidence) blame.too_early = true;
   return blame;
 }
 

@@ -32,7 +32,7 @@ struct Cause {
 struct Blame {
   std::optional<Cause> cause;
   bool pods_are_growing = false;  // together they make most of a fall that is going on
-  bool pods_swing_up = false;     // at the floor, if only to what they have held before
+  bool pods_swing_up = false;     // at the floor, if only to what they have used before
   bool too_early = false;         // someone is growing, and may yet prove to be the cause
 };
 
@@ -45,7 +45,7 @@ struct Suspect {
   std::optional<Amount> usual;  // none while it is starting
 };
 
-// All of the latest look, the likeliest cause first.
+// All of the latest measurement, the likeliest cause first.
 std::vector<Suspect> line_up(const History& history, const Ranking& ranking, Resource resource);
 
 // `history` has just recorded `usage`.

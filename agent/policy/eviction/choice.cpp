@@ -17,13 +17,13 @@ Pods shortest_cover(const Pods& order, Amount shortfall) {
   Amount freed;
   for (auto next = order.begin(); next != order.end() && freed < shortfall; ++next) {
     victims.push_back(*next);
-    freed += (*next)->use.held;
+    freed += (*next)->use.reclaimable;
   }
   if (freed < shortfall) return {};
   for (auto victim = victims.end(); victim != victims.begin();) {
     --victim;
-    if (freed - (*victim)->use.held < shortfall) continue;
-    freed -= (*victim)->use.held;
+    if (freed - (*victim)->use.reclaimable < shortfall) continue;
+    freed -= (*victim)->use.reclaimable;
     victim = victims.erase(victim);
   }
   return victims;
@@ -31,14 +31,14 @@ Pods shortest_cover(const Pods& order, Amount shortfall) {
 
 // No pod goes while pods of lower priority that are over their requests would do.
 Pods cover(const Pods& order, Amount shortfall, EvictionOrder by) {
-  std::map<std::int64_t, Amount> held_by_priority;
+  std::map<std::int64_t, Amount> reclaimable_by_priority;
   for (const RankedPod* one : order) {
-    if (one->usage > one->request) held_by_priority[one->priority] += one->use.held;
+    if (one->usage > one->request) reclaimable_by_priority[one->priority] += one->use.reclaimable;
   }
-  Amount held;
-  for (const auto& tier : held_by_priority) {
-    held += tier.second;
-    if (by == EvictionOrder::Kubelet || held < shortfall) continue;
+  Amount reclaimable;
+  for (const auto& tier : reclaimable_by_priority) {
+    reclaimable += tier.second;
+    if (by == EvictionOrder::Kubelet || reclaimable < shortfall) continue;
     Pods lower = order;
     std::erase_if(lower, [&](const RankedPod* one) { return one->priority > tier.first; });
     return shortest_cover(lower, shortfall);
@@ -50,33 +50,33 @@ Pods cover(const Pods& order, Amount shortfall, EvictionOrder by) {
 Choice by_order(const Situation& situation, const std::vector<Amount>& goals,
                 std::int64_t ceiling = INT64_MAX) {
   const Departures& departures = situation.departures;
-  Amount relief;
+  Amount reclaim;
   Amount overdue;
   Pods order;
   for (const RankedPod& ranked : situation.ranking) {
     const std::string& uid = ranked.pod->ref.uid;
     if (departures.leaving.contains(uid)) {
-      relief += ranked.use.held;
+      reclaim += ranked.use.reclaimable;
     } else if (departures.stuck.contains(uid)) {
-      if (ranked.priority < ceiling) overdue += ranked.use.held;
+      if (ranked.priority < ceiling) overdue += ranked.use.reclaimable;
     } else if (ranked.standing == Standing::Candidate && ranked.priority < ceiling) {
       order.push_back(&ranked);
     }
   }
   const Amount shortfall = shortfall_of(situation.shortage);
-  if (relief >= shortfall) return {.hold = Hold::ReliefDue};
+  if (reclaim >= shortfall) return {.skip = Skip::ReclaimDue};
   // A kubelet that has not ended those would not end the next one either.
-  if (relief + overdue >= shortfall) return {.hold = Hold::Stuck};
+  if (reclaim + overdue >= shortfall) return {.skip = Skip::Stuck};
 
   const auto is_refused = [&](const RankedPod* one) {
     return departures.refused.contains(one->pod->ref.uid);
   };
-  for (Hold hold = Hold::TooLittleHeld;; hold = Hold::Refused) {
+  for (Skip skip = Skip::TooLittleToReclaim;; skip = Skip::Refused) {
     Pods victims;
     for (const Amount goal : goals) {
-      if (victims.empty()) victims = cover(order, goal - relief - overdue, situation.order);
+      if (victims.empty()) victims = cover(order, goal - reclaim - overdue, situation.order);
     }
-    if (victims.empty()) return {.hold = hold};
+    if (victims.empty()) return {.skip = skip};
     const auto refused = std::find_if(victims.begin(), victims.end(), is_refused);
     if (refused == victims.end()) return {.victims = std::move(victims)};
     // A refusal never costs a pod of a better class its life.
@@ -104,9 +104,9 @@ Choice the_cause_itself(const Situation& situation, const Cause& cause) {
   if (cause.ranked == nullptr) return {.cause_pays = true};
   const std::string& uid = cause.ranked->pod->ref.uid;
   const Departures& departures = situation.departures;
-  if (departures.leaving.contains(uid)) return {.hold = Hold::ReliefDue, .cause_pays = true};
-  if (departures.stuck.contains(uid)) return {.hold = Hold::Stuck, .cause_pays = true};
-  if (departures.refused.contains(uid)) return {.hold = Hold::Refused, .cause_pays = true};
+  if (departures.leaving.contains(uid)) return {.skip = Skip::ReclaimDue, .cause_pays = true};
+  if (departures.stuck.contains(uid)) return {.skip = Skip::Stuck, .cause_pays = true};
+  if (departures.refused.contains(uid)) return {.skip = Skip::Refused, .cause_pays = true};
   return {.victims = {cause.ranked}, .cause_pays = true};
 }
 
@@ -129,7 +129,7 @@ std::optional<Choice> lower_pods_once(const Situation& situation, const Cause& c
   std::vector<Amount> goals = goals_of(situation.shortage);
   if (cause.growing) goals.insert(goals.begin(), goals.front() + room_to_stop(situation.shortage));
   Choice choice = by_order(situation, goals, ceiling);
-  if (choice.hold == Hold::TooLittleHeld) return std::nullopt;
+  if (choice.skip == Skip::TooLittleToReclaim) return std::nullopt;
   choice.grants_reprieve = true;
   return choice;
 }
@@ -137,7 +137,7 @@ std::optional<Choice> lower_pods_once(const Situation& situation, const Cause& c
 // The node is at the floor, and other pods cannot save it, or have not.
 bool is_in_vain(const Choice& others, const Situation& situation) {
   return situation.shortage.at_floor() &&
-         (others.hold == Hold::TooLittleHeld || situation.others_were_killed);
+         (others.skip == Skip::TooLittleToReclaim || situation.others_were_killed);
 }
 
 Choice for_cause(const Situation& situation, const Blame& blame) {
@@ -146,7 +146,7 @@ Choice for_cause(const Situation& situation, const Blame& blame) {
   // No eviction frees a folder, and no request covers one. All that helps is to stop its writer.
   if (names_folder(cause.consumer)) {
     const bool goes = cause.still_written && pod->standing != Standing::Protected;
-    return goes ? the_cause_itself(situation, cause) : Choice{.hold = Hold::CauseOutOfReach};
+    return goes ? the_cause_itself(situation, cause) : Choice{.skip = Skip::CauseOutOfReach};
   }
   if (pod != nullptr && pod->standing == Standing::Candidate) {
     return lower_pods_once(situation, cause, pod->priority)
@@ -158,7 +158,7 @@ Choice for_cause(const Situation& situation, const Blame& blame) {
         is_in_vain(others, situation) && cause.growing && situation.scope > KillScope::Pods;
     return must_go ? the_cause_itself(situation, cause) : others;
   }
-  if (!situation.shortage.at_floor()) return {.hold = Hold::CauseOutOfReach};
+  if (!situation.shortage.at_floor()) return {.skip = Skip::CauseOutOfReach};
 
   const bool critical = pod != nullptr && is_critical(pod->protection);
   const bool service = is_service(cause.consumer) && cause.why_untouchable.empty();
@@ -172,16 +172,16 @@ Choice for_cause(const Situation& situation, const Blame& blame) {
   if (grows_on) return the_cause_itself(situation, cause);
   return situation.shortage.thrashing || blame.pods_are_growing
              ? to_save_the_node(situation)
-             : Choice{.hold = Hold::CauseOutOfReach};
+             : Choice{.skip = Skip::CauseOutOfReach};
 }
 
 // The growth may be older than the history, as after a reboot. A pod's volume is then a likelier
 // cause than a smaller pod, and any folder is likelier than a pod that is too small to be one.
 bool a_folder_is_likelier(const RankedPod& victim, const Situation& situation) {
-  const bool is_small = victim.use.held * kCauseOneIn < situation.shortage.threshold;
+  const bool is_small = victim.use.reclaimable * kCauseOneIn < situation.shortage.threshold;
   return std::any_of(situation.usage.begin(), situation.usage.end(), [&](const auto& entry) {
     const auto& [consumer, use] = entry;
-    return names_folder(consumer) && use && use->held > victim.use.held &&
+    return names_folder(consumer) && use && use->reclaimable > victim.use.reclaimable &&
            (is_small || !situation.history.tracks.at(consumer).pod.empty());
   });
 }
@@ -189,16 +189,16 @@ bool a_folder_is_likelier(const RankedPod& victim, const Situation& situation) {
 Choice for_no_cause(const Situation& situation, const Blame& blame) {
   const Shortage& shortage = situation.shortage;
   Choice choice = to_save_the_node(situation);
-  if (choice.hold == Hold::TooLittleHeld) return choice;
+  if (choice.skip == Skip::TooLittleToReclaim) return choice;
   if (!shortage.given && !shortage.thrashing && !blame.pods_are_growing && !blame.pods_swing_up) {
-    return {.hold = Hold::Steady};
+    return {.skip = Skip::Steady};
   }
   if (!blame.pods_are_growing && !choice.victims.empty() &&
       a_folder_is_likelier(*choice.victims.front(), situation)) {
-    return {.hold = Hold::FoldersHoldMore};
+    return {.skip = Skip::FolderIsLarger};
   }
   const bool on_disk = condition_of(shortage.signal) == Condition::Disk;
-  return on_disk && shortage.lasted < kImageCleanUp ? Choice{.hold = Hold::ImageCleanUp} : choice;
+  return on_disk && shortage.lasted < kImageCleanUp ? Choice{.skip = Skip::ImageCleanUp} : choice;
 }
 
 Choice choose_with(const Situation& situation, const Blame& blame) {
@@ -220,19 +220,20 @@ bool may_be_a_dip(const Shortage& shortage, const Choice& choice) {
 Choice choose_victims(const Situation& situation) {
   const Shortage& shortage = situation.shortage;
   const Blame blame = assign_blame(situation.history, situation.usage, situation.ranking, shortage);
-  if (blame.too_early) return {.hold = Hold::Watching};
+  if (blame.too_early) return {.skip = Skip::TooEarly};
   Choice choice = choose_with(situation, blame);
   choice.cause = blame.cause;
   // There may be time for only one.
   if (shortage.at_floor()) {
-    std::stable_sort(
-        choice.victims.begin(), choice.victims.end(),
-        [](const RankedPod* a, const RankedPod* b) { return a->use.held > b->use.held; });
+    std::stable_sort(choice.victims.begin(), choice.victims.end(),
+                     [](const RankedPod* a, const RankedPod* b) {
+                       return a->use.reclaimable > b->use.reclaimable;
+                     });
   }
   if (blame.cause && !choice.victims.empty() && choice.victims.front() == blame.cause->ranked) {
     choice.cause_pays = true;
   }
-  return may_be_a_dip(shortage, choice) ? Choice{.hold = Hold::Watching} : choice;
+  return may_be_a_dip(shortage, choice) ? Choice{.skip = Skip::TooEarly} : choice;
 }
 
 Choice choose_at_a_glance(const Situation& situation) {

@@ -13,40 +13,41 @@ namespace barostat::policy {
 
 // What is already known of single pods, by UID.
 struct Departures {
-  std::set<std::string> leaving;  // terminating, and due soon enough to count as relief
+  std::set<std::string> leaving;  // terminating, and due soon enough to count as reclaimed
   std::set<std::string> stuck;    // long overdue: another eviction would change nothing
   std::set<std::string> refused;  // by a disruption budget, a webhook or a policy
 };
 
 // Why nothing is evicted although a threshold is crossed.
-enum class Hold {
+enum class Skip {
   None,
-  Watching,  // too early to tell; not worth a word
-  ReliefDue,
+  TooEarly,  // too early to tell; not worth a word
+  ReclaimDue,
   Steady,
   CauseOutOfReach,
-  TooLittleHeld,
-  FoldersHoldMore,
+  TooLittleToReclaim,
+  FolderIsLarger,
   ImageCleanUp,
   Refused,
   Stuck,
   BackOff,
-  Brake,
+  RateLimited,
   TaintsNotPermitted,
   ReadOnly,
 };
 
-// With no victim and no hold, the cause is a host service whose process is to be killed.
+// With no victim and no reason to skip, the cause is a host service whose process is to be killed.
 struct Choice {
-  std::vector<const RankedPod*> victims;  // in order; only the first goes before the next look
+  std::vector<const RankedPod*>
+      victims;  // in order; only the first goes before the next measurement
   std::optional<Cause> cause;
-  Hold hold = Hold::None;
+  Skip skip = Skip::None;
   bool cause_pays = false;
   bool grants_reprieve = false;  // lower pods pay for the cause, this once
 };
 
 struct Situation {
-  const History& history;  // its latest look is now
+  const History& history;  // its latest measurement is now
   const Usage& usage;
   const Ranking& ranking;
   const Shortage& shortage;

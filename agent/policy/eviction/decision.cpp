@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "agent/base/text.h"
-#include "agent/policy/eviction/restraint.h"
+#include "agent/policy/eviction/rate_limiter.h"
 
 namespace barostat::policy {
 namespace {
@@ -20,13 +20,13 @@ std::string describe_growth(const Cause& cause, Resource resource) {
   return text + " beyond its usual " + format_amount(resource, cause.usual);
 }
 
-std::string describe_holdings(const Ranking& ranking, const Shortage& shortage) {
+std::string describe_reclaimable(const Ranking& ranking, const Shortage& shortage) {
   const Resource resource = resource_of(shortage.signal);
   Amount by_all;
   Amount by_candidates;
   for (const RankedPod& ranked : ranking) {
-    by_all += ranked.use.held;
-    if (ranked.standing == Standing::Candidate) by_candidates += ranked.use.held;
+    by_all += ranked.use.reclaimable;
+    if (ranked.standing == Standing::Candidate) by_candidates += ranked.use.reclaimable;
   }
   const auto measured = [](const RankedPod& ranked) { return ranked.usage.has_value(); };
   if (ranking.empty()) return "no pod is known on this node";
@@ -84,37 +84,37 @@ std::string describe_cause(const Cause& cause, const Ranking& ranking, Resource 
                      format_amount(resource, cause.growth));
 }
 
-std::string describe_hold(const Choice& choice, const Ranking& ranking, const Shortage& shortage) {
+std::string describe_skip(const Choice& choice, const Ranking& ranking, const Shortage& shortage) {
   const RankedPod* subject = choice.victims.empty() ? nullptr : choice.victims.front();
   if (choice.cause_pays) subject = choice.cause->ranked;
   const std::string pod = subject != nullptr ? full_name(subject->pod->ref) : "the pods to go";
-  switch (choice.hold) {
-    case Hold::None:
-    case Hold::Watching: return "it is too early to tell which pod is growing";
-    case Hold::ReliefDue: return "pods that are terminating will free enough";
-    case Hold::Steady:
+  switch (choice.skip) {
+    case Skip::None:
+    case Skip::TooEarly: return "it is too early to tell which pod is growing";
+    case Skip::ReclaimDue: return "pods that are terminating will free enough";
+    case Skip::Steady:
       return "no pod is growing, and the threshold was not given to barostat itself";
-    case Hold::CauseOutOfReach:
+    case Skip::CauseOutOfReach:
       return describe_cause(choice.cause.value(), ranking, resource_of(shortage.signal));
-    case Hold::TooLittleHeld: return describe_holdings(ranking, shortage);
-    case Hold::FoldersHoldMore:
+    case Skip::TooLittleToReclaim: return describe_reclaimable(ranking, shortage);
+    case Skip::FolderIsLarger:
       return "no pod is growing, and the one that would go holds less than a folder that no "
              "eviction frees";
-    case Hold::ImageCleanUp: return "the kubelet's image clean-up gets a minute first";
-    case Hold::Refused:
+    case Skip::ImageCleanUp: return "the kubelet's image clean-up gets a minute first";
+    case Skip::Refused:
       return "a disruption budget shields " + pod + ", or a webhook or policy does";
-    case Hold::Stuck:
+    case Skip::Stuck:
       if (!choice.cause_pays)
         return "pods that would free enough are long overdue to terminate; look at the kubelet";
       return pod + " is the cause, and is long overdue to terminate; look at the kubelet";
-    case Hold::BackOff: return "the owner of " + pod + " lost a pod a short while ago";
-    case Hold::Brake:
-      return fmt::format("{} pods were evicted within {}; {} is next", kBrakeEvictions,
-                         format_duration(kBrakeWindow), pod);
-    case Hold::TaintsNotPermitted:
+    case Skip::BackOff: return "the owner of " + pod + " lost a pod a short while ago";
+    case Skip::RateLimited:
+      return fmt::format("{} pods were evicted within {}; {} is next", kMostEvictionsInWindow,
+                         format_duration(kRateLimitWindow), pod);
+    case Skip::TaintsNotPermitted:
       return "barostat cannot taint the node, so a replacement for " + pod +
              " could land here again; `barostat status` says why";
-    case Hold::ReadOnly: return "the filesystem is read-only, which no eviction mends";
+    case Skip::ReadOnly: return "the filesystem is read-only, which no eviction mends";
   }
   return "";
 }
@@ -149,9 +149,9 @@ std::string describe_largest_folders(const Usage& usage, const Ranking& ranking,
     if (!names_folder(entry.first) || !use) continue;
     const auto owner = std::find_if(ranking.begin(), ranking.end(), [&](const RankedPod& ranked) {
       const auto share = use->shares.find(ranked.pod->host_uid);
-      return share != use->shares.end() && share->second * 2 > use->held;
+      return share != use->shares.end() && share->second * 2 > use->reclaimable;
     });
-    by_size.emplace(use->held,
+    by_size.emplace(use->reclaimable,
                     describe_folder(entry.first, owner == ranking.end() ? nullptr : owner->pod));
   }
   std::vector<std::string> largest;
@@ -186,10 +186,10 @@ std::string describe_emergency(Emergency emergency) {
 std::string describe_choice(const Choice& choice, const Situation& situation) {
   const Ranking& ranking = situation.ranking;
   const Resource resource = resource_of(situation.shortage.signal);
-  if (choice.hold != Hold::None) {
-    const std::string why = describe_hold(choice, ranking, situation.shortage);
+  if (choice.skip != Skip::None) {
+    const std::string why = describe_skip(choice, ranking, situation.shortage);
     const bool names_none = !choice.cause || choice.cause->consumer == kRemainder;
-    const std::string largest = names_none && choice.hold != Hold::ReadOnly
+    const std::string largest = names_none && choice.skip != Skip::ReadOnly
                                     ? describe_largest_folders(situation.usage, ranking, resource)
                                     : "";
     return largest.empty() ? why : fmt::format("{} ({})", why, largest);

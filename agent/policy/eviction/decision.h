@@ -33,7 +33,7 @@ struct Action {
 // A threshold is crossed, and nothing is evicted.
 struct Inaction {
   Shortage shortage;
-  Hold hold = Hold::None;
+  Skip skip = Skip::None;
   std::string why;
   bool blames_host = false;  // no cgroup accounts for the fall
   std::string cause;         // its name; empty for none

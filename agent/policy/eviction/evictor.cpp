@@ -60,24 +60,24 @@ Action action_for(Method method, const Choice& choice, const Situation& situatio
   const bool reprieved = choice.cause && history.reprieves.contains(choice.cause->owner);
   if (reprieved ? choice.cause_pays : choice.grants_reprieve) {
     action.reprieve = {choice.cause->owner,
-                       {*history.looked_at, reprieved ? Amount() : choice.cause->owner_use,
+                       {*history.measured_at, reprieved ? Amount() : choice.cause->owner_use,
                         situation.shortage.threshold}};
   }
   return action;
 }
 
 Decision inaction_for(const Choice& choice, const Situation& situation) {
-  if (choice.hold == Hold::Watching) return {};
+  if (choice.skip == Skip::TooEarly) return {};
   const bool unaccounted =
-      choice.hold == Hold::CauseOutOfReach && choice.cause->consumer == kRemainder;
-  return {.inaction = Inaction{situation.shortage, choice.hold, describe_choice(choice, situation),
+      choice.skip == Skip::CauseOutOfReach && choice.cause->consumer == kRemainder;
+  return {.inaction = Inaction{situation.shortage, choice.skip, describe_choice(choice, situation),
                                unaccounted, name_of_cause(choice)}};
 }
 
 // A quarter of what was left has gone since.
 bool is_much_worse(Amount available, Amount before) { return available * 4 < before * 3; }
 
-// How much less the victim must hold for its relief to have come.
+// How much less the victim must use for its reclaim to have come.
 Amount due_from(const Action& action) {
   Amount due = action.use.size();
   if (action.method == Method::Kill) {
@@ -92,77 +92,80 @@ Amount due_from(const Action& action) {
 
 Evictor::Evictor(EvictionSettings settings, Histories histories)
     : settings_(std::move(settings)), histories_(std::move(histories)) {
-  for (const Signal signal : kSignals) watches_.emplace_back(signal);
+  for (const Signal signal : kSignals) monitors_.emplace_back(signal);
 }
 
-void Evictor::update(const Pressure& pressure, Powers powers, Instant now) {
-  powers_ = {.evict = powers.evict, .kill = powers.kill && settings_.emergency_kill};
+void Evictor::update(const Pressure& pressure, AllowedMethods allowed, Instant now) {
+  allowed_ = {.evict = allowed.evict, .kill = allowed.kill && settings_.emergency_kill};
   for (const Signal signal : kSignals) {
-    Lane& lane = lane_of(signal);
-    auto& relief = lane.relief;
+    ConditionEvictions& evictions = evictions_for(signal);
+    auto& reclaim = evictions.reclaim;
     const auto& level = pressure.signals[signal].level;
-    if (relief && relief->action.shortage.signal == signal && level) {
-      relief->most_available = std::max(relief->most_available, level->available);
+    if (reclaim && reclaim->action.shortage.signal == signal && level) {
+      reclaim->most_available = std::max(reclaim->most_available, level->available);
     }
-    if (relief && !relief->came_at && now > relief->acted_at + relief->action.grace + kOverdue)
-      relief->came_at = now;
-    watch_of(signal).update(pressure,
-                            relief ? relief->came_at.value_or(relief->acted_at) : Instant(), now);
+    if (reclaim && !reclaim->came_at && now > reclaim->acted_at + reclaim->action.grace + kOverdue)
+      reclaim->came_at = now;
+    monitor_of(signal).update(
+        pressure, reclaim ? reclaim->came_at.value_or(reclaim->acted_at) : Instant(), now);
     if (pressure.conditions[condition_of(signal)].status == ConditionStatus::False) {
-      lane.blamed.reset();
+      evictions.blamed.reset();
     }
   }
 }
 
 bool Evictor::wants_usage(Signal signal, Instant now, Duration rest) const {
-  const Lane& lane = lane_of(signal);
+  const ConditionEvictions& evictions = evictions_for(signal);
   const bool expectant =
-      (lane.relief && lane.relief->action.shortage.signal == signal && !lane.relief->came_at) ||
-      (lane.blamed && lane.blamed->signal == signal && !lane.blamed->has_left);
-  return watch_of(signal).wants_look(histories_[signal], expectant, rest, now);
+      (evictions.reclaim && evictions.reclaim->action.shortage.signal == signal &&
+       !evictions.reclaim->came_at) ||
+      (evictions.blamed && evictions.blamed->signal == signal && !evictions.blamed->has_left);
+  return monitor_of(signal).wants_usage(histories_[signal], expectant, rest, now);
 }
 
 Decision Evictor::decide(Signal signal, const std::vector<Pod>& pods, const Usage& usage,
                          Instant now) {
-  Watch& watch = watch_of(signal);
-  if (!watch.record(histories_[signal], usage, now)) return {};
-  follow_relief(signal, pods, usage, now);
-  if (!watch.shortage()) return {};
+  SignalMonitor& monitor = monitor_of(signal);
+  if (!monitor.record(histories_[signal], usage, now)) return {};
+  follow_reclaim(signal, pods, usage, now);
+  if (!monitor.shortage()) return {};
 
   const Ranking ranking = rank_pods(pods, usage, resource_of(signal), settings_);
   const Situation situation{.history = histories_[signal],
                             .usage = usage,
                             .ranking = ranking,
-                            .shortage = *watch.shortage(),
+                            .shortage = *monitor.shortage(),
                             .order = settings_.order,
                             .scope = settings_.kill_scope,
-                            .can_kill = powers_.kill};
-  if (watch.read_only()) return inaction_for({.hold = Hold::ReadOnly}, situation);
+                            .can_kill = allowed_.kill};
+  if (monitor.read_only()) return inaction_for({.skip = Skip::ReadOnly}, situation);
   if (auto kill = last_resort(situation)) return {.action = std::move(kill)};
   return evict(situation, pods);
 }
 
 std::optional<Action> Evictor::last_resort(Situation situation) const {
   const Shortage& shortage = situation.shortage;
-  if (!powers_.kill || shortage.emergency == Emergency::None) return std::nullopt;
-  situation.others_were_killed = lane_of(shortage.signal).killed_at >= shortage.began_at;
+  if (!allowed_.kill || shortage.emergency == Emergency::None) return std::nullopt;
+  situation.others_were_killed = evictions_for(shortage.signal).killed_at >= shortage.began_at;
   Choice choice = choose_victims(situation);
 
-  // Until relief shows, a kill is only for a victim that is too slow, or for growth since then.
-  if (const Relief* relief = awaited_relief(shortage.signal)) {
-    const RankedPod* slow = relief->action.method == Method::Evict && !relief->came_at
-                                ? find_ranked(situation.ranking, relief->action.pod.ref)
+  // Until the reclaim shows, a kill is only for a victim that is too slow, or for growth since
+  // then.
+  if (const PendingReclaim* reclaim = awaited_reclaim(shortage.signal)) {
+    const RankedPod* slow = reclaim->action.method == Method::Evict && !reclaim->came_at
+                                ? find_ranked(situation.ranking, reclaim->action.pod.ref)
                                 : nullptr;
     if (slow != nullptr && slow->use.kill_frees_most()) {
       choice = {.victims = {slow},
                 .cause = choice.cause,
                 .cause_pays = choice.cause && choice.cause->ranked == slow};
-    } else if (!choice.cause || choice.cause->rose_at <= relief->acted_at || !shortage.at_floor() ||
-               !is_much_worse(shortage.available, relief->most_available)) {
+    } else if (!choice.cause || choice.cause->rose_at <= reclaim->acted_at ||
+               !shortage.at_floor() ||
+               !is_much_worse(shortage.available, reclaim->most_available)) {
       return std::nullopt;
     }
   }
-  if (choice.hold != Hold::None || !(shortage.at_floor() || choice.cause_pays)) return std::nullopt;
+  if (choice.skip != Skip::None || !(shortage.at_floor() || choice.cause_pays)) return std::nullopt;
 
   Action kill = action_for(Method::Kill, choice, situation);
   if (!kill.use.kill_frees_most() && !(choice.cause_pays && choice.cause->growing))
@@ -172,58 +175,58 @@ std::optional<Action> Evictor::last_resort(Situation situation) const {
 
 Decision Evictor::evict(Situation situation, const std::vector<Pod>& pods) {
   const Shortage& shortage = situation.shortage;
-  const Instant now = situation.history.looked_at.value();
-  Lane& lane = lane_of(shortage.signal);
+  const Instant now = situation.history.measured_at.value();
+  ConditionEvictions& evictions = evictions_for(shortage.signal);
   // Twice the time, so that a rate that wavers does not cut a grace short.
   const Duration patience = 2 * shortage.until_floor + kKubeletLag;
-  situation.departures = lane.restraint.departures(pods, patience, now);
+  situation.departures = evictions.limiter.departures(pods, patience, now);
   Choice choice = choose_victims(situation);
-  if (choice.hold != Hold::Watching && choice.cause) {
-    lane.blamed = Blamed{shortage.signal, choice.cause->consumer};
+  if (choice.skip != Skip::TooEarly && choice.cause) {
+    evictions.blamed = Blamed{shortage.signal, choice.cause->consumer};
   }
-  if (const Relief* relief = awaited_relief(shortage.signal)) {
+  if (const PendingReclaim* reclaim = awaited_reclaim(shortage.signal)) {
     // All that may be done is to cut short a grace for which there is no longer time.
-    const Action& last = relief->action;
+    const Action& last = reclaim->action;
     const RankedPod* victim = find_ranked(situation.ranking, last.pod.ref);
-    if (victim == nullptr || relief->acted_at + last.grace <= now + patience) return {};
+    if (victim == nullptr || reclaim->acted_at + last.grace <= now + patience) return {};
     if (choice.victims != std::vector{victim}) choice = {.victims = {victim}};
   }
-  if (choice.hold != Hold::None) return inaction_for(choice, situation);
+  if (choice.skip != Skip::None) return inaction_for(choice, situation);
   // The rest is the last resort's.
   if (choice.victims.empty() || choice.victims.front()->standing == Standing::Protected) return {};
 
-  choice.hold = delay_for(choice, shortage, now);
-  if (choice.hold != Hold::None) return inaction_for(choice, situation);
+  choice.skip = delay_for(choice, shortage, now);
+  if (choice.skip != Skip::None) return inaction_for(choice, situation);
   Action action = action_for(Method::Evict, choice, situation);
   action.grace = grace_for(action.pod, shortage, settings_);
-  action.hastens = lane.restraint.is_going(action.pod);
+  action.hastens = evictions.limiter.is_going(action.pod);
   return {.action = std::move(action)};
 }
 
-Hold Evictor::delay_for(const Choice& choice, const Shortage& shortage, Instant now) const {
-  const Restraint& restraint = lane_of(shortage.signal).restraint;
+Skip Evictor::delay_for(const Choice& choice, const Shortage& shortage, Instant now) const {
+  const RateLimiter& limiter = evictions_for(shortage.signal).limiter;
   const Pod& pod = *choice.victims.front()->pod;
-  if (!powers_.evict) return Hold::TaintsNotPermitted;
-  if (!restraint.may_send(pod, now)) return Hold::Watching;
+  if (!allowed_.evict) return Skip::TaintsNotPermitted;
+  if (!limiter.may_send(pod, now)) return Skip::TooEarly;
   // To wait with a leak would end in a kill. A pod that only came back, and has stopped, can wait.
   const bool leaks = choice.cause_pays && (!choice.cause->starting ||
                                            choice.cause->rose_at > shortage.began_at + kLongestDip);
-  if (leaks || restraint.is_going(pod)) return Hold::None;
-  if (restraint.backs_off(pod, now)) return Hold::BackOff;
-  return restraint.brakes(now) ? Hold::Brake : Hold::None;
+  if (leaks || limiter.is_going(pod)) return Skip::None;
+  if (limiter.backs_off(pod, now)) return Skip::BackOff;
+  return limiter.is_at_limit(now) ? Skip::RateLimited : Skip::None;
 }
 
 std::optional<Action> Evictor::follow_up(const std::vector<Pod>& pods, Instant now) {
-  for (Lane& lane : lanes_.values) {
-    std::erase_if(lane.to_evict, [&](const Relief& kill) {
+  for (ConditionEvictions& evictions : evictions_.values) {
+    std::erase_if(evictions.killed_pods, [&](const PendingReclaim& kill) {
       return now - kill.acted_at > kFollowUpLifetime ||
              std::none_of(pods.begin(), pods.end(), [&](const Pod& pod) {
-               return pod.ref == kill.action.pod.ref && !lane.restraint.is_going(pod) &&
+               return pod.ref == kill.action.pod.ref && !evictions.limiter.is_going(pod) &&
                       protection_of(pod, settings_) == Protection::None;
              });
     });
-    for (const Relief& kill : lane.to_evict) {
-      if (!powers_.evict || !lane.restraint.may_send(kill.action.pod, now)) continue;
+    for (const PendingReclaim& kill : evictions.killed_pods) {
+      if (!allowed_.evict || !evictions.limiter.may_send(kill.action.pod, now)) continue;
       Action action = kill.action;
       action.method = Method::Evict;
       action.follows_kill = true;
@@ -237,43 +240,47 @@ std::string Evictor::why_outdated(const Action& action, const std::optional<Pod>
   if (pod && protection_of(*pod, settings_) != Protection::None) return "it is protected now";
   if (action.follows_kill) return "";
   if (pod && !ranks_alike(*pod, action.pod)) return "it has changed, so the choice is made anew";
-  return watch_of(action.shortage.signal).shortage() ? "" : "the shortage is over";
+  return monitor_of(action.shortage.signal).shortage() ? "" : "the shortage is over";
 }
 
 void Evictor::killed(const Action& action, Instant now) {
-  Lane& lane = lane_of(action.shortage.signal);
-  expect_relief(action, now);
+  ConditionEvictions& evictions = evictions_for(action.shortage.signal);
+  expect_reclaim(action, now);
   record_kill(histories_[action.shortage.signal], action.consumer);
-  lane.killed_at = now;
-  std::erase_if(lane.to_evict,
-                [&](const Relief& kill) { return kill.action.consumer == action.consumer; });
-  if (!is_service(action.consumer)) lane.to_evict.push_back({action, now});
+  evictions.killed_at = now;
+  std::erase_if(evictions.killed_pods, [&](const PendingReclaim& kill) {
+    return kill.action.consumer == action.consumer;
+  });
+  if (!is_service(action.consumer)) evictions.killed_pods.push_back({action, now});
 }
 
 // Others may now be blamed, and need not wait for it.
 void Evictor::kill_failed(const Action& action, Instant now) {
   record_kill(histories_[action.shortage.signal], action.consumer);
-  auto& relief = lane_of(action.shortage.signal).relief;
-  if (relief && relief->action.consumer == action.consumer && !relief->came_at)
-    relief->came_at = now;
+  auto& reclaim = evictions_for(action.shortage.signal).reclaim;
+  if (reclaim && reclaim->action.consumer == action.consumer && !reclaim->came_at)
+    reclaim->came_at = now;
 }
 
 void Evictor::eviction_answered(const Action& action, Answer answer, Instant now) {
-  Lane& lane = lane_of(action.shortage.signal);
-  if (answer == Answer::Failed) return lane.restraint.failed(action.pod, now);
-  if (answer == Answer::Refused) return lane.restraint.refused(action.pod, now);
-  // A kill may have overtaken the request. Its relief has come, or is nearer.
-  const auto is_this = [&](const Relief& kill) { return kill.action.pod.ref == action.pod.ref; };
-  if (!action.follows_kill && std::none_of(lane.to_evict.begin(), lane.to_evict.end(), is_this)) {
-    expect_relief(action, now);
-    lane.relief->in_doubt = answer == Answer::Gone;
+  ConditionEvictions& evictions = evictions_for(action.shortage.signal);
+  if (answer == Answer::Failed) return evictions.limiter.failed(action.pod, now);
+  if (answer == Answer::Refused) return evictions.limiter.refused(action.pod, now);
+  // A kill may have overtaken the request. Its reclaim has come, or is nearer.
+  const auto is_this = [&](const PendingReclaim& kill) {
+    return kill.action.pod.ref == action.pod.ref;
+  };
+  if (!action.follows_kill &&
+      std::none_of(evictions.killed_pods.begin(), evictions.killed_pods.end(), is_this)) {
+    expect_reclaim(action, now);
+    evictions.reclaim->in_doubt = answer == Answer::Gone;
   }
-  if (answer == Answer::Gone) return lane.restraint.failed(action.pod, now);
-  lane.restraint.accepted(action.pod, action.grace, !action.hastens, now);
+  if (answer == Answer::Gone) return evictions.limiter.failed(action.pod, now);
+  evictions.limiter.accepted(action.pod, action.grace, !action.hastens, now);
 }
 
-Forecast Evictor::look_ahead(Signal signal, const SignalVerdict& verdict,
-                             const std::vector<Pod>& pods, Instant now) {
+Forecast Evictor::forecast_leaks(Signal signal, const SignalVerdict& verdict,
+                                 const std::vector<Pod>& pods, Instant now) {
   const auto headroom = headroom_of(verdict);
   if (!headroom) return {};
   Forecast forecast = make_forecast(signal, histories_[signal], pods, *headroom, now);
@@ -282,57 +289,57 @@ Forecast Evictor::look_ahead(Signal signal, const SignalVerdict& verdict,
 }
 
 bool Evictor::cause_has_left(Condition condition) const {
-  return lanes_[condition].blamed && lanes_[condition].blamed->has_left;
+  return evictions_[condition].blamed && evictions_[condition].blamed->has_left;
 }
 
-void Evictor::expect_relief(const Action& action, Instant now) {
+void Evictor::expect_reclaim(const Action& action, Instant now) {
   const Signal signal = action.shortage.signal;
-  Lane& lane = lane_of(signal);
-  lane.relief =
-      Relief{.action = action, .acted_at = now, .most_available = action.shortage.available};
-  if (action.ends_cause) lane.blamed = Blamed{signal, action.consumer};
+  ConditionEvictions& evictions = evictions_for(signal);
+  evictions.reclaim = PendingReclaim{
+      .action = action, .acted_at = now, .most_available = action.shortage.available};
+  if (action.ends_cause) evictions.blamed = Blamed{signal, action.consumer};
   if (const auto& reprieve = action.reprieve) {
     histories_[signal].reprieves[reprieve->first] = reprieve->second;
   }
-  watch_of(signal).acted(now);
+  monitor_of(signal).acted(now);
 }
 
-void Evictor::follow_relief(Signal signal, const std::vector<Pod>& pods, const Usage& usage,
-                            Instant now) {
-  Lane& lane = lane_of(signal);
+void Evictor::follow_reclaim(Signal signal, const std::vector<Pod>& pods, const Usage& usage,
+                             Instant now) {
+  ConditionEvictions& evictions = evictions_for(signal);
   const auto stays = [&](const std::string& consumer) {
     return std::any_of(pods.begin(), pods.end(), [&](const Pod& pod) {
       return pod.host_uid == consumer && !pod.terminating && !pod.finished;
     });
   };
-  auto& relief = lane.relief;
+  auto& reclaim = evictions.reclaim;
   // The server also answers 409 when other writers outlast its retries. The pod list tells which.
-  if (relief && relief->in_doubt && now >= relief->acted_at + kListLag) {
-    relief->in_doubt = false;
-    if (stays(relief->action.consumer)) relief.reset();
+  if (reclaim && reclaim->in_doubt && now >= reclaim->acted_at + kListLag) {
+    reclaim->in_doubt = false;
+    if (stays(reclaim->action.consumer)) reclaim.reset();
   }
   bool has_let_go = false;
-  if (relief && relief->action.shortage.signal == signal) {
-    const Action& action = relief->action;
+  if (reclaim && reclaim->action.shortage.signal == signal) {
+    const Action& action = reclaim->action;
     const auto left = usage.find(action.consumer);
     has_let_go = left == usage.end() ||
                  (left->second && left->second->size() <= action.use.size() - due_from(action));
-    if (has_let_go && !relief->came_at) relief->came_at = now;
+    if (has_let_go && !reclaim->came_at) reclaim->came_at = now;
   }
-  if (auto& blamed = lane.blamed; blamed && blamed->signal == signal && !blamed->has_left) {
-    const bool was_ended = has_let_go && relief->action.consumer == blamed->consumer;
+  if (auto& blamed = evictions.blamed; blamed && blamed->signal == signal && !blamed->has_left) {
+    const bool was_ended = has_let_go && reclaim->action.consumer == blamed->consumer;
     blamed->has_left = blamed->consumer != kRemainder && !stays(blamed->consumer) &&
                        (was_ended || !usage.contains(blamed->consumer));
   }
 }
 
-const Evictor::Relief* Evictor::awaited_relief(Signal signal) const {
-  const auto& relief = lane_of(signal).relief;
+const Evictor::PendingReclaim* Evictor::awaited_reclaim(Signal signal) const {
+  const auto& reclaim = evictions_for(signal).reclaim;
   const Duration settling =
       condition_of(signal) == Condition::Disk ? kDiskSettling : kCgroupSettling;
   const bool shown =
-      relief && relief->came_at && watch_of(signal).read_at() >= *relief->came_at + settling;
-  return relief && !shown ? &*relief : nullptr;
+      reclaim && reclaim->came_at && monitor_of(signal).read_at() >= *reclaim->came_at + settling;
+  return reclaim && !shown ? &*reclaim : nullptr;
 }
 
 }  // namespace barostat::policy

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "agent/policy/eviction/decision.h"
-#include "agent/policy/eviction/restraint.h"
-#include "agent/policy/eviction/watch.h"
+#include "agent/policy/eviction/rate_limiter.h"
+#include "agent/policy/eviction/signal_monitor.h"
 #include "agent/policy/forecast/forecast.h"
 
 namespace barostat::policy {
@@ -19,7 +19,7 @@ enum class Answer {
 };
 
 // What the caller is able to do.
-struct Powers {
+struct AllowedMethods {
   bool evict = true;  // false where taints are not permitted
   bool kill = true;
 };
@@ -32,8 +32,8 @@ class Evictor {
   explicit Evictor(EvictionSettings settings, Histories histories = {});
   void configure(const EvictionSettings& settings) { settings_ = settings; }
 
-  void update(const Pressure& pressure, Powers powers, Instant now);
-  // `rest` is the least time between two looks, outside an emergency.
+  void update(const Pressure& pressure, AllowedMethods allowed, Instant now);
+  // `rest` is the least time between two measurements, outside an emergency.
   [[nodiscard]] bool wants_usage(Signal signal, Instant now, Duration rest = {}) const;
   Decision decide(Signal signal, const std::vector<Pod>& pods, const Usage& usage, Instant now);
   // The eviction of a pod that was killed, when one is due.
@@ -44,15 +44,15 @@ class Evictor {
 
   void killed(const Action& action, Instant now);
   void kill_failed(const Action& action, Instant now);
-  void eviction_sent(const Action& action) { lane_of(action.shortage.signal).restraint.sent(); }
+  void eviction_sent(const Action& action) { evictions_for(action.shortage.signal).limiter.sent(); }
   void eviction_answered(const Action& action, Answer answer, Instant now);
 
   // Each leak is news in one forecast. It changes no decision.
-  Forecast look_ahead(Signal signal, const SignalVerdict& verdict, const std::vector<Pod>& pods,
-                      Instant now);
+  Forecast forecast_leaks(Signal signal, const SignalVerdict& verdict, const std::vector<Pod>& pods,
+                          Instant now);
 
   [[nodiscard]] bool is_short(Signal signal) const {
-    return watch_of(signal).shortage().has_value();
+    return monitor_of(signal).shortage().has_value();
   }
   // The cause of the latest shortage is no longer on the node.
   [[nodiscard]] bool cause_has_left(Condition condition) const;
@@ -60,8 +60,8 @@ class Evictor {
   [[nodiscard]] const Histories& histories() const { return histories_; }
 
  private:
-  // The last victim. Nobody follows it until what it held shows in a reading.
-  struct Relief {
+  // The last victim. Nobody follows it until what it used shows in a reading.
+  struct PendingReclaim {
     Action action;
     Instant acted_at;
     Amount most_available;  // since then
@@ -74,33 +74,35 @@ class Evictor {
     bool has_left = false;
   };
   // Each condition has its own, so that none waits for another.
-  struct Lane {
-    Restraint restraint;
-    std::optional<Relief> relief;
+  struct ConditionEvictions {
+    RateLimiter limiter;
+    std::optional<PendingReclaim> reclaim;
     std::optional<Instant> killed_at;
-    std::vector<Relief> to_evict;  // pods that were killed
+    std::vector<PendingReclaim> killed_pods;  // pods that were killed
     std::optional<Blamed> blamed;
   };
 
-  Lane& lane_of(Signal signal) { return lanes_[condition_of(signal)]; }
-  [[nodiscard]] const Lane& lane_of(Signal signal) const { return lanes_[condition_of(signal)]; }
-  Watch& watch_of(Signal signal) { return watches_[static_cast<std::size_t>(signal)]; }
-  [[nodiscard]] const Watch& watch_of(Signal signal) const {
-    return watches_[static_cast<std::size_t>(signal)];
+  ConditionEvictions& evictions_for(Signal signal) { return evictions_[condition_of(signal)]; }
+  [[nodiscard]] const ConditionEvictions& evictions_for(Signal signal) const {
+    return evictions_[condition_of(signal)];
+  }
+  SignalMonitor& monitor_of(Signal signal) { return monitors_[static_cast<std::size_t>(signal)]; }
+  [[nodiscard]] const SignalMonitor& monitor_of(Signal signal) const {
+    return monitors_[static_cast<std::size_t>(signal)];
   }
 
-  void expect_relief(const Action& action, Instant now);
-  void follow_relief(Signal signal, const std::vector<Pod>& pods, const Usage& usage, Instant now);
-  [[nodiscard]] const Relief* awaited_relief(Signal signal) const;
+  void expect_reclaim(const Action& action, Instant now);
+  void follow_reclaim(Signal signal, const std::vector<Pod>& pods, const Usage& usage, Instant now);
+  [[nodiscard]] const PendingReclaim* awaited_reclaim(Signal signal) const;
   [[nodiscard]] std::optional<Action> last_resort(Situation situation) const;
   Decision evict(Situation situation, const std::vector<Pod>& pods);
-  [[nodiscard]] Hold delay_for(const Choice& choice, const Shortage& shortage, Instant now) const;
+  [[nodiscard]] Skip delay_for(const Choice& choice, const Shortage& shortage, Instant now) const;
 
   EvictionSettings settings_;
-  Powers powers_;
+  AllowedMethods allowed_;
   Histories histories_;
-  std::vector<Watch> watches_;  // in the order of Signal
-  PerCondition<Lane> lanes_;
+  std::vector<SignalMonitor> monitors_;  // in the order of Signal
+  PerCondition<ConditionEvictions> evictions_;
 };
 
 }  // namespace barostat::policy

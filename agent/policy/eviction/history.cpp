@@ -16,7 +16,7 @@ constexpr Duration kLongestSwing = 8min;
 constexpr Duration kHistoryLength = 36h;
 // A consumer that cannot be read for a moment keeps its past.
 constexpr Duration kTrackLifetime = 1min;
-// After a longer gap between looks, nobody knows when a new consumer started.
+// After a longer gap between measurements, nobody knows when a new consumer started.
 constexpr Duration kLongestGap = 10min;
 // A climb that stands still for longer has ended.
 constexpr Duration kLongestPause = 2s;
@@ -136,10 +136,10 @@ struct Released {
   Amount by_folders;  // as when a volume is set apart from the folder around it
 };
 
-Released released_since_last_look(const History& history, const Usage& usage) {
+Released released_since_last_measured(const History& history, const Usage& usage) {
   Released released;
   for (const auto& [consumer, track] : history.tracks) {
-    if (consumer == kRemainder || track.seen_at != history.looked_at) continue;
+    if (consumer == kRemainder || track.seen_at != history.measured_at) continue;
     const auto found = usage.find(consumer);
     if (found == usage.end()) {
       (names_folder(consumer) ? released.by_folders : released.by_pods) += track.use;
@@ -150,7 +150,7 @@ Released released_since_last_look(const History& history, const Usage& usage) {
   return released;
 }
 
-// `change` is that since the last look.
+// `change` is that since the last measurement.
 void record_growth(std::map<std::string, Amount>& grown_by, const Use& folder, Amount change,
                    Amount threshold) {
   std::erase_if(grown_by, [&](const auto& entry) {
@@ -192,7 +192,7 @@ void record_folder(Track& track, const Use& use, Amount before, Amount threshold
 
 Amount measure_remainder(History& history, const Usage& usage, const Level& level, Instant now) {
   Amount rest = level.capacity - level.available;
-  for (const auto& [consumer, use] : usage) rest -= use ? use->held : Amount();
+  for (const auto& [consumer, use] : usage) rest -= use ? use->reclaimable : Amount();
   const auto before = history.tracks.find(kRemainder);
   if (before == history.tracks.end()) return rest;
   // What a pod has freed takes a moment to show in the signal, and is no growth of the host's.
@@ -209,11 +209,11 @@ Amount measure_remainder(History& history, const Usage& usage, const Level& leve
 
 Amount noise_at(Amount threshold) { return std::min(threshold / kNoiseOneIn, kMostNoise); }
 
-void record_look(History& history, const Usage& usage, const Level& level, Amount threshold,
-                 Instant now) {
-  const bool watched = history.looked_at && now - *history.looked_at <= kLongestGap;
-  if (!history.looked_at) history.began_at = now;
-  Released released = released_since_last_look(history, usage);
+void record_usage(History& history, const Usage& usage, const Level& level, Amount threshold,
+                  Instant now) {
+  const bool watched = history.measured_at && now - *history.measured_at <= kLongestGap;
+  if (!history.measured_at) history.began_at = now;
+  Released released = released_since_last_measured(history, usage);
   Gains gains;
   const auto record = [&](const std::string& consumer, const Reading<Use>& use) {
     Track& track =
@@ -243,7 +243,7 @@ void record_look(History& history, const Usage& usage, const Level& level, Amoun
     gains.emplace_back(&track.lead, gain);
   };
   if (!usage.contains(kRemainder)) {
-    record(kRemainder, Use{.held = measure_remainder(history, usage, level, now)});
+    record(kRemainder, Use{.reclaimable = measure_remainder(history, usage, level, now)});
   }
   for (const auto& [consumer, use] : usage) record(consumer, use);
   share_out(gains, threshold);
@@ -256,7 +256,7 @@ void record_look(History& history, const Usage& usage, const Level& level, Amoun
   for (auto& [owner, reprieve] : history.reprieves) {
     reprieve.recovered = reprieve.recovered || level.available >= reprieve.threshold;
   }
-  history.looked_at = now;
+  history.measured_at = now;
   history.available = level.available;
 }
 

@@ -37,7 +37,7 @@ struct Track {
   Amount use;
   Instant seen_at;
 
-  bool born = false;     // it started under watch
+  bool born = false;     // it started while it could be seen
   bool settled = false;  // it has gone a minute with no new high
   Amount first_use;      // for one that was born, only what it took over from others
   Amount first_peak;     // in its first minute
@@ -72,8 +72,8 @@ struct Reprieve {
 
 struct History {
   Instant began_at;
-  std::optional<Instant> looked_at;
-  Amount available;  // at that look
+  std::optional<Instant> measured_at;
+  Amount available;  // at that measurement
   std::optional<Instant> signal_lags_since;
   std::map<std::string, Track> tracks;
   std::map<std::string, Reprieve> reprieves;  // by owner
@@ -94,8 +94,8 @@ constexpr int kRestartLeavesOneIn = 3;
 constexpr int kCauseOneIn = 4;
 
 // The remainder is worked out from `level`, unless `usage` has it.
-void record_look(History& history, const Usage& usage, const Level& level, Amount threshold,
-                 Instant now);
+void record_usage(History& history, const Usage& usage, const Level& level, Amount threshold,
+                  Instant now);
 void record_kill(History& history, const std::string& consumer);
 
 // The container that has made most of its pod's latest new highs, or else the largest.

@@ -13,7 +13,7 @@ constexpr Duration kThrashingEmergency = 10s;
 // The time until the floor of a signal that is not falling.
 constexpr Duration kPlentyOfTime = 24h;
 
-// A threshold that calls for relief.
+// A threshold that calls for something to be reclaimed.
 struct Shortage {
   Signal signal = Signal::MemoryAvailable;
   Amount available;

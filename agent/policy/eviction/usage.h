@@ -10,10 +10,10 @@ namespace barostat::policy {
 
 // How much of one resource a pod, a host service or a folder has.
 struct Use {
-  Amount held;           // what ending it would free
+  Amount reclaimable;    // what ending it would free
   Amount by_kubelet;     // the kubelet's measure: working set, or processes
-  Amount outlives_kill;  // the part of `held` that stays when only its processes end
-  Amount swapped;        // in zram, beside `held`; how much RAM that takes is not known
+  Amount outlives_kill;  // the part of `reclaimable` that stays when only its processes end
+  Amount swapped;        // in zram, beside `reclaimable`; how much RAM that takes is not known
   bool partial = false;  // not all of it could be measured
   std::map<std::string, Amount> containers;  // their sizes, by cgroup name, without the sandbox
   std::string why_untouchable;               // a service's; empty if it may be killed
@@ -23,9 +23,9 @@ struct Use {
   std::string writer;
 
   // What it answers for: a leak cannot hide in zram, and a return from there is no growth.
-  [[nodiscard]] Amount size() const { return held + swapped; }
+  [[nodiscard]] Amount size() const { return reclaimable + swapped; }
   // Shared memory stays, so there a kill is worth it only to stop the writer.
-  [[nodiscard]] bool kill_frees_most() const { return outlives_kill * 2 <= held; }
+  [[nodiscard]] bool kill_frees_most() const { return outlives_kill * 2 <= reclaimable; }
 };
 
 // By consumer: a pod's UID on the host, whether or not the API lists it; a service's cgroup; or a

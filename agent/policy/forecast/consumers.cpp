@@ -77,9 +77,9 @@ std::vector<Consumer> with_volumes_in_pods(std::vector<Consumer> rows,
 
 Consumers list_consumers(Signal signal, const History& history, const std::vector<Pod>& pods,
                          const Forecast& forecast, Amount threshold) {
-  if (!history.looked_at) return {};
+  if (!history.measured_at) return {};
   Consumers consumers{.peaks_cover =
-                          std::min(*history.looked_at - history.began_at, kLongestShown)};
+                          std::min(*history.measured_at - history.began_at, kLongestShown)};
   const Resource resource = resource_of(signal);
   const std::vector<Suspect> suspects =
       line_up(history, rank_pods(pods, {}, resource, {}), resource);

@@ -31,7 +31,7 @@ struct Consumers {
   Duration peaks_cover{};
 };
 
-// As of the history's latest look.
+// As of the history's latest measurement.
 Consumers list_consumers(Signal signal, const History& history, const std::vector<Pod>& pods,
                          const Forecast& forecast, Amount threshold);
 

@@ -44,7 +44,7 @@ std::vector<Leak> growing_owners(Signal signal, const History& history,
                                  const std::vector<Pod>& pods, Headroom headroom) {
   std::map<std::string, Growth> by_owner;
   for (const auto& [name, track] : history.tracks) {
-    if (track.seen_at != history.looked_at) continue;
+    if (track.seen_at != history.measured_at) continue;
     const auto trend = Highs(track, signal, headroom.threshold).trend(noise_at(headroom.threshold));
     if (!trend) continue;
     const std::string& consumer = name;

@@ -52,9 +52,9 @@ NodeCondition lowered(const NodeCondition& present, WallTime now) {
 
 // Beside a kubelet our reason proves little: the policy copies it, and a kubelet that agrees keeps
 // it. A True from before the kubelet came is known by the heartbeat that it shares with our own.
-bool may_lower(const Node& node, const MarkRights& rights, Condition condition) {
+bool may_lower(const Node& node, const NodePermissions& permissions, Condition condition) {
   if (!raised_by_barostat(node, condition)) return false;
-  if (condition == Condition::Network || !has_kubelet(node, rights)) return true;
+  if (condition == Condition::Network || !has_kubelet(node, permissions)) return true;
   const NodeCondition* standard = find_condition(node, name_of(condition));
   const NodeCondition* own = find_condition(node, own_condition_type(condition));
   return own != nullptr && own->last_heartbeat_time == standard->last_heartbeat_time &&
@@ -69,7 +69,7 @@ Duration until_heartbeat(const NodeCondition& condition, WallTime now) {
 }
 
 // What our own condition should say.
-ConditionVerdict published_verdict(const MarksSituation& situation, Condition condition) {
+ConditionVerdict published_verdict(const NodeSituation& situation, Condition condition) {
   ConditionVerdict verdict = situation.wanted.conditions[condition];
   if (verdict.status != situation.status(condition) && !verdict.disproved) {
     const NodeCondition* own = find_condition(situation.node, own_condition_type(condition));
@@ -85,7 +85,7 @@ ConditionVerdict published_verdict(const MarksSituation& situation, Condition co
 }
 
 // A message holds live figures, so by itself it is no cause for a write.
-bool own_needs_write(const MarksSituation& situation, Condition condition) {
+bool own_needs_write(const NodeSituation& situation, Condition condition) {
   const NodeCondition* own = find_condition(situation.node, own_condition_type(condition));
   const ConditionVerdict verdict = published_verdict(situation, condition);
   if (own == nullptr) return true;
@@ -98,19 +98,18 @@ bool own_needs_write(const MarksSituation& situation, Condition condition) {
          condition != Condition::Network && !is_true(situation.node, name_of(condition));
 }
 
-bool writes_standard_condition(const MarksSituation& situation, Condition condition) {
+bool writes_standard_condition(const NodeSituation& situation, Condition condition) {
   return condition == Condition::Network || situation.route() == TaintRoute::StandardNoKubelet;
 }
 
-NodeCondition raised_standard(const MarksSituation& situation, Condition condition) {
+NodeCondition raised_standard(const NodeSituation& situation, Condition condition) {
   const NodeCondition* present = find_condition(situation.node, name_of(condition));
   ConditionVerdict verdict = published_verdict(situation, condition);
   verdict.message += displaced_note(present);
   return stamped(present, name_of(condition), verdict, situation.now);
 }
 
-void plan_standard(const MarksSituation& situation, Condition condition,
-                   ConditionChanges& changes) {
+void plan_standard(const NodeSituation& situation, Condition condition, ConditionChanges& changes) {
   const Node& node = situation.node;
   const NodeCondition* present = find_condition(node, name_of(condition));
   const ConditionStatus status = situation.status(condition);
@@ -122,22 +121,22 @@ void plan_standard(const MarksSituation& situation, Condition condition,
     }
     return;
   }
-  if (written ? status == ConditionStatus::Unknown : !situation.rights) return;
+  if (written ? status == ConditionStatus::Unknown : !situation.permissions) return;
   if (situation.route() == TaintRoute::StandardHeld && status == ConditionStatus::True) return;
 
-  if (may_lower(node, situation.rights.value_or(MarkRights{}), condition)) {
+  if (may_lower(node, situation.permissions.value_or(NodePermissions{}), condition)) {
     changes.set.push_back(lowered(*present, situation.now));
   } else if (!written && has_our_reason(present) && present->status == ConditionStatus::False &&
-             !holds_taint(node.taints, {.key = standard_taint_key(condition)})) {
+             !has_taint(node.taints, {.key = standard_taint_key(condition)})) {
     changes.remove_types.push_back(present->type);  // left from the route with no kubelet
   }
 }
 
 }  // namespace
 
-ConditionChanges plan_conditions(const MarksSituation& situation) {
+ConditionChanges plan_conditions(const NodeSituation& situation) {
   ConditionChanges changes;
-  if (situation.rights && !situation.rights->conditions) return changes;
+  if (situation.permissions && !situation.permissions->conditions) return changes;
   for (const Condition condition : kConditions) plan_standard(situation, condition, changes);
   changes.shared = !changes.empty();
   const auto needs_write = [&](Condition each) { return own_needs_write(situation, each); };
@@ -160,13 +159,14 @@ ConditionChanges plan_conditions(const MarksSituation& situation) {
   return changes;
 }
 
-ConditionChanges lower_all_conditions(const Node& node, const MarkRights& rights, WallTime now) {
+ConditionChanges lower_all_conditions(const Node& node, const NodePermissions& permissions,
+                                      WallTime now) {
   ConditionChanges changes;
   for (const Condition condition : kConditions) {
     if (const std::string type = own_condition_type(condition); is_true(node, type)) {
       changes.set.push_back(lowered(*find_condition(node, type), now));
     }
-    if (may_lower(node, rights, condition)) {
+    if (may_lower(node, permissions, condition)) {
       changes.set.push_back(lowered(*find_condition(node, name_of(condition)), now));
       changes.shared = true;
     }

@@ -23,33 +23,33 @@ bool permits_taints(TaintRoute route) {
   return route != TaintRoute::Unknown && route != TaintRoute::NonePermitted;
 }
 
-bool has_kubelet(const Node& node, const MarkRights& rights) {
-  return !rights.local && !node.kubelet_version.empty();
+bool has_kubelet(const Node& node, const NodePermissions& permissions) {
+  return !permissions.local && !node.kubelet_version.empty();
 }
 
-TaintRoute choose_route(TaintKeys keys, const Node& node, const MarkRights& rights) {
-  if (keys != TaintKeys::Own && rights.conditions) {
-    if (!has_kubelet(node, rights)) return TaintRoute::StandardNoKubelet;
-    if (rights.held) return TaintRoute::StandardHeld;
+TaintRoute choose_route(TaintKeys keys, const Node& node, const NodePermissions& permissions) {
+  if (keys != TaintKeys::Own && permissions.conditions) {
+    if (!has_kubelet(node, permissions)) return TaintRoute::StandardNoKubelet;
+    if (permissions.held) return TaintRoute::StandardHeld;
   }
-  if (keys != TaintKeys::Standard && rights.own_taints) return TaintRoute::OwnKeys;
+  if (keys != TaintKeys::Standard && permissions.own_taints) return TaintRoute::OwnKeys;
   return TaintRoute::NonePermitted;
 }
 
 std::string route_remedy(TaintKeys keys, bool further_taints, const Node& node,
-                         const MarkRights& rights) {
-  if (!rights.conditions) {
+                         const NodePermissions& permissions) {
+  if (!permissions.conditions) {
     return fmt::format(
         "this credential may not write the conditions of Node {}: use the kubelet's, or grant "
         "`patch` on nodes/status",
         node.name);
   }
-  const bool permitted = permits_taints(choose_route(keys, node, rights));
+  const bool permitted = permits_taints(choose_route(keys, node, permissions));
   if (!permitted && keys == TaintKeys::Standard) {
     return "run `barostat setup` with an admin kubeconfig; if the cluster has no mutating "
            "admission policies, also set --taint-keys to auto";
   }
-  if (rights.own_taints || (permitted && !further_taints)) return "";
+  if (permissions.own_taints || (permitted && !further_taints)) return "";
   if (keys == TaintKeys::Auto && !further_taints) {
     return "run `barostat setup` with an admin kubeconfig";
   }

@@ -17,14 +17,14 @@ inline constexpr std::array kTaintRoutes{TaintRoute::Unknown, TaintRoute::Standa
                                          TaintRoute::NonePermitted};
 
 // What the cluster lets this credential do to one Node.
-struct MarkRights {
+struct NodePermissions {
   bool conditions = false;
   bool held = false;             // the mutating policy turns our conditions into the kubelet's
   bool own_taints = false;       // may write barostat/ taints
   bool standard_taints = false;  // may write node.kubernetes.io/ taints; asked only with no kubelet
   bool local = false;            // the local client: no kubelet and no control plane
 
-  bool operator==(const MarkRights&) const = default;
+  bool operator==(const NodePermissions&) const = default;
 };
 
 // unknown, standard-no-kubelet, standard-held, own-keys, none-permitted
@@ -33,10 +33,10 @@ std::string_view name_of(TaintRoute route);
 std::string_view describe(TaintRoute route);
 bool permits_taints(TaintRoute route);
 
-bool has_kubelet(const Node& node, const MarkRights& rights);
-TaintRoute choose_route(TaintKeys keys, const Node& node, const MarkRights& rights);
+bool has_kubelet(const Node& node, const NodePermissions& permissions);
+TaintRoute choose_route(TaintKeys keys, const Node& node, const NodePermissions& permissions);
 // What is missing, and the command that mends it. Empty when all is well.
 std::string route_remedy(TaintKeys keys, bool further_taints, const Node& node,
-                         const MarkRights& rights);
+                         const NodePermissions& permissions);
 
 }  // namespace barostat::policy

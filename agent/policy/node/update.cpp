@@ -11,7 +11,7 @@ namespace {
 Taint standard_taint_of(Condition condition) { return {.key = standard_taint_key(condition)}; }
 Taint own_taint_of(Condition condition) { return {.key = own_taint_key(condition)}; }
 
-Taint main_taint(const MarksSituation& situation, Condition condition) {
+Taint main_taint(const NodeSituation& situation, Condition condition) {
   const TaintRoute route = situation.route();
   const TaintKeys keys = situation.wanted.taint_keys;
   const bool own = route == TaintRoute::OwnKeys || keys == TaintKeys::Own ||
@@ -22,15 +22,15 @@ Taint main_taint(const MarksSituation& situation, Condition condition) {
 
 // A taint of ours that is not wanted stays while its condition is Unknown, and on the way to a
 // standard route until the standard taint has come.
-bool must_linger(const MarksSituation& situation, const Taint& taint) {
+bool must_linger(const NodeSituation& situation, const Taint& taint) {
   return std::any_of(kConditions.begin(), kConditions.end(), [&](Condition condition) {
     const ConditionStatus status = situation.status(condition);
     const bool is_main = same_slot(taint, own_taint_of(condition));
     if (status == ConditionStatus::Unknown) {
-      return is_main || holds_taint(situation.wanted.further_taints[condition], taint);
+      return is_main || has_taint(situation.wanted.further_taints[condition], taint);
     }
     return is_main && status == ConditionStatus::True && permits_taints(situation.route()) &&
-           !holds_taint(situation.node.taints, main_taint(situation, condition));
+           !has_taint(situation.node.taints, main_taint(situation, condition));
   });
 }
 
@@ -50,8 +50,8 @@ void put_taint(std::vector<Taint>& taints, Taint taint, WallTime now) {
   taints.push_back(std::move(taint));
 }
 
-void plan_taints(const MarksSituation& situation, MarksPlan& plan) {
-  if (!situation.rights || !situation.rights->own_taints) return;
+void plan_taints(const NodeSituation& situation, NodeUpdate& plan) {
+  if (!situation.permissions || !situation.permissions->own_taints) return;
   const Node& node = situation.node;
   const std::vector<WantedTaint> wanted = wanted_taints(situation);
   std::vector<Taint> taints = node.taints;
@@ -66,7 +66,7 @@ void plan_taints(const MarksSituation& situation, MarksPlan& plan) {
     // The controller manager strips a standard taint that comes before its condition.
     const bool may_add = is_own_taint(taint) ||
                          (situation.writes_standard_taints() && is_true(node, name_of(condition)));
-    if (!may_add || holds_taint(taints, taint)) continue;
+    if (!may_add || has_taint(taints, taint)) continue;
     put_taint(taints, taint, situation.now);
     plan.adds_taint = true;
   }
@@ -75,11 +75,11 @@ void plan_taints(const MarksSituation& situation, MarksPlan& plan) {
 
 }  // namespace
 
-TaintRoute MarksSituation::route() const {
-  return rights ? choose_route(wanted.taint_keys, node, *rights) : TaintRoute::Unknown;
+TaintRoute NodeSituation::route() const {
+  return permissions ? choose_route(wanted.taint_keys, node, *permissions) : TaintRoute::Unknown;
 }
 
-ConditionStatus MarksSituation::status(Condition condition) const {
+ConditionStatus NodeSituation::status(Condition condition) const {
   if (wanted.conditions[condition].disproved) return ConditionStatus::False;
   const ConditionStatus verdict = wanted.conditions[condition].status;
   const bool kept =
@@ -87,31 +87,31 @@ ConditionStatus MarksSituation::status(Condition condition) const {
   return kept ? ConditionStatus::True : verdict;
 }
 
-bool MarksSituation::writes_standard_taints() const {
-  return rights && rights->standard_taints && !has_kubelet(node, *rights);
+bool NodeSituation::writes_standard_taints() const {
+  return permissions && permissions->standard_taints && !has_kubelet(node, *permissions);
 }
 
-MarksPlan plan_marks(const MarksSituation& situation) {
-  MarksPlan plan{.conditions = plan_conditions(situation)};
+NodeUpdate plan_update(const NodeSituation& situation) {
+  NodeUpdate plan{.conditions = plan_conditions(situation)};
   plan_taints(situation, plan);
   return plan;
 }
 
-MarksPlan plan_clearing(const Node& node, const MarkRights& rights, WallTime now) {
-  if (rights.conditions) {
-    ConditionChanges lowering = lower_all_conditions(node, rights, now);
+NodeUpdate plan_clearing(const Node& node, const NodePermissions& permissions, WallTime now) {
+  if (permissions.conditions) {
+    ConditionChanges lowering = lower_all_conditions(node, permissions, now);
     if (!lowering.empty()) return {.conditions = std::move(lowering)};
   }
   std::vector<Taint> taints = node.taints;
-  if (rights.own_taints) std::erase_if(taints, is_own_taint);
-  if (rights.standard_taints && !has_kubelet(node, rights)) {
+  if (permissions.own_taints) std::erase_if(taints, is_own_taint);
+  if (permissions.standard_taints && !has_kubelet(node, permissions)) {
     drop_lapsed_standard_taints(node, taints);
   }
   if (taints != node.taints) return {.taints = std::move(taints)};
-  return {.conditions = rights.conditions ? remove_all_conditions(node) : ConditionChanges{}};
+  return {.conditions = permissions.conditions ? remove_all_conditions(node) : ConditionChanges{}};
 }
 
-std::vector<WantedTaint> wanted_taints(const MarksSituation& situation) {
+std::vector<WantedTaint> wanted_taints(const NodeSituation& situation) {
   std::vector<WantedTaint> wanted;
   for (const Condition condition : kConditions) {
     if (situation.status(condition) != ConditionStatus::True) continue;
@@ -128,7 +128,7 @@ std::vector<WantedTaint> wanted_taints(const MarksSituation& situation) {
 bool is_own_taint(const Taint& taint) { return taint.key.starts_with(kOwnTaintPrefix); }
 
 // The value of a standard taint means nothing to the controller manager, nor to us.
-bool holds_taint(const std::vector<Taint>& taints, const Taint& taint) {
+bool has_taint(const std::vector<Taint>& taints, const Taint& taint) {
   return std::any_of(taints.begin(), taints.end(), [&](const Taint& other) {
     return same_slot(other, taint) && (other.value == taint.value || !is_own_taint(taint));
   });

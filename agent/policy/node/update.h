@@ -8,8 +8,9 @@
 #include "agent/policy/node/route.h"
 #include "agent/policy/verdict.h"
 
-// Marks are what barostat puts on a Node: conditions and taints. A plan is the next step towards
-// the wanted marks; write a part of it, and plan again from the reply until nothing is left.
+// An update is the next step towards
+// the Node's desired conditions and taints; write a part of it, and plan again from the reply until
+// nothing is left.
 namespace barostat::policy {
 
 constexpr Duration kHeartbeatInterval = 60s;
@@ -21,7 +22,7 @@ constexpr std::string_view kOwnKeysNote = " [own taint keys]";
 // The mutating policy adds this, the kubelet's heartbeat and "]" to a message that it holds.
 constexpr std::string_view kHeldNote = " [held; the kubelet saw no pressure at ";
 
-struct WantedMarks {
+struct DesiredState {
   Mode configured_mode = Mode::Evict;
   Mode mode = Mode::Evict;  // as lowered by the Node's annotation
   TaintKeys taint_keys = TaintKeys::Auto;
@@ -29,13 +30,13 @@ struct WantedMarks {
   PerCondition<std::vector<Taint>> further_taints;
   bool local_client = false;
 
-  bool operator==(const WantedMarks&) const = default;
+  bool operator==(const DesiredState&) const = default;
 };
 
-struct MarksSituation {
+struct NodeSituation {
   const Node& node;
-  const WantedMarks& wanted;
-  std::optional<MarkRights> rights;  // empty until the cluster has been asked
+  const DesiredState& wanted;
+  std::optional<NodePermissions> permissions;  // empty until the cluster has been asked
   WallTime now;
   bool just_started = false;    // Unknown may only mean that the first sample is under way
   bool yield_network = false;   // leave NetworkUnavailable to a writer that undoes ours
@@ -57,7 +58,7 @@ struct ConditionChanges {
   [[nodiscard]] bool empty() const { return set.empty() && remove_types.empty() && !summary; }
 };
 
-struct MarksPlan {
+struct NodeUpdate {
   ConditionChanges conditions;
   std::optional<std::vector<Taint>> taints;  // the whole list; empty when it is right
   bool adds_taint = false;
@@ -65,9 +66,9 @@ struct MarksPlan {
   [[nodiscard]] bool empty() const { return conditions.empty() && !taints; }
 };
 
-MarksPlan plan_marks(const MarksSituation& situation);
+NodeUpdate plan_update(const NodeSituation& situation);
 // Towards a Node that barostat has never touched.
-MarksPlan plan_clearing(const Node& node, const MarkRights& rights, WallTime now);
+NodeUpdate plan_clearing(const Node& node, const NodePermissions& permissions, WallTime now);
 
 struct WantedTaint {
   Taint taint;
@@ -75,16 +76,16 @@ struct WantedTaint {
 };
 
 // What should be on the Node, whoever writes it and whether or not it is permitted.
-std::vector<WantedTaint> wanted_taints(const MarksSituation& situation);
+std::vector<WantedTaint> wanted_taints(const NodeSituation& situation);
 // How long until a raised condition needs its heartbeat.
 std::optional<Duration> next_heartbeat(const Node& node, WallTime now);
 
 bool is_own_taint(const Taint& taint);
-bool holds_taint(const std::vector<Taint>& taints, const Taint& taint);
+bool has_taint(const std::vector<Taint>& taints, const Taint& taint);
 bool is_true(const Node& node, std::string_view condition_type);
 // Whether the standard condition is True for a reason of ours.
 bool raised_by_barostat(const Node& node, Condition condition);
-// Whether the kubelet has raised the standard condition, by its own look.
+// Whether the kubelet has raised the standard condition, by its own reading.
 bool raised_by_kubelet(const Node& node, Condition condition);
 // The message of one of our conditions as its verdict had it.
 std::string_view verdict_message(std::string_view condition_message);

@@ -10,7 +10,7 @@
 namespace barostat::testing {
 namespace {
 
-using policy::Hold;
+using policy::Skip;
 constexpr double kDay = 86400;
 
 SimulatedPod burstable(const std::string& name, Curve use, double request = 50) {
@@ -81,7 +81,7 @@ TEST(EvictionCause, ALargePodOnAnUpswingIsGivenTimeToTurn) {
   EXPECT_EQ(node.story(), "evict leak");
 }
 
-TEST(EvictionCause, ALeakThatWasUnderWayAtTheFirstLookIsStillFound) {
+TEST(EvictionCause, ALeakThatWasUnderWayWhenFirstMeasuredIsStillFound) {
   for (const double speed : {1.0, 20.0, 100.0}) {
     for (const double left : {95.0, 45.0}) {
       if (left < 50 && speed < 20) continue;  // too near the end to wait for so slow a sign
@@ -135,7 +135,7 @@ TEST(EvictionCause, AWellPackedSteadyNodeLosesNothing) {
   SimulatedNode node(32768, 12900, crowd(30, steady(400)));
   node.run(120);
   EXPECT_EQ(node.story(), "");
-  EXPECT_TRUE(node.held_for(Hold::Steady));
+  EXPECT_TRUE(node.held_for(Skip::Steady));
 }
 
 TEST(EvictionCause, NobodyPaysAboveTheFloorForWhatNoCgroupAccountsFor) {
@@ -147,7 +147,7 @@ TEST(EvictionCause, NobodyPaysAboveTheFloorForWhatNoCgroupAccountsFor) {
     node.host_use = ramp(0, 10);
     node.run(45, [&] { return node.available() < 51; });
     EXPECT_EQ(node.story(), "");
-    ASSERT_TRUE(node.held_for(Hold::CauseOutOfReach));
+    ASSERT_TRUE(node.held_for(Skip::CauseOutOfReach));
     EXPECT_TRUE(node.inactions.back().blames_host);
     node.run(5);
     EXPECT_EQ(node.story(), "kill idle, evict idle");
@@ -161,7 +161,7 @@ TEST(EvictionCause, NobodyPaysForTheHostsFillAfterItHasStopped) {
   node.run(3600);
   EXPECT_EQ(node.story(), "");
   ASSERT_FALSE(node.inactions.empty());
-  EXPECT_EQ(node.inactions.back().hold, Hold::CauseOutOfReach);
+  EXPECT_EQ(node.inactions.back().skip, Skip::CauseOutOfReach);
 }
 
 TEST(EvictionCause, AnEarlierStepOfTheHostIsNoCoverForALeak) {
@@ -243,7 +243,7 @@ TEST(EvictionCause, AReadOnlyFilesystemCostsNoPod) {
   node.read_only = true;
   node.run(120);
   EXPECT_EQ(node.story(), "");
-  EXPECT_TRUE(node.held_for(Hold::ReadOnly));
+  EXPECT_TRUE(node.held_for(Skip::ReadOnly));
 }
 
 TEST(EvictionCause, AStaleReadingEvictsNothing) {

@@ -230,9 +230,9 @@ TEST(EvictionChoice, AKillTakesTheContainerThatGrewNotTheLargest) {
   policy::Use use;
   for (int look = 0; look < 20; ++look) {
     use.containers = {{"app", Amount(look % 2 == 0 ? 5000 : 3000)}, {"sidecar", Amount(50 * look)}};
-    use.held = use.containers["app"] + use.containers["sidecar"];
-    record_look(history, {{"pod", use}}, {Amount(9000) - use.held, Amount(9000)}, Amount(1000),
-                Instant(1h) + 10s * look);
+    use.reclaimable = use.containers["app"] + use.containers["sidecar"];
+    record_usage(history, {{"pod", use}}, {Amount(9000) - use.reclaimable, Amount(9000)},
+                 Amount(1000), Instant(1h) + 10s * look);
   }
   EXPECT_EQ(container_that_grew(history.tracks.at("pod"), use), "sidecar");
   EXPECT_EQ(container_that_grew({}, use), "app");

@@ -10,7 +10,7 @@
 namespace barostat::testing {
 namespace {
 
-using policy::Hold;
+using policy::Skip;
 
 // 8 GiB with `left` MiB free, a given threshold of 1000, and a bystander that could cure any
 // shortage.
@@ -70,7 +70,7 @@ TEST(DiskRemedy, AVolumeThatOnlyTricklesIsNotWhyTheDiskIsFull) {
   auto node = node_with_disk(1050, {volume_writer(ramp(3000, 0.2))});
   node.run(900);
   EXPECT_EQ(node.story(), "");
-  EXPECT_TRUE(node.held_for(Hold::CauseOutOfReach));
+  EXPECT_TRUE(node.held_for(Skip::CauseOutOfReach));
 }
 
 TEST(DiskRemedy, AnEarlierStepOfTheHostIsNoCoverForAWriter) {
@@ -109,10 +109,10 @@ TEST(DiskRemedy, WithNoHistoryAPodDoesNotPayForALargerVolumeNorASmallOneForAFold
   EXPECT_EQ(volume.story(), "");
   EXPECT_TRUE(last_said(volume, "2Gi in the volume /volumes/db of pod default/db"));
 
-  for (const auto& [held, story] : {std::pair{200, ""}, std::pair{300, "evict pod"}}) {
+  for (const auto& [reclaimable, story] : {std::pair{200, ""}, std::pair{300, "evict pod"}}) {
     SimulatedNode node(
-        8192, 2950 + held,
-        {{"pod", steady(held)}, {.name = "opt", .use = steady(2000), .kind = Kind::Folder}},
+        8192, 2950 + reclaimable,
+        {{"pod", steady(reclaimable)}, {.name = "opt", .use = steady(2000), .kind = Kind::Folder}},
         Signal::NodefsAvailable);
     node.give_threshold(1000);
     node.run(300);
@@ -124,12 +124,12 @@ TEST(DiskRemedy, AVolumeThatIsSetApartFromItsFolderHasNotGrown) {
   const auto mib = [](int count) { return amount_of(mebibytes(count)); };
   policy::History history;
   const auto look = [&](const policy::Usage& usage, Duration at) {
-    record_look(history, usage, {mib(900), mib(8192)}, mib(1000), Instant(1h) + at);
+    record_usage(history, usage, {mib(900), mib(8192)}, mib(1000), Instant(1h) + at);
   };
-  look({{"folder:/opt", policy::Use{.held = mib(3000)}}, {"db", policy::Use()}}, 0s);
-  look({{"folder:/opt", policy::Use{.held = mib(1000)}},
-        {"folder:/opt/db", policy::Use{.held = mib(2050), .shares = {{"db", mib(2050)}}}},
-        {"db", policy::Use{.held = mib(1)}}},
+  look({{"folder:/opt", policy::Use{.reclaimable = mib(3000)}}, {"db", policy::Use()}}, 0s);
+  look({{"folder:/opt", policy::Use{.reclaimable = mib(1000)}},
+        {"folder:/opt/db", policy::Use{.reclaimable = mib(2050), .shares = {{"db", mib(2050)}}}},
+        {"db", policy::Use{.reclaimable = mib(1)}}},
        30s);
   const std::vector<Pod> pods{{.ref = {"default", "db"}, .host_uid = "db"}};
   const auto rows = list_consumers(Signal::NodefsAvailable, history, pods, {}, mib(1000)).all;
@@ -156,15 +156,15 @@ TEST(DiskRemedy, APodDoesNotPayForWhatWasInItsVolumeOrWhatAnotherWroteThere) {
         {policy::kRemainder, policy::Use()},
         {"db", policy::Use()},
         {"dumper", policy::Use()},
-        {"folder:/shared", policy::Use{.held = mib(db_mib + dumper_mib),
+        {"folder:/shared", policy::Use{.reclaimable = mib(db_mib + dumper_mib),
                                        .shares = {{"db", mib(db_mib)}, {"dumper", mib(dumper_mib)}},
                                        .writer = writer}}};
-    record_look(history, usage, {mib(900), mib(8192)}, mib(1000), now += 5s);
+    record_usage(history, usage, {mib(900), mib(8192)}, mib(1000), now += 5s);
     const policy::Ranking ranking = policy::rank_pods(pods, usage, Resource::Disk, {});
     const auto victims = policy::choose_victims({history, usage, ranking, shortage}).victims;
     return victims.empty() ? "" : victims.front()->pod->ref.name;
   };
-  record_look(history, {}, {mib(900), mib(8192)}, mib(1000), now);
+  record_usage(history, {}, {mib(900), mib(8192)}, mib(1000), now);
   EXPECT_EQ(victim_after(2000, 0, ""), "");
   EXPECT_EQ(victim_after(2000, 1000, "dumper"), "");
   for (int db_mib = 2020; db_mib < 2200; db_mib += 20)

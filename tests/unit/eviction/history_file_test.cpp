@@ -13,7 +13,7 @@ policy::Histories busy_histories(Instant now) {
   policy::Histories histories;
   histories[Signal::PidAvailable] = {
       .began_at = now - 9us,
-      .looked_at = now,
+      .measured_at = now,
       .available = Amount(1),
       .signal_lags_since = now - 1us,
       .tracks = {{"/system.slice/odd \"name\"\n.service",

@@ -14,10 +14,11 @@ struct Tenants {
   std::vector<Pod> pods;
   Usage usage;
 
-  // A negative `held` is a pod that cannot be measured.
-  Pod& add(const std::string& name, Qos qos, std::int64_t request, std::int64_t held,
+  // A negative `reclaimable` is a pod that cannot be measured.
+  Pod& add(const std::string& name, Qos qos, std::int64_t request, std::int64_t reclaimable,
            std::int32_t priority = 0, std::int64_t by_kubelet = 0) {
-    if (held >= 0) usage[name] = Use{Amount(held), Amount(by_kubelet > 0 ? by_kubelet : held)};
+    if (reclaimable >= 0)
+      usage[name] = Use{Amount(reclaimable), Amount(by_kubelet > 0 ? by_kubelet : reclaimable)};
     return pods.emplace_back(Pod{.ref = {"default", name, name},
                                  .host_uid = name,
                                  .qos = qos,
@@ -36,8 +37,8 @@ struct Tenants {
                                                      const Shortage& shortage,
                                                      const EvictionSettings& settings) const {
     History history;
-    record_look(history, usage, {shortage.available, shortage.threshold * 10}, shortage.threshold,
-                Instant(1h));
+    record_usage(history, usage, {shortage.available, shortage.threshold * 10}, shortage.threshold,
+                 Instant(1h));
     return choose_at_a_glance({history, usage, ranking, shortage, settings.order}).victims;
   }
   [[nodiscard]] std::string victims(const Shortage& shortage,
@@ -98,10 +99,10 @@ TEST(Victims, ALeakIntoSwapIsGrowthAndAReturnFromSwapIsNone) {
   History history;
   for (int minute = 0; minute <= 30; ++minute) {
     const Amount moved(std::max(minute - 20, 0) * 800);
-    node.usage["leak"] = Use{.held = Amount(3000), .swapped = moved};
-    node.usage["waking"] = Use{.held = moved, .swapped = Amount(8000) - moved};
-    record_look(history, node.usage, {shortage.available + Amount(8000) - moved, Amount(100000)},
-                shortage.threshold, Instant(1h) + 1min * minute);
+    node.usage["leak"] = Use{.reclaimable = Amount(3000), .swapped = moved};
+    node.usage["waking"] = Use{.reclaimable = moved, .swapped = Amount(8000) - moved};
+    record_usage(history, node.usage, {shortage.available + Amount(8000) - moved, Amount(100000)},
+                 shortage.threshold, Instant(1h) + 1min * minute);
   }
   const Ranking ranking = rank_pods(node.pods, node.usage, Resource::Memory, {});
   const Choice choice =
@@ -169,12 +170,13 @@ TEST(Victims, HoldTheirPropertiesOnRandomNodes) {
     const auto victims = node.glance(ranking, shortage, settings);
 
     Amount freed;
-    for (const RankedPod* victim : victims) freed += victim->use.held;
+    for (const RankedPod* victim : victims) freed += victim->use.reclaimable;
     for (const RankedPod* victim : victims) {
       EXPECT_EQ(victim->protection, Protection::None);
       EXPECT_TRUE(settings.evict_within_request || victim->usage > victim->request);
       EXPECT_GE(freed, shortfall_of(shortage));
-      EXPECT_LT(freed - victim->use.held, shortfall_of(shortage)) << "a victim could be spared";
+      EXPECT_LT(freed - victim->use.reclaimable, shortfall_of(shortage))
+          << "a victim could be spared";
     }
     with_victims += victims.empty() ? 0 : 1;
 

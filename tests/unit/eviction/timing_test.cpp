@@ -10,7 +10,7 @@ namespace barostat::testing {
 namespace {
 
 using policy::Emergency;
-using policy::Hold;
+using policy::Skip;
 
 // 8 GiB, steady at `left` MiB, under a given threshold of 1000.
 SimulatedNode short_node(double left, const std::vector<SimulatedPod>& pods,
@@ -110,7 +110,7 @@ TEST(EvictionPacing, ALongGraceIsCutShortWhenTheFallSpeedsUp) {
   EXPECT_LT(node.deeds.back().action.grace, 100s);
 }
 
-TEST(EvictionPacing, ATerminatingPodIsReliefOnlyIfItIsDueInTime) {
+TEST(EvictionPacing, ATerminatingPodCountsOnlyIfItIsDueInTime) {
   for (const auto& [grace, story] : {std::pair{20s, ""}, std::pair{3600s, "evict going"}}) {
     auto node = short_node(700, {{.name = "going", .use = steady(500), .ignores_sigterm = true},
                                  {"other", steady(400)}});
@@ -136,11 +136,11 @@ TEST(EvictionPacing, ADipOfTheHostEvictsNobodyHoweverOften) {
   }
 }
 
-TEST(EvictionPacing, BackOffAndTheBrakeNeverTurnALeaksEvictionIntoAKill) {
+TEST(EvictionPacing, BackOffAndTheRateLimitNeverTurnALeaksEvictionIntoAKill) {
   auto node = leaking_node(
       {.name = "leak", .use = ramp(1, 8, 0), .owner = "DaemonSet/leak", .comes_back = true});
   node.run(600);
-  EXPECT_GT(node.deeds.size(), 2 * policy::kBrakeEvictions);
+  EXPECT_GT(node.deeds.size(), 2 * policy::kMostEvictionsInWindow);
   EXPECT_EQ(node.story().find("kill"), std::string::npos) << node.story();
 }
 
@@ -158,8 +158,8 @@ std::vector<double> taint_holds(double speed, bool period_given) {
 }
 
 TEST(TaintHold, EndsWithItsCauseUnlessThePeriodWasGiven) {
-  for (const double hold : taint_holds(3, false)) EXPECT_LT(hold, 5);
-  for (const double hold : taint_holds(3, true)) EXPECT_GE(hold, 60);
+  for (const double skip : taint_holds(3, false)) EXPECT_LT(skip, 5);
+  for (const double skip : taint_holds(3, true)) EXPECT_GE(skip, 60);
 }
 
 TEST(TaintHold, GrowsWhilePressureKeepsComingBack) {
@@ -180,7 +180,7 @@ TEST(EvictionPacing, AKubeletThatHangsCostsNoSecondPod) {
   node.kubelet_seconds = 3600;
   node.run(600);
   EXPECT_EQ(node.story(), "evict a");
-  EXPECT_TRUE(node.held_for(Hold::Stuck));
+  EXPECT_TRUE(node.held_for(Skip::Stuck));
 }
 
 TEST(EvictionPacing, WithNoCauseTheDiskWaitsForImageCleanUp) {
@@ -211,13 +211,13 @@ TEST(EvictionPacing, AnOwnerThatPutsItsPodBackIsBackedOff) {
   }
 }
 
-TEST(EvictionPacing, TheBrakeAllowsFiveInTenMinutes) {
+TEST(EvictionPacing, TheRateLimitAllowsFiveInTenMinutes) {
   std::vector<SimulatedPod> pods(7);
   for (std::size_t at = 0; at < pods.size(); ++at) pods[at] = {fmt::format("p{}", at), steady(50)};
   auto node = short_node(660, pods);
   node.run(590);
   EXPECT_EQ(node.deeds.size(), 5U);
-  EXPECT_TRUE(node.held_for(Hold::Brake));
+  EXPECT_TRUE(node.held_for(Skip::RateLimited));
   node.run(60);
   EXPECT_EQ(node.deeds.size(), 7U);
 }
@@ -227,7 +227,7 @@ TEST(LastResort, KillsACauseThatABudgetShields) {
   node.run(100);
   ASSERT_EQ(node.story(), "kill leak");
   EXPECT_EQ(node.deeds[0].action.shortage.emergency, Emergency::NearlyOut);
-  EXPECT_TRUE(node.held_for(Hold::Refused));
+  EXPECT_TRUE(node.held_for(Skip::Refused));
 }
 
 TEST(LastResort, KillsAFastLeakAtTheThresholdAndThenEvictsIt) {
@@ -330,10 +330,10 @@ TEST(LastResort, AWriterOfSharedMemoryIsStoppedOnce) {
 
 TEST(LastResort, IsAllThatActsWhereTaintsAreNotPermitted) {
   auto node = leaking_node({"leak", ramp(1, 20)});
-  node.powers.evict = false;
+  node.allowed.evict = false;
   node.run(35);
   EXPECT_EQ(node.story(), "kill leak");
-  EXPECT_TRUE(node.held_for(Hold::TaintsNotPermitted));
+  EXPECT_TRUE(node.held_for(Skip::TaintsNotPermitted));
 }
 
 TEST(LastResort, CanBeSwitchedOff) {

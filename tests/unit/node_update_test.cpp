@@ -13,16 +13,17 @@ namespace {
 using Status = ConditionStatus;
 using Specs = std::vector<std::string>;
 
-constexpr MarkRights kNodeRights{.conditions = true};
-constexpr MarkRights kHeldRights{.conditions = true, .held = true, .own_taints = true};
-constexpr MarkRights kOwnRights{.conditions = true, .own_taints = true};
-constexpr MarkRights kAdminRights{.conditions = true, .own_taints = true, .standard_taints = true};
+constexpr NodePermissions kNodeRights{.conditions = true};
+constexpr NodePermissions kHeldPermissions{.conditions = true, .held = true, .own_taints = true};
+constexpr NodePermissions kOwnRights{.conditions = true, .own_taints = true};
+constexpr NodePermissions kAdminRights{
+    .conditions = true, .own_taints = true, .standard_taints = true};
 
 // A Node that takes each plan as it is, with no control plane.
 struct PlannedNode {
   Node node{.name = "edge"};
-  WantedMarks wanted;
-  std::optional<MarkRights> rights = kAdminRights;
+  DesiredState wanted;
+  std::optional<NodePermissions> permissions = kAdminRights;
   WallTime now{1'700'000'000s};
 
   PlannedNode() {
@@ -38,13 +39,13 @@ struct PlannedNode {
     node.conditions.push_back(condition);
   }
 
-  [[nodiscard]] MarksSituation situation() const { return {node, wanted, rights, now}; }
+  [[nodiscard]] NodeSituation situation() const { return {node, wanted, permissions, now}; }
 
   // Returns how many writes it took.
   int settle(bool clearing = false) {
     for (int writes = 0; writes < 10; ++writes) {
-      const MarksPlan plan =
-          clearing ? plan_clearing(node, rights.value(), now) : plan_marks(situation());
+      const NodeUpdate plan =
+          clearing ? plan_clearing(node, permissions.value(), now) : plan_update(situation());
       if (plan.empty()) return writes;
       if (plan.taints && (plan.adds_taint || plan.conditions.empty())) {
         node.taints = *plan.taints;
@@ -71,17 +72,17 @@ struct PlannedNode {
   }
 };
 
-TEST(MarksRoute, IsTheFirstThatWorks) {
+TEST(TaintRoutes, IsTheFirstThatWorks) {
   using enum TaintRoute;
   struct Case {
     bool kubelet;
-    MarkRights rights;
+    NodePermissions permissions;
     std::array<TaintRoute, 3> for_auto_standard_own;
   };
   for (const Case& each : std::vector<Case>{
            {false, kNodeRights, {StandardNoKubelet, StandardNoKubelet, NonePermitted}},
            {false, {.own_taints = true}, {OwnKeys, NonePermitted, OwnKeys}},
-           {true, kHeldRights, {StandardHeld, StandardHeld, OwnKeys}},
+           {true, kHeldPermissions, {StandardHeld, StandardHeld, OwnKeys}},
            {true, kOwnRights, {OwnKeys, NonePermitted, OwnKeys}},
            {true, kNodeRights, {NonePermitted, NonePermitted, NonePermitted}},
            {true,
@@ -89,21 +90,21 @@ TEST(MarksRoute, IsTheFirstThatWorks) {
             {StandardNoKubelet, StandardNoKubelet, OwnKeys}}}) {
     const Node node{.kubelet_version = each.kubelet ? "v1.34.3" : ""};
     for (const TaintKeys keys : {TaintKeys::Auto, TaintKeys::Standard, TaintKeys::Own}) {
-      const TaintRoute route = choose_route(keys, node, each.rights);
+      const TaintRoute route = choose_route(keys, node, each.permissions);
       EXPECT_EQ(route, each.for_auto_standard_own.at(static_cast<std::size_t>(keys)));
-      EXPECT_EQ(route_remedy(keys, false, node, each.rights).empty(),
-                permits_taints(route) && each.rights.conditions);
+      EXPECT_EQ(route_remedy(keys, false, node, each.permissions).empty(),
+                permits_taints(route) && each.permissions.conditions);
     }
   }
   EXPECT_NE(route_remedy(TaintKeys::Auto, true, {}, kNodeRights).find("--taint-keys own"),
             std::string::npos);
 }
 
-TEST(MarksPlan, WritesTheStandardConditionBeforeItsTaint) {
+TEST(NodeUpdate, WritesTheStandardConditionBeforeItsTaint) {
   PlannedNode edge;
   EXPECT_EQ(edge.settle(), 1);
   edge.want(Condition::Disk, Status::True);
-  const MarksPlan first = plan_marks(edge.situation());
+  const NodeUpdate first = plan_update(edge.situation());
   EXPECT_FALSE(first.taints);
   EXPECT_TRUE(first.conditions.shared);
   EXPECT_EQ(edge.settle(), 2);
@@ -113,7 +114,7 @@ TEST(MarksPlan, WritesTheStandardConditionBeforeItsTaint) {
   EXPECT_EQ(edge.taints(), Specs{});
 }
 
-TEST(MarksPlan, SendsAHeartbeatAMinuteOnlyWhileTrue) {
+TEST(NodeUpdate, SendsAHeartbeatAMinuteOnlyWhileTrue) {
   PlannedNode edge;
   edge.settle();
   edge.now += 24h;
@@ -136,7 +137,7 @@ TEST(MarksPlan, SendsAHeartbeatAMinuteOnlyWhileTrue) {
   }
 }
 
-TEST(MarksPlan, UnknownNeitherRaisesNorClears) {
+TEST(NodeUpdate, UnknownNeitherRaisesNorClears) {
   PlannedNode edge;
   edge.wanted.taint_keys = TaintKeys::Own;
   edge.want(Condition::Memory, Status::True);
@@ -145,9 +146,9 @@ TEST(MarksPlan, UnknownNeitherRaisesNorClears) {
   const Specs before = edge.taints();
   for (const Condition condition : kConditions) edge.want(condition, Status::Unknown);
 
-  MarksSituation starting = edge.situation();
+  NodeSituation starting = edge.situation();
   starting.just_started = true;
-  EXPECT_TRUE(plan_marks(starting).empty());
+  EXPECT_TRUE(plan_update(starting).empty());
   edge.now += 1min;
   edge.settle();
   EXPECT_EQ(edge.taints(), before);
@@ -156,15 +157,16 @@ TEST(MarksPlan, UnknownNeitherRaisesNorClears) {
   EXPECT_EQ(edge.condition("BarostatDiskPressure").reason, "BarostatUnknown");
 }
 
-TEST(MarksPlan, NeverWritesAKubeletsCondition) {
-  for (const MarkRights& rights : {kNodeRights, kHeldRights, kOwnRights, kAdminRights}) {
+TEST(NodeUpdate, NeverWritesAKubeletsCondition) {
+  for (const NodePermissions& permissions :
+       {kNodeRights, kHeldPermissions, kOwnRights, kAdminRights}) {
     for (const NodeCondition& theirs : std::vector<NodeCondition>{
              {"MemoryPressure", Status::False, "KubeletHasSufficientMemory"},
              {"MemoryPressure", Status::True, "KubeletHasInsufficientMemory"},
              {"MemoryPressure", Status::True, "BarostatTrue", "the kubelet has kept our reason"}}) {
       PlannedNode edge;
       edge.node.kubelet_version = "v1.34.3";
-      edge.rights = rights;
+      edge.permissions = permissions;
       edge.set(theirs);
       for (const Status status : {Status::True, Status::False, Status::True}) {
         edge.want(Condition::Memory, status);
@@ -177,12 +179,12 @@ TEST(MarksPlan, NeverWritesAKubeletsCondition) {
   }
 }
 
-TEST(MarksPlan, KeepsItsOwnKeyUntilTheHeldTaintHasCome) {
+TEST(NodeUpdate, KeepsItsOwnKeyUntilTheHeldTaintHasCome) {
   PlannedNode edge;
   edge.node.kubelet_version = "v1.34.3";
   edge.want(Condition::Memory, Status::True);
   edge.settle();
-  edge.rights = kHeldRights;
+  edge.permissions = kHeldPermissions;
   EXPECT_EQ(edge.settle(), 0);
   EXPECT_EQ(edge.taints(), Specs{"barostat/memory-pressure:NoSchedule"});
   edge.node.taints.push_back({.key = "node.kubernetes.io/memory-pressure"});
@@ -190,10 +192,10 @@ TEST(MarksPlan, KeepsItsOwnKeyUntilTheHeldTaintHasCome) {
   EXPECT_EQ(edge.taints(), Specs{"node.kubernetes.io/memory-pressure:NoSchedule"});
 }
 
-TEST(MarksPlan, AFurtherTaintOfTwoConditionsStaysForEither) {
+TEST(NodeUpdate, AFurtherTaintOfTwoConditionsStaysForEither) {
   PlannedNode edge;
   edge.node.kubelet_version = "v1.34.3";
-  edge.rights = kHeldRights;
+  edge.permissions = kHeldPermissions;
   for (const Condition condition : {Condition::Memory, Condition::Disk}) {
     edge.wanted.further_taints[condition] = {{"barostat/go", "1", Effect::NoExecute}};
     edge.want(condition, Status::True);
@@ -210,19 +212,19 @@ TEST(MarksPlan, AFurtherTaintOfTwoConditionsStaysForEither) {
   EXPECT_EQ(edge.taints(), Specs{"barostat/go=2:NoExecute"});
 }
 
-TEST(MarksPlan, YieldsTheNetworkConditionWhenToldTo) {
+TEST(NodeUpdate, YieldsTheNetworkConditionWhenToldTo) {
   PlannedNode edge;
   edge.want(Condition::Network, Status::True);
   edge.settle();
   edge.set({"NetworkUnavailable", Status::False, "RouteCreated"});
-  MarksSituation yielding = edge.situation();
+  NodeSituation yielding = edge.situation();
   yielding.yield_network = true;
-  EXPECT_TRUE(plan_marks(yielding).conditions.empty());
+  EXPECT_TRUE(plan_update(yielding).conditions.empty());
   edge.settle();
   EXPECT_TRUE(raised_by_barostat(edge.node, Condition::Network));
 }
 
-TEST(MarksPlan, AnyHistorySettlesAndClearsToWhatWasThere) {
+TEST(NodeUpdate, AnyHistorySettlesAndClearsToWhatWasThere) {
   const std::vector<Taint> foreign{{"dedicated", "gpu", Effect::NoExecute, "2020-01-02T03:04:05Z"},
                                    {"node.kubernetes.io/pid-pressure", "", Effect::NoExecute}};
   for (unsigned seed = 0; seed < 300; ++seed) {
@@ -238,14 +240,14 @@ TEST(MarksPlan, AnyHistorySettlesAndClearsToWhatWasThere) {
       edge.now += std::chrono::seconds(random() % 40);
       edge.settle();
       for (const WantedTaint& each : wanted_taints(edge.situation())) {
-        ASSERT_TRUE(holds_taint(edge.node.taints, each.taint)) << each.taint.key;
+        ASSERT_TRUE(has_taint(edge.node.taints, each.taint)) << each.taint.key;
       }
     }
     edge.settle(true);
     ASSERT_EQ(edge.node.taints, foreign);
     ASSERT_EQ(edge.node.conditions.size(), 1U);
     ASSERT_EQ(edge.condition("NetworkUnavailable").message, "Flannel: [running]");
-    ASSERT_EQ(setup::marks_on(edge.node), Specs{});
+    ASSERT_EQ(setup::own_entries_on(edge.node), Specs{});
   }
 }
 

@@ -1,4 +1,4 @@
-// Follows one signal: whether it is short, how much time is left, and when to look at its
+// Follows one signal: whether it is short, how much time is left, and when to measure its
 // consumers.
 #pragma once
 
@@ -30,15 +30,15 @@ class FallRate {
   Point latest_;
 };
 
-class Watch {
+class SignalMonitor {
  public:
-  explicit Watch(Signal signal);
+  explicit SignalMonitor(Signal signal);
 
   // `calm_since` is when the last victim freed its memory: a stall before that is no evidence.
   void update(const Pressure& pressure, Instant calm_since, Instant now);
   // `expectant` is set while a victim or a cause is due to go. Only an emergency cuts `rest` short.
-  [[nodiscard]] bool wants_look(const History& history, bool expectant, Duration rest,
-                                Instant now) const;
+  [[nodiscard]] bool wants_usage(const History& history, bool expectant, Duration rest,
+                                 Instant now) const;
   // False if the signal is unknown or has no threshold, and so nothing was recorded.
   bool record(History& history, const Usage& usage, Instant now);
   void acted(Instant now);
@@ -64,7 +64,7 @@ class Watch {
   std::optional<Instant> under_soft_since_;
   std::optional<Shortage> shortage_;
   Instant changed_at_;
-  std::optional<Amount> lowest_looked_at_;  // in this emergency
+  std::optional<Amount> lowest_measured_at_;  // in this emergency
 };
 
 }  // namespace barostat::policy

@@ -17,7 +17,7 @@ inline const std::string kNetworkTaint = "node.kubernetes.io/network-unavailable
 inline const std::string kOwnMemoryTaint = "barostat/memory-pressure:NoSchedule";
 
 // One Node, its fake host, and the daemon on it.
-class MarksTest : public ClusterTest {
+class TaintsTest : public ClusterTest {
  protected:
   void TearDown() override;
 
@@ -50,7 +50,7 @@ class MarksTest : public ClusterTest {
   // From the audit log: barostat's accepted requests, but for dry runs, that name `path_part`.
   [[nodiscard]] int stored_writes(const std::string& path_part = "") const;
 
-  const std::string node_ = unique_name("marks");
+  const std::string node_ = unique_name("taints");
   FakeHost host_;
   std::optional<RunningDaemon> daemon_;
 

@@ -10,12 +10,12 @@
 
 namespace barostat::policy {
 
-constexpr std::size_t kBrakeEvictions = 5;
-constexpr Duration kBrakeWindow = 10min;
+constexpr std::size_t kMostEvictionsInWindow = 5;
+constexpr Duration kRateLimitWindow = 10min;
 // How long past its due time a pod still counts as leaving. The kubelet waits as long.
 constexpr Duration kOverdue = 30s;
 
-class Restraint {
+class RateLimiter {
  public:
   void sent() { awaiting_answer_ = true; }
   // `counts` is false when the pod was going already.
@@ -25,7 +25,7 @@ class Restraint {
 
   [[nodiscard]] bool may_send(const Pod& pod, Instant now) const;
   [[nodiscard]] bool backs_off(const Pod& pod, Instant now) const;
-  [[nodiscard]] bool brakes(Instant now) const;
+  [[nodiscard]] bool is_at_limit(Instant now) const;
   [[nodiscard]] bool is_going(const Pod& pod) const;
 
   // A terminating pod counts as leaving if it is due within `patience`.
@@ -40,7 +40,7 @@ class Restraint {
 
   static void back_off(BackOffs& all, const std::string& key, Duration first, Duration longest,
                        Instant now);
-  static bool holds(const BackOffs& all, const std::string& key, Instant now);
+  static bool is_in_force(const BackOffs& all, const std::string& key, Instant now);
 
   bool awaiting_answer_ = false;
   std::map<std::string, Instant> due_;  // by UID

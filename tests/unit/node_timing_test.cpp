@@ -77,16 +77,17 @@ TEST(NetworkContest, BacksOffFromAWriterThatKeepsUndoingOurs) {
   const Node ours = with(ConditionStatus::True, "BarostatCniNotReady");
   const Node theirs = with(ConditionStatus::False, "RouteCreated");
   NetworkContest contest;
-  EXPECT_FALSE(contest.look(theirs, true, kMarksStart));
+  EXPECT_FALSE(contest.update(theirs, true, kMarksStart));
   for (int round = 0; round < 12; ++round) {
-    EXPECT_FALSE(contest.look(ours, true, kMarksStart));
-    EXPECT_TRUE(contest.look(theirs, true, kMarksStart));
+    EXPECT_FALSE(contest.update(ours, true, kMarksStart));
+    EXPECT_TRUE(contest.update(theirs, true, kMarksStart));
   }
   EXPECT_GE(contest.yields_until(), kMarksStart + 7min);
   EXPECT_LE(contest.yields_until(), kMarksStart + 10min);
 
-  contest.look(ours, true, kMarksStart);
-  EXPECT_FALSE(contest.look(with(ConditionStatus::False, "RouteCreated", "b"), true, kMarksStart));
+  contest.update(ours, true, kMarksStart);
+  EXPECT_FALSE(
+      contest.update(with(ConditionStatus::False, "RouteCreated", "b"), true, kMarksStart));
   EXPECT_LE(contest.yields_until(), kMarksStart);
 }
 

@@ -1,4 +1,4 @@
-#include "agent/policy/eviction/watch.h"
+#include "agent/policy/eviction/signal_monitor.h"
 
 #include <algorithm>
 #include <array>
@@ -11,7 +11,7 @@ namespace {
 
 // Longer than the 5 s over which stalls are averaged, so that one burst does not count.
 constexpr Duration kThrashingToEvict = 6s;
-// Memory and PIDs move too fast for a reading that is still good enough to hold a taint.
+// Memory and PIDs move too fast for a reading that is still good enough for a taint.
 constexpr Duration kOldestToActOn = 1s;
 
 // MemAvailable moves in per-CPU batches, so a shorter span gives wild rates.
@@ -23,19 +23,20 @@ constexpr std::size_t kRateSpans = 3;
 constexpr Duration kTooLateToEvict = 1s;
 constexpr Duration kTooLateToWait = 100ms;
 
-// How old the last look may get while the signal stands still.
-struct LookIntervals {
+// How old the last measurement may get while the signal stands still.
+struct MeasureIntervals {
   Duration far;
   Duration near;
   Duration short_of;
   Duration after_news;
 };
-constexpr LookIntervals kCgroupLooks{30s, 10s, 1s, 100ms};
-// A look at a disk takes a walk only if its free space has moved.
-constexpr LookIntervals kDiskLooks{30s, 30s, 10s, 1s};
-// A look is also due when the signal has moved by T/16, or by an eighth of its room above 2T.
-constexpr int kLooksPerThreshold = 16;
-constexpr int kLooksPerHeadroom = 8;
+constexpr MeasureIntervals kCgroupIntervals{30s, 10s, 1s, 100ms};
+// A measurement of a disk takes a walk only if its free space has moved.
+constexpr MeasureIntervals kDiskIntervals{30s, 30s, 10s, 1s};
+// A measurement is also due when the signal has moved by T/16, or by an eighth of its room above
+// 2T.
+constexpr int kMeasurementsPerThreshold = 16;
+constexpr int kMeasurementsPerHeadroom = 8;
 
 // A crossing that has outlasted a dip goes on until the minimum reclaim is had.
 void follow_crossing(std::optional<Instant>& since,
@@ -81,10 +82,10 @@ Duration FallRate::time_for(Amount fall) const {
   return times[kRateSpans / 2];
 }
 
-Watch::Watch(Signal signal)
+SignalMonitor::SignalMonitor(Signal signal)
     : signal_(signal), quick_rate_(kQuickRateSpan), steady_rate_(kSteadyRateSpan) {}
 
-void Watch::update(const Pressure& pressure, Instant calm_since, Instant now) {
+void SignalMonitor::update(const Pressure& pressure, Instant calm_since, Instant now) {
   const SignalVerdict& verdict = pressure.signals[signal_];
   threshold_ = guard_threshold(verdict);
   const auto before = std::exchange(shortage_, std::nullopt);
@@ -122,10 +123,10 @@ void Watch::update(const Pressure& pressure, Instant calm_since, Instant now) {
                : std::nullopt;
   };
   if (shortage_ && stage(shortage_) != stage(before)) changed_at_ = now;
-  if (!shortage_) lowest_looked_at_.reset();
+  if (!shortage_) lowest_measured_at_.reset();
 }
 
-std::optional<Shortage> Watch::under_threshold(const SignalVerdict& verdict, Instant now) {
+std::optional<Shortage> SignalMonitor::under_threshold(const SignalVerdict& verdict, Instant now) {
   const Level& level = *verdict.level;
   follow_crossing(under_hard_since_, verdict.hard, level.available, now);
   follow_crossing(under_soft_since_, verdict.soft, level.available, now);
@@ -146,24 +147,25 @@ std::optional<Shortage> Watch::under_threshold(const SignalVerdict& verdict, Ins
   return shortage;
 }
 
-bool Watch::wants_look(const History& history, bool expectant, Duration rest, Instant now) const {
+bool SignalMonitor::wants_usage(const History& history, bool expectant, Duration rest,
+                                Instant now) const {
   if (!level_) return false;
-  const LookIntervals& intervals = on_disk() ? kDiskLooks : kCgroupLooks;
+  const MeasureIntervals& intervals = on_disk() ? kDiskIntervals : kCgroupIntervals;
   const Amount available = level_->available;
   const Amount headroom = available - highest_threshold_ * 2;
-  if (!history.looked_at) return true;
+  if (!history.measured_at) return true;
 
   if (shortage_ && shortage_->emergency != Emergency::None &&
-      (!lowest_looked_at_ || available < *lowest_looked_at_ - noise_at(threshold_))) {
+      (!lowest_measured_at_ || available < *lowest_measured_at_ - noise_at(threshold_))) {
     return true;
   }
   // The taint waits for this one.
   if (expectant && headroom >= Amount() && history.available < highest_threshold_ * 2) return true;
-  const Duration age = now - *history.looked_at;
+  const Duration age = now - *history.measured_at;
   if (age < rest) return false;
   const Amount moved = std::max(history.available - available, available - history.available);
-  if (changed_at_ > *history.looked_at ||
-      moved > std::max(threshold_ / kLooksPerThreshold, headroom / kLooksPerHeadroom)) {
+  if (changed_at_ > *history.measured_at || moved > std::max(threshold_ / kMeasurementsPerThreshold,
+                                                             headroom / kMeasurementsPerHeadroom)) {
     return true;
   }
   if (!shortage_ && !expectant)
@@ -171,18 +173,19 @@ bool Watch::wants_look(const History& history, bool expectant, Duration rest, In
   return age >= std::clamp((now - changed_at_) / 2, intervals.after_news, intervals.short_of);
 }
 
-bool Watch::record(History& history, const Usage& usage, Instant now) {
+bool SignalMonitor::record(History& history, const Usage& usage, Instant now) {
   if (!level_) return false;
-  record_look(history, usage, *level_, threshold_, now);
+  record_usage(history, usage, *level_, threshold_, now);
   if (shortage_ && shortage_->emergency != Emergency::None) {
-    lowest_looked_at_ = std::min(lowest_looked_at_.value_or(level_->available), level_->available);
+    lowest_measured_at_ =
+        std::min(lowest_measured_at_.value_or(level_->available), level_->available);
   }
   return true;
 }
 
-void Watch::acted(Instant now) {
+void SignalMonitor::acted(Instant now) {
   changed_at_ = now;
-  lowest_looked_at_.reset();
+  lowest_measured_at_.reset();
 }
 
 }  // namespace barostat::policy

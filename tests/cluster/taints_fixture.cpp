@@ -1,4 +1,4 @@
-#include "tests/cluster/marks_fixture.h"
+#include "tests/cluster/taints_fixture.h"
 
 #include <fmt/core.h>
 
@@ -11,7 +11,7 @@
 
 namespace barostat::testing {
 
-void MarksTest::TearDown() {
+void TaintsTest::TearDown() {
   daemon_.reset();
   if (setup_has_run_) {
     EXPECT_EQ(run_setup({"--remove"}).status, 0);
@@ -19,26 +19,26 @@ void MarksTest::TearDown() {
   ClusterTest::TearDown();
 }
 
-void MarksTest::add_bare_node() const { cluster().add_node(node_); }
+void TaintsTest::add_bare_node() const { cluster().add_node(node_); }
 
 // With two addresses of one type, as a dual-stack node has.
-void MarksTest::add_kubelet_node() const {
+void TaintsTest::add_kubelet_node() const {
   cluster().add_node(node_, "v1.34.3");
   cluster().must("PATCH", node_path() + "/status", R"(status: {addresses: [{$patch: replace},
       {type: InternalIP, address: 192.0.2.1}, {type: InternalIP, address: "2001:db8::1"}]})");
   kubelet_reports();
 }
 
-void MarksTest::start_as_node(const Arguments& flags) {
+void TaintsTest::start_as_node(const Arguments& flags) {
   daemon_.emplace(host_, Arguments{"--kubeconfig", cluster().node_kubeconfig(node_)} + flags);
 }
 
-void MarksTest::start_as_admin(const Arguments& flags) {
+void TaintsTest::start_as_admin(const Arguments& flags) {
   const std::string kubeconfig = cluster().user_kubeconfig("barostat-" + node_, "system:masters");
   daemon_.emplace(host_, Arguments{"--kubeconfig", kubeconfig, "--node-name", node_} + flags);
 }
 
-Outcome MarksTest::run_setup(const Arguments& flags) {
+Outcome TaintsTest::run_setup(const Arguments& flags) {
   setup_has_run_ = true;
   Outcome outcome =
       run_barostat(Arguments{"setup", "--kubeconfig", cluster().admin_kubeconfig()} + flags);
@@ -46,7 +46,7 @@ Outcome MarksTest::run_setup(const Arguments& flags) {
   return outcome;
 }
 
-void MarksTest::install_rights_alone() {
+void TaintsTest::install_rights_alone() {
   const Json list =
       parse_json(run_setup({"--taint-keys", "own", "--print", "-o", "json"}).out, "setup")
           .or_throw();
@@ -58,13 +58,13 @@ void MarksTest::install_rights_alone() {
   ASSERT_EQ(created.status, 0) << created.err;
 }
 
-void MarksTest::delete_hold_binding() const {
+void TaintsTest::delete_hold_binding() const {
   cluster().must("DELETE",
                  "/apis/admissionregistration.k8s.io/v1beta1/mutatingadmissionpolicybindings/"
                  "barostat-hold-conditions");
 }
 
-void MarksTest::kubelet_reports(bool memory_pressure, Duration ahead) const {
+void TaintsTest::kubelet_reports(bool memory_pressure, Duration ahead) const {
   const std::string now = format_timestamp(wall_now() + ahead);
   Json conditions = Json::array({Json::object({{"type", "Ready"}, {"lastHeartbeatTime", now}})});
   for (const std::string type : {"MemoryPressure", "DiskPressure", "PIDPressure"}) {
@@ -83,23 +83,23 @@ void MarksTest::kubelet_reports(bool memory_pressure, Duration ahead) const {
   cluster().must("PATCH", node_path() + "/status", to_json_text(patch));
 }
 
-void MarksTest::set_condition(const std::string& type, const std::string& status,
-                              const std::string& reason) const {
+void TaintsTest::set_condition(const std::string& type, const std::string& status,
+                               const std::string& reason) const {
   cluster().must("PATCH", node_path() + "/status",
                  fmt::format(R"(status: {{conditions: [{{type: {}, status: "{}", reason: {},
                                                         message: "theirs: [kept]"}}]}})",
                              type, status, reason));
 }
 
-void MarksTest::patch_node(const std::string& patch) const {
+void TaintsTest::patch_node(const std::string& patch) const {
   cluster().must("PATCH", node_path(), patch);
 }
 
-std::string MarksTest::field_of(const std::string& type, const std::string& field) const {
+std::string TaintsTest::field_of(const std::string& type, const std::string& field) const {
   return cluster().condition(node_, type)[field].text();
 }
 
-::testing::AssertionResult MarksTest::taints_become(Arguments expected) const {
+::testing::AssertionResult TaintsTest::taints_become(Arguments expected) const {
   std::sort(expected.begin(), expected.end());
   if (eventually([&] { return cluster().taints(node_) == expected; })) {
     return ::testing::AssertionSuccess();
@@ -107,21 +107,21 @@ std::string MarksTest::field_of(const std::string& type, const std::string& fiel
   return ::testing::AssertionFailure() << to_json_text(cluster().get(node_path()));
 }
 
-bool MarksTest::taints_stay(const Arguments& expected) const {
+bool TaintsTest::taints_stay(const Arguments& expected) const {
   return taints_become(expected) &&
          holds_for([&] { return cluster().taints(node_).size() == expected.size(); }, 500ms);
 }
 
-bool MarksTest::status_becomes(const std::string& type, const std::string& status) const {
+bool TaintsTest::status_becomes(const std::string& type, const std::string& status) const {
   return eventually([&] { return field_of(type, "status") == status; });
 }
 
-bool MarksTest::route_becomes(const std::string& route) const {
+bool TaintsTest::route_becomes(const std::string& route) const {
   const std::string series = fmt::format("barostat_taint_route{{route=\"{}\"}}", route);
   return eventually([&] { return daemon_.value().metric(series) == 1; });
 }
 
-bool MarksTest::event_comes(const std::string& reason, const std::string& text) const {
+bool TaintsTest::event_comes(const std::string& reason, const std::string& text) const {
   const std::string path = fmt::format(
       "/api/v1/namespaces/default/events?fieldSelector=involvedObject.name={},reason={}", node_,
       reason);
@@ -129,7 +129,7 @@ bool MarksTest::event_comes(const std::string& reason, const std::string& text) 
       [&] { return cluster().request("GET", path).body.find(text) != std::string::npos; });
 }
 
-bool MarksTest::summary_comes() const {
+bool TaintsTest::summary_comes() const {
   return eventually([&] {
     const Json node = cluster().get(node_path());
     return node["metadata"]["annotations"]["barostat/summary"].text().find("running") !=
@@ -137,7 +137,7 @@ bool MarksTest::summary_comes() const {
   });
 }
 
-int MarksTest::stored_writes(const std::string& path_part) const {
+int TaintsTest::stored_writes(const std::string& path_part) const {
   const std::string audit = read_file(cluster().path("audit.jsonl"), gibibytes(1)).or_throw();
   int writes = 0;
   for (const std::string_view line : split(audit, '\n')) {

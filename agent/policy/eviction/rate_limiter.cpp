@@ -1,4 +1,4 @@
-#include "agent/policy/eviction/restraint.h"
+#include "agent/policy/eviction/rate_limiter.h"
 
 #include <algorithm>
 
@@ -16,61 +16,61 @@ constexpr Duration kLongestEvictionRetry = 8s;
 
 }  // namespace
 
-void Restraint::back_off(BackOffs& all, const std::string& key, Duration first, Duration longest,
-                         Instant now) {
+void RateLimiter::back_off(BackOffs& all, const std::string& key, Duration first, Duration longest,
+                           Instant now) {
   std::erase_if(all, [&](const auto& entry) { return now - entry.second.until > kBackOffMemory; });
   BackOff& one = all[key];
   one.length = std::clamp(2 * one.length, first, longest);
   one.until = now + one.length;
 }
 
-bool Restraint::holds(const BackOffs& all, const std::string& key, Instant now) {
+bool RateLimiter::is_in_force(const BackOffs& all, const std::string& key, Instant now) {
   const auto found = all.find(key);
   return found != all.end() && now < found->second.until;
 }
 
-void Restraint::accepted(const Pod& pod, std::chrono::seconds grace, bool counts, Instant now) {
+void RateLimiter::accepted(const Pod& pod, std::chrono::seconds grace, bool counts, Instant now) {
   awaiting_answer_ = false;
   std::erase_if(due_, [&](const auto& entry) { return now - entry.second > kBackOffMemory; });
   due_[pod.ref.uid] = now + grace;
   if (!counts) return;
   evictions_.push_back(now);
-  if (evictions_.size() > kBrakeEvictions) evictions_.erase(evictions_.begin());
+  if (evictions_.size() > kMostEvictionsInWindow) evictions_.erase(evictions_.begin());
   back_off(owners_, workload_of(pod), kFirstBackOff, kLongestBackOff, now);
 }
 
-void Restraint::refused(const Pod& pod, Instant now) {
+void RateLimiter::refused(const Pod& pod, Instant now) {
   awaiting_answer_ = false;
   back_off(refusals_, pod.ref.uid, kRefusalLifetime, kRefusalLifetime, now);
 }
 
-void Restraint::failed(const Pod& pod, Instant now) {
+void RateLimiter::failed(const Pod& pod, Instant now) {
   awaiting_answer_ = false;
   back_off(failures_, pod.ref.uid, kFirstEvictionRetry, kLongestEvictionRetry, now);
 }
 
-bool Restraint::may_send(const Pod& pod, Instant now) const {
-  return !awaiting_answer_ && !holds(failures_, pod.ref.uid, now) &&
-         !holds(refusals_, pod.ref.uid, now);
+bool RateLimiter::may_send(const Pod& pod, Instant now) const {
+  return !awaiting_answer_ && !is_in_force(failures_, pod.ref.uid, now) &&
+         !is_in_force(refusals_, pod.ref.uid, now);
 }
 
-bool Restraint::backs_off(const Pod& pod, Instant now) const {
-  return holds(owners_, workload_of(pod), now);
+bool RateLimiter::backs_off(const Pod& pod, Instant now) const {
+  return is_in_force(owners_, workload_of(pod), now);
 }
 
-bool Restraint::brakes(Instant now) const {
-  return evictions_.size() == kBrakeEvictions && now - evictions_.front() < kBrakeWindow;
+bool RateLimiter::is_at_limit(Instant now) const {
+  return evictions_.size() == kMostEvictionsInWindow && now - evictions_.front() < kRateLimitWindow;
 }
 
-bool Restraint::is_going(const Pod& pod) const {
+bool RateLimiter::is_going(const Pod& pod) const {
   return pod.terminating || due_.contains(pod.ref.uid);
 }
 
-Departures Restraint::departures(const std::vector<Pod>& pods, Duration patience, Instant now) {
+Departures RateLimiter::departures(const std::vector<Pod>& pods, Duration patience, Instant now) {
   Departures departures;
   std::map<std::string, Instant> still_due;
   for (const Pod& pod : pods) {
-    if (holds(refusals_, pod.ref.uid, now)) departures.refused.insert(pod.ref.uid);
+    if (is_in_force(refusals_, pod.ref.uid, now)) departures.refused.insert(pod.ref.uid);
     if (!is_going(pod)) continue;
     // Counted from the first sight: the deletion's timestamp is on another machine's clock.
     Instant due = now + pod.grace;

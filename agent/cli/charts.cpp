@@ -8,6 +8,7 @@
 
 #include "agent/base/table.h"
 #include "agent/base/text.h"
+#include "agent/model/summary.h"
 
 namespace barostat::cli {
 namespace {
@@ -71,7 +72,7 @@ std::string chart_axis(const Json& incident, const ChartScale& scale) {
   std::string axis(kChartColumns, '-');
   axis[scale.column_of(0)] = '|';
   for (const Json& action : incident["actions"].items()) {
-    const bool made = action["outcome"] == Json("evicted") || action["outcome"] == Json("killed");
+    const bool made = was_carried_out(action["outcome"].text());
     const bool kill = action["method"] == Json("kill");
     char& mark = axis[scale.column_of(action["second"].number().value_or(0))];
     if (mark != 'K' && (made || mark != 'E')) mark = (kill ? "kK" : "eE")[made ? 1 : 0];

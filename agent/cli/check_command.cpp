@@ -20,7 +20,7 @@ constexpr Duration kLongestStallSampling = 10s;
 // A stall is a rate, so it takes more than one sample, but only where it could change the verdict.
 bool stall_is_in_doubt(const policy::Pressure& pressure) {
   return pressure.signals[Signal::MemoryAvailable].status == policy::SignalStatus::Ok &&
-         pressure.stall.status == policy::SignalStatus::Ok &&
+         pressure.signals[Signal::MemoryStall].status == policy::SignalStatus::Ok &&
          (!pressure.stall.share || pressure.stall.needs_cgroups);
 }
 

@@ -46,7 +46,7 @@ bool has_credential_file(const client::ClientOptions& options) {
 ExitCode clear_this_node(const Invocation& invocation, const config::Settings& settings) {
   const client::ClientOptions options = cluster::client_options(settings);
   const auto client = client::make_client(options);
-  const auto outcome = setup::clear_node(*client, !settings.local_dir.empty());
+  const auto outcome = setup::clear_node(*client);
   if (outcome) return report_cleared(invocation, {*outcome});
   const client::Failure failure = outcome.error().failure;
   const bool never_joined = failure == client::Failure::NoCredential &&
@@ -99,7 +99,7 @@ ExitCode run_clear(const Invocation& invocation) {
   config::Settings settings = invocation.load_usable_settings(refusal);
   if (!refusal.empty()) fmt::print(stderr, "warning: {}\n", printable(refusal));
   require_client_files(invocation, settings);
-  if (!settings.local_dir.empty() && !names.empty()) {
+  if (settings.client == ClientKind::Local && !names.empty()) {
     if (names.size() > 1) throw InputError("--node: the local client has one node: name only it");
     settings.node_name = names.front();
     const auto stored = client::make_client(cluster::client_options(settings))->get_node();
@@ -108,7 +108,7 @@ ExitCode run_clear(const Invocation& invocation) {
                                    in_quotes(names.front()), in_quotes(stored->name)));
     }
   }
-  if (!settings.local_dir.empty() || (!all && names.empty())) {
+  if (settings.client != ClientKind::Kubernetes || (!all && names.empty())) {
     return clear_this_node(invocation, settings);
   }
   setup::ClusterAdmin admin(admin_options(settings));

@@ -53,10 +53,10 @@ Flag resource_flag() {
 
 void require_client_files(const Invocation& invocation, const config::Settings& settings) {
   if (const auto kubeconfig = invocation.value("kubeconfig");
-      kubeconfig && settings.local_dir.empty()) {
+      kubeconfig && settings.client == ClientKind::Kubernetes) {
     client::personal_kubeconfigs(*kubeconfig);
   }
-  if (settings.local_dir.empty() || is_folder(settings.local_dir)) return;
+  if (settings.client != ClientKind::Local || is_folder(settings.local_dir)) return;
   throw InputError("--local-dir " + in_quotes(settings.local_dir) +
                    ": there is no such folder; name the one that `barostat run` was given");
 }

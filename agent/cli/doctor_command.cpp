@@ -12,8 +12,13 @@ namespace barostat::cli {
 namespace {
 
 std::string severity_name(Severity severity) {
-  constexpr std::array kNames{"ok", "info", "problem", "unreachable"};
-  return kNames.at(static_cast<std::size_t>(severity));
+  switch (severity) {
+    case Severity::Ok: return "ok";
+    case Severity::Info: return "info";
+    case Severity::Problem: return "problem";
+    case Severity::Unreachable: return "unreachable";
+  }
+  return "";
 }
 
 std::string findings_table(const Findings& findings) {

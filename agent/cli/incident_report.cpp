@@ -15,10 +15,7 @@ namespace barostat::cli {
 namespace {
 
 Resource resource_in(const Json& incident) {
-  for (const Signal signal : kSignals) {
-    if (name_of(signal) == incident["signal"].text()) return resource_of(signal);
-  }
-  return Resource::Memory;
+  return resource_of(parse_signal(incident["signal"].text()).value_or(Signal::MemoryAvailable));
 }
 
 std::string length_of_incident(const Json& incident) {
@@ -34,7 +31,7 @@ std::string actions_cell(const Json& incident) {
   if (actions.empty()) return "-";
   const auto telling = std::ranges::find_if(actions, [](const Json& action) {
     const std::string& outcome = action["outcome"].text();
-    return outcome == "evicted" || outcome == "killed" || outcome == "withheld";
+    return was_carried_out(outcome) || outcome == "withheld";
   });
   const auto first = action_brief_from(telling == actions.end() ? actions.front() : *telling);
   if (!first) return "-";

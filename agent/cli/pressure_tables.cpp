@@ -11,9 +11,8 @@ namespace {
 std::string amount_cell(const Json& entry, std::string_view field) {
   const auto amount = entry[field].integer();
   if (!amount) return "-";
-  const std::string& signal = entry["signal"].text();
-  const bool is_count = signal.ends_with(".inodesFree") || signal == name_of(Signal::PidAvailable);
-  return is_count ? std::to_string(*amount) : format_bytes(Bytes(*amount));
+  const auto signal = parse_signal(entry["signal"].text());
+  return signal ? format_amount(resource_of(*signal), Amount(*amount)) : std::to_string(*amount);
 }
 
 std::string threshold_cell(const Json& entry) {

@@ -73,7 +73,7 @@ RankReport make_rank_report(const std::vector<Pod>& pods, const policy::Usage& u
     policy::record_usage(past, usage, *verdict.level, policy::guard_threshold(verdict),
                          monotonic_now());
     const auto shortage = policy::shortage_of(signal, verdict, verdict.hard && verdict.hard->met);
-    const bool kills = eviction.emergency_kill && settings.local_dir.empty();
+    const bool kills = eviction.emergency_kill && is_real_cluster(settings.client);
     const policy::Situation situation{
         past, usage, ranking, shortage, eviction.order, eviction.kill_scope, kills};
     choice = verdict.read_only ? policy::Choice{.skip = policy::Skip::ReadOnly}

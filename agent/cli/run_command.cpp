@@ -20,7 +20,7 @@ Json text_list(const std::vector<std::string>& texts) {
 ExitCode validate_settings(const Invocation& invocation) {
   config::Settings settings = invocation.load_settings();
   daemon::check_named_kubeconfig(settings);
-  if (settings.local_dir.empty() && settings.kubeconfig_given &&
+  if (settings.client == ClientKind::Kubernetes && settings.kubeconfig_given &&
       !path_exists(settings.kubeconfig_candidates.at(0))) {
     settings.notes.push_back(fmt::format("--kubeconfig {} is not there; the daemon waits for it",
                                          in_quotes(settings.kubeconfig_candidates.at(0))));

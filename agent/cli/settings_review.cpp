@@ -68,10 +68,11 @@ SettingsReview review_settings(const config::Settings& settings) {
         fmt::format("would taint this node for {}: {}", name_of(condition), verdict.message));
   }
   PerCondition<bool> ranked;  // two signals are most often one disk, and a walk is slow
-  for (const Signal signal : kSignals) {
+  for (const Signal signal : kThresholdSignals) {
     const policy::SignalVerdict& verdict = pressure.signals[signal];
     add_impossible_thresholds(signal, verdict, review.slips);
-    if (settings.mode == Mode::Evict && policy::met_threshold(verdict) != nullptr &&
+    if (settings.mode == Mode::Evict && evicts(row_of(signal)) &&
+        policy::met_threshold(verdict) != nullptr &&
         !std::exchange(ranked[condition_of(signal)], true)) {
       review.effects.push_back(
           describe_eviction(settings, signal, verdict, trials.trials[signal].has_value()));

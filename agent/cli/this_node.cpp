@@ -26,7 +26,7 @@ policy::Usage survey_disk(const probes::HostLayout& host, Signal signal,
 }  // namespace
 
 std::optional<std::vector<Pod>> known_pods(const config::Settings& settings, bool may_ask_cluster) {
-  if (settings.local_dir.empty()) {
+  if (is_real_cluster(settings.client)) {
     if (auto copy = store::read_pod_copy(settings.runtime_dir)) return std::move(*copy);
     if (!may_ask_cluster) return std::nullopt;
   }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "agent/base/result.h"
+#include "agent/model/mode.h"
 #include "agent/model/node.h"
 #include "agent/model/owner.h"
 #include "agent/model/pod.h"
@@ -31,6 +32,7 @@ struct ApiError {
   Failure failure = Failure::Unreachable;
   std::string message;  // never holds a token or a key
   std::optional<Duration> retry_after;
+  bool by_webhook = false;  // one that denies a request, or cannot be called, may give any status
 };
 
 template <class T>
@@ -86,6 +88,7 @@ class ApiClient {
  public:
   virtual ~ApiClient() = default;
 
+  [[nodiscard]] virtual ClientKind kind() const = 0;
   // Never blocks. May change with the credential, or with retarget().
   [[nodiscard]] virtual std::string node_name() const = 0;
 

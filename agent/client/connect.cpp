@@ -6,7 +6,11 @@
 namespace barostat::client {
 
 std::unique_ptr<ApiClient> make_client(const ClientOptions& options) {
-  return options.local_dir.empty() ? make_kubernetes_client(options) : make_local_client(options);
+  switch (options.kind) {
+    case ClientKind::Kubernetes: return make_kubernetes_client(options);
+    case ClientKind::Local: return make_local_client(options);
+  }
+  return nullptr;
 }
 
 }  // namespace barostat::client

@@ -18,7 +18,8 @@ struct RequestRecord {
 };
 
 struct ClientOptions {
-  std::string local_dir;  // not empty: the local client, and no cluster
+  ClientKind kind = ClientKind::Kubernetes;
+  std::string local_dir;  // for the local client
   // The first that exists is used. With none, a pod's own token is; failing that, calls answer
   // NoCredential until one appears. One that lists files as $KUBECONFIG does is merged.
   std::vector<std::string> kubeconfig_candidates;

@@ -63,8 +63,8 @@ client::ApiResult<bool> probe_hold(client::ApiClient& client) {
 }
 
 client::ApiResult<policy::NodePermissions> ask_permissions(client::ApiClient& client,
-                                                           const Node& node, bool local_client) {
-  policy::NodePermissions permissions{.local = local_client};
+                                                           const Node& node) {
+  policy::NodePermissions permissions{.local = !is_real_cluster(client.kind())};
   const auto held = probe_hold(client);
   if (!held && !is_refusal(held.error())) return held.error();
   permissions.conditions = static_cast<bool>(held);

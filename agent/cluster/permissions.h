@@ -14,7 +14,7 @@ constexpr std::string_view kRecheckAnnotation = "barostat/recheck";
 // A refusal is an answer; any other failure is an error. policy::choose_route() and
 // policy::route_remedy() say what the answer comes to.
 client::ApiResult<policy::NodePermissions> ask_permissions(client::ApiClient& client,
-                                                           const Node& node, bool local_client);
+                                                           const Node& node);
 
 // Only whether the mutating policy is in force.
 client::ApiResult<bool> probe_hold(client::ApiClient& client);

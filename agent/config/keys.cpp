@@ -125,7 +125,7 @@ void set_cni_probe(Choices& choices, const Assignment& given) {
 }
 
 void set_client(Choices& choices, const Assignment& given) {
-  choose_word(given, {"kubernetes", "local"});
+  choices.settings.client = static_cast<ClientKind>(choose_word(given, {"kubernetes", "local"}));
   choices.client = {lower_case(given.value), given.place()};
 }
 
@@ -200,7 +200,8 @@ constexpr Key kKeyTable[] = {
      "Kill the victim locally when the API would be too slow. Default: true",
      set_eviction_switch<&policy::EvictionSettings::emergency_kill>},
     {"emergency-kill-scope", "pods|critical|host",
-     "What it may kill: ordinary pods, also critical pods, or also host services. Default: host",
+     "What it may kill: ordinary pods, also critical ones and those within their requests, or also "
+"host services. Default: host",
      set_kill_scope},
     {"protect-namespaces", "GLOB,...", "Namespaces whose pods are never evicted or killed",
      add_namespaces<&Choices::protect_namespaces>},

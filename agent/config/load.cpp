@@ -157,7 +157,7 @@ PerCondition<std::vector<Taint>> checked_further_taints(const Choices& choices) 
 }
 
 void settle_client(const Choices& choices, Settings& settings) {
-  const bool local = choices.client.value == "local";
+  const bool local = settings.client == ClientKind::Local;
   if (local && !choices.local_dir) {
     refuse_given(choices.client, "needs a folder: give --local-dir DIR");
   }

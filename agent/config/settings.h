@@ -38,7 +38,8 @@ struct Settings {
   PerCondition<std::vector<Taint>> further_taints;
   probes::HostLayout host;
 
-  std::string local_dir;  // not empty exactly when the client is `local`
+  ClientKind client = ClientKind::Kubernetes;
+  std::string local_dir;  // for the local client
   std::vector<std::string> kubeconfig_candidates;
   bool kubeconfig_given = false;
   std::string node_name;  // only when given to barostat

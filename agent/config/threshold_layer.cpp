@@ -19,11 +19,11 @@ bool is_derived_signal(std::string_view name) {
 
 Result<Signal> signal_named(std::string_view name) {
   std::vector<std::string> names;
-  for (const Signal signal : kSignals) {
+  for (const Signal signal : kThresholdSignals) {
     if (name_of(signal) == name) return signal;
     names.emplace_back(name_of(signal));
   }
-  const std::string remedy = name == "memory.stall"
+  const std::string remedy = name == name_of(Signal::MemoryStall)
                                  ? "set it with memory-stall-threshold"
                                  : suggestion(name, names, "write one of " + join(names, ", "));
   return Error{fmt::format("unknown signal {}: {}", in_quotes(name), remedy)};
@@ -50,7 +50,7 @@ Result<Done> set_named_value(NamedSignal& named, SignalMap map, std::string_view
 // An amount so small that it guards nothing; empty for any other.
 std::string slip_in(Resource resource, std::string_view text) {
   const auto quantity = parse_quantity(text);
-  const bool in_bytes = resource == Resource::Memory || resource == Resource::Disk;
+  const bool in_bytes = is_in_bytes(resource);
   if (!quantity || quantity->units >= (in_bytes ? mebibytes(1).count() : 2)) return "";
   std::string hint = "write a larger amount";
   if (in_bytes && text.ends_with('m')) {
@@ -154,12 +154,12 @@ void doubt_threshold(ThresholdLayer& layer, std::string_view signal, const std::
 }
 
 void doubt_thresholds(ThresholdLayer& layer, const std::string& why) {
-  for (const Signal signal : kSignals) doubt_threshold(layer, name_of(signal), why);
+  for (const Signal signal : kEvictionSignals) doubt_threshold(layer, name_of(signal), why);
 }
 
 std::vector<std::string> slips_in(const std::vector<ThresholdLayer>& layers) {
   std::vector<std::string> slips;
-  for (const Signal signal : kSignals) {
+  for (const Signal signal : kThresholdSignals) {
     for (const auto kind : {&NamedSignal::hard, &NamedSignal::soft}) {
       std::string slip;
       for (const ThresholdLayer& layer : layers) {
@@ -174,7 +174,7 @@ std::vector<std::string> slips_in(const std::vector<ThresholdLayer>& layers) {
 Result<Thresholds> merge_thresholds(const std::vector<ThresholdLayer>& layers,
                                     std::vector<std::string>* warnings) {
   Thresholds thresholds = default_thresholds();
-  for (const Signal signal : kSignals) {
+  for (const Signal signal : kThresholdSignals) {
     SignalThresholds& merged = thresholds[signal];
     std::optional<Duration> grace;
     std::string soft_place;

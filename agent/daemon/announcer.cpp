@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "agent/daemon/journal.h"
-#include "agent/sampling/report.h"
 
 namespace barostat::daemon {
 namespace {
@@ -18,7 +17,7 @@ std::optional<Signal> telling_signal(Condition condition, const policy::Pressure
                                      std::optional<Signal> was_low) {
   std::optional<Signal> telling;
   double least_ratio = 0;
-  for (const Signal signal : kSignals) {
+  for (const Signal signal : kThresholdSignals) {
     const auto& verdict = pressure.signals[signal];
     const auto& threshold = verdict.hard ? verdict.hard : verdict.soft;
     if (condition_of(signal) != condition || !verdict.level || !threshold) continue;
@@ -38,12 +37,12 @@ std::optional<Signal> telling_signal(Condition condition, const policy::Pressure
 }  // namespace
 
 void Announcer::on_pressure(const policy::Pressure& pressure, Instant now) {
-  for (const Signal signal : kSignals) {
-    const auto& verdict = pressure.signals[signal];
-    announce_health(name_of(signal), verdict.status, verdict.why_absent, health_[signal], now);
+  for (const SignalRow& row : kSignalTable) {
+    // The CNI's condition has no other signal, and so says it all.
+    if (row.response == Response::Report || row.rule == Rule::Readiness) continue;
+    const auto& verdict = pressure.signals[row.signal];
+    announce_health(row.name, verdict.status, verdict.why_absent, health_[row.signal], now);
   }
-  announce_health(sampling::kStallSignal, pressure.stall.status, pressure.stall.why_absent,
-                  stall_health_, now);
   for (const Condition condition : kConditions) {
     const auto& verdict = pressure.conditions[condition];
     if (verdict.status != said_[condition].status || verdict.reason != said_[condition].reason) {

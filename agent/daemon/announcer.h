@@ -30,7 +30,6 @@ class Announcer {
 
   std::function<void(client::Event)> record_event_;
   PerSignal<HealthSaid> health_;
-  HealthSaid stall_health_;
   PerCondition<policy::ConditionVerdict> said_;
   PerCondition<std::optional<Signal>> raised_by_;
   bool node_seen_ = false;

@@ -121,8 +121,7 @@ class Daemon {
                       .mode = mode(),
                       .taint_keys = settings_.taint_keys,
                       .conditions = conditions_to_write(),
-                      .further_taints = settings_.further_taints,
-                      .local_client = !settings_.local_dir.empty()});
+                      .further_taints = settings_.further_taints});
     announcer_.on_pressure(pressure_, now);
     incidents_.step(pressure_, settings_, mode(), now);
     eviction_.step(evicting, mode(), reconciler_.report().taints_permitted, now);
@@ -136,7 +135,7 @@ class Daemon {
 
     metrics_.signals().publish({pressure_, sample_->stall, sample_->kubelet_memory_available,
                                 settings_.pressure.stall_threshold_share, mode(),
-                                api_trouble_.empty(), sample_->addresses, sample_->log_signals});
+                                api_trouble_.empty(), sample_->addresses});
     service_manager_.report(status_line(), now);
   }
 

@@ -91,19 +91,17 @@ void flush_log() {
 }
 
 void TroubleLog::failed(std::string_view message, Instant now) {
-  constexpr Duration kFirstInterval = 10s;
   // A trouble that flaps stays as quiet as one that lasts.
   constexpr Duration kForgottenAfter = 5min;
   if (!announced_ && now - last_failure_ > kForgottenAfter) *this = {};
   last_failure_ = now;
-  if (now < quiet_until_) {
+  if (now < quiet_.not_before()) {
     ++unsaid_;
     return;
   }
   log(Severity::Warning,
       unsaid_ == 0 ? std::string(message) : fmt::format("{} ({} more failures)", message, unsaid_));
-  interval_ = std::clamp<Duration>(interval_ * 2, kFirstInterval, 1h);
-  quiet_until_ = now + interval_;
+  quiet_.delay(now);
   unsaid_ = 0;
   announced_ = true;
 }

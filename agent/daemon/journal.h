@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "agent/base/back_off.h"
 #include "agent/base/units.h"
 
 namespace barostat::daemon {
@@ -31,9 +32,8 @@ class TroubleLog {
   void recovered(std::string_view message);
 
  private:
-  Instant quiet_until_;
+  BackOff quiet_{10s, 1h};
   Instant last_failure_;
-  Duration interval_{};
   int unsaid_ = 0;
   bool announced_ = false;
 };

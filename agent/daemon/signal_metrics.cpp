@@ -7,7 +7,6 @@
 
 #include "agent/base/text.h"
 #include "agent/base/version.h"
-#include "agent/sampling/report.h"
 
 namespace barostat::daemon {
 namespace {
@@ -44,15 +43,13 @@ void add_signal_state(Families& families, std::string_view signal, SignalStatus 
   }
 }
 
-void add_signal_level(Families& families, std::string_view signal, Resource resource,
-                      const policy::SignalVerdict& verdict) {
-  add_signal_state(families, signal, verdict.status);
+void add_signal(Families& families, Signal signal, const policy::SignalVerdict& verdict) {
+  add_signal_state(families, name_of(signal), verdict.status);
   if (!verdict.level) return;
-  const bool in_bytes = resource == Resource::Memory || resource == Resource::Disk;
   const auto add = [&](const char* what, const char* help, SeriesLabels labels, Amount amount) {
-    labels.emplace_back("signal", signal);
-    families.add(fmt::format("signal_{}_{}", what, in_bytes ? "bytes" : name_of(resource)), help,
-                 labels, static_cast<double>(amount.count()));
+    labels.emplace_back("signal", name_of(signal));
+    families.add(fmt::format("signal_{}_{}", what, row_of(resource_of(signal)).unit), help, labels,
+                 static_cast<double>(amount.count()));
   };
   constexpr const char* kThresholdHelp = "Under this there is pressure.";
   add("available", "What is left.", {}, verdict.level->available);
@@ -112,13 +109,8 @@ std::vector<prometheus::MetricFamily> SignalMetrics::Collect() const {
   families.add("api_reachable", "1 while the Node exists and requests get through.", {},
                snapshot.api_reachable);
   for (const Signal signal : kSignals) {
-    add_signal_level(families, name_of(signal), resource_of(signal), pressure.signals[signal]);
+    if (!pressure.signals[signal].redundant) add_signal(families, signal, pressure.signals[signal]);
   }
-  for (const policy::LogSignal& log : snapshot.log_signals) {
-    add_signal_level(families, log.name, resource_of(log.like), log.verdict);
-  }
-  add_signal_state(families, sampling::kStallSignal, pressure.stall.status);
-  add_signal_state(families, sampling::kCniSignal, pressure.network);
   if (snapshot.addresses) add_address_use(families, *snapshot.addresses);
   add_memory_details(families, snapshot);
   for (const Condition condition : kConditions) {

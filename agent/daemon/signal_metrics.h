@@ -22,7 +22,6 @@ class SignalMetrics : public prometheus::Collectable {
     Mode mode = Mode::Evict;
     bool api_reachable = false;
     Reading<probes::AddressUse> addresses;
-    std::vector<policy::LogSignal> log_signals;
   };
 
   void publish(Snapshot snapshot);

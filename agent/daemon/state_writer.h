@@ -3,9 +3,9 @@
 #include <deque>
 #include <string>
 
+#include "agent/base/back_off.h"
 #include "agent/base/result.h"
 #include "agent/daemon/journal.h"
-#include "agent/daemon/retry_pace.h"
 #include "agent/daemon/worker.h"
 
 namespace barostat::daemon {
@@ -35,7 +35,7 @@ class StateWriter {
   Worker& worker_;
   std::deque<Job> waiting_;
   bool busy_ = false;
-  RetryPace pace_{1s, 1min};
+  BackOff pace_{1s, 1min, with_jitter};
   TroubleLog trouble_;
   Timer retry_;
 };

@@ -47,12 +47,10 @@ constexpr std::array kFixedStories{
 };
 
 TaintStory story_of_condition(Condition condition, bool own_key) {
-  constexpr PerCondition<const char*> kWhy{{
+  constexpr PerCondition<const char*> kWhy{
       "the node is short of memory, or is thrashing",
       "the kubelet's or the runtime's filesystem is short of space or inodes, or is read-only",
-      "the node is short of process IDs",
-      "the node's pod network does not work",
-  }};
+      "the node is short of process IDs", "the node's pod network does not work"};
   if (own_key) {
     return {"barostat, where it cannot hold the standard taint", kWhy[condition],
             "by barostat when the trouble ends, or by `barostat clear`"};

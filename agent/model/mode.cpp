@@ -1,15 +1,31 @@
 #include "agent/model/mode.h"
 
-#include "agent/base/enum_map.h"
-
 namespace barostat {
 
 std::string_view name_of(Mode mode) {
-  return EnumMap<Mode, std::string_view, 3>{{"observe", "taint", "evict"}}[mode];
+  switch (mode) {
+    case Mode::Observe: return "observe";
+    case Mode::Taint: return "taint";
+    case Mode::Evict: return "evict";
+  }
+  return "";
 }
 
 std::string_view name_of(TaintKeys keys) {
-  return EnumMap<TaintKeys, std::string_view, 3>{{"auto", "standard", "own"}}[keys];
+  switch (keys) {
+    case TaintKeys::Auto: return "auto";
+    case TaintKeys::Standard: return "standard";
+    case TaintKeys::Own: return "own";
+  }
+  return "";
+}
+
+bool is_real_cluster(ClientKind kind) {
+  switch (kind) {
+    case ClientKind::Kubernetes: return true;
+    case ClientKind::Local: return false;
+  }
+  return false;
 }
 
 std::optional<Mode> parse_mode(std::string_view text) {

@@ -9,11 +9,14 @@ namespace barostat {
 enum class Mode { Observe, Taint, Evict };
 
 enum class TaintKeys { Auto, Standard, Own };
+enum class ClientKind { Kubernetes, Local };
 
 constexpr std::string_view kModeAnnotation = "barostat/mode";
 
 std::string_view name_of(Mode mode);
 std::string_view name_of(TaintKeys keys);
+// Whether a kubelet and a control plane act on what is written, and its pods are real processes.
+bool is_real_cluster(ClientKind kind);
 std::optional<Mode> parse_mode(std::string_view text);
 
 }  // namespace barostat

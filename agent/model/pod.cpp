@@ -75,8 +75,12 @@ std::optional<WallTime> pod_addressed_at(const Json& json) {
 }  // namespace
 
 std::string_view name_of(Qos qos) {
-  constexpr std::array kNames{"BestEffort", "Burstable", "Guaranteed"};
-  return kNames.at(static_cast<std::size_t>(qos));
+  switch (qos) {
+    case Qos::BestEffort: return "BestEffort";
+    case Qos::Burstable: return "Burstable";
+    case Qos::Guaranteed: return "Guaranteed";
+  }
+  return "";
 }
 
 std::string full_name(const PodRef& pod) { return pod.namespace_name + "/" + pod.name; }

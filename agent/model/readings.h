@@ -46,11 +46,9 @@ struct NetworkReading {
 // The newest of everything that the probes measure.
 struct Readings {
   PerSignal<SignalReading> signals;
-  SignalReading log_bytes;  // of the filesystem that holds the pods' logs
-  SignalReading log_inodes;
+  // What the two rules that need no level go by.
   Reading<StallCounters> stall;  // taken with memory.available
   Reading<NetworkReading> network;
-  Instant network_taken_at;
 };
 
 }  // namespace barostat

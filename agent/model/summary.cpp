@@ -8,7 +8,7 @@ namespace barostat {
 
 std::string describe(const ActionBrief& action) {
   if (action.outcome == "withheld") return fmt::format("would {} {}", action.method, action.target);
-  if (action.outcome == "evicted" || action.outcome == "killed") {
+  if (was_carried_out(action.outcome)) {
     return fmt::format("{} {}", action.outcome, action.target);
   }
   return fmt::format("did not {} {} ({})", action.method, action.target, action.outcome);

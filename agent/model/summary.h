@@ -32,6 +32,9 @@ struct Summary {
   bool operator==(const Summary&) const = default;
 };
 
+inline bool was_carried_out(std::string_view outcome) {
+  return outcome == "evicted" || outcome == "killed";
+}
 // "would evict default/web"
 std::string describe(const ActionBrief& action);
 Json to_json(const ActionBrief& action);

@@ -22,18 +22,12 @@ std::string_view name_of(Origin origin) {
 }
 
 Thresholds default_thresholds() {
-  const auto percent = [](float number) { return Threshold{.value = {.share = number / 100}}; };
-  Threshold memory = percent(5);
-  memory.value.at_least = amount_of(mebibytes(100));
-  memory.value.at_most = amount_of(gibibytes(1));
-
   Thresholds thresholds;
-  thresholds[Signal::MemoryAvailable].hard = memory;
-  thresholds[Signal::NodefsAvailable].hard = percent(10);
-  thresholds[Signal::NodefsInodesFree].hard = percent(5);
-  thresholds[Signal::ImagefsAvailable].hard = percent(15);
-  thresholds[Signal::ImagefsInodesFree].hard = percent(5);
-  thresholds[Signal::PidAvailable].hard = percent(10);
+  for (const SignalRow& row : kSignalTable) {
+    if (row.rule != Rule::Level) continue;
+    thresholds[row.signal].hard =
+        Threshold{.value = {row.hard.percent / 100, row.hard.at_least, row.hard.at_most}};
+  }
   return thresholds;
 }
 

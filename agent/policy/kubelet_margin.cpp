@@ -25,14 +25,14 @@ ThresholdValue advised_for(const ThresholdValue& kubelet, Resource resource) {
 std::vector<ThresholdAdvice> advise_disk_thresholds(
     const PerSignal<std::optional<ThresholdValue>>& kubelet_hard, const Pressure& pressure) {
   std::vector<ThresholdAdvice> all;
-  for (const Signal signal : kSignals) {
+  for (const Signal signal : kEvictionSignals) {
     const auto& level = pressure.signals[signal].level;
     if (!kubelet_hard[signal] || !level) continue;
     ThresholdAdvice advice{.signal = signal,
                            .kubelet = resolve(*kubelet_hard[signal], level->capacity),
                            .advised = advised_for(*kubelet_hard[signal], resource_of(signal))};
     bool comes_first = true;
-    for (const Signal other : kSignals) {
+    for (const Signal other : kEvictionSignals) {
       if (other != signal && !measure_the_same(signal, other, pressure)) continue;
       if (const auto& hard = pressure.signals[other].hard)
         advice.own = std::max(advice.own, hard->value);

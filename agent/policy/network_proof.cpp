@@ -1,9 +1,6 @@
 #include "agent/policy/network_proof.h"
 
-#include <fmt/core.h>
-
-#include "agent/base/clock.h"
-#include "agent/base/text.h"
+#include "agent/policy/node/condition_message.h"
 
 namespace barostat::policy {
 
@@ -21,10 +18,7 @@ std::optional<AddressedPod> last_addressed(const std::vector<Pod>& pods,
 
 std::string why_misread(const NetworkReading& network, const std::optional<AddressedPod>& pod) {
   if (network.ready || !pod || pod->addressed_at <= network.changed_at) return "";
-  return fmt::format(
-      "the probe has misread this node: pod {} got its address at {}, after the CNI's files last "
-      "changed, though {}",
-      printable(pod->name), format_timestamp(pod->addressed_at), network.message);
+  return misread_finding(pod->name, pod->addressed_at, network.message);
 }
 
 }  // namespace barostat::policy

@@ -2,33 +2,32 @@
 
 #include <fmt/core.h>
 
+#include "agent/base/back_off.h"
 #include "agent/base/text.h"
+#include "agent/policy/node/condition_message.h"
 
 namespace barostat::policy {
 namespace {
 
-constexpr PerSignal<const char*> kLowReasons{{"BarostatMemoryLow", "BarostatNodefsLow",
-                                              "BarostatNodefsInodesLow", "BarostatImagefsLow",
-                                              "BarostatImagefsInodesLow", "BarostatPIDsLow"}};
-constexpr PerCondition<const char*> kCalmReasons{{"BarostatMemorySufficient",
-                                                  "BarostatDiskSufficient",
-                                                  "BarostatPIDsSufficient", "BarostatCNIReady"}};
+constexpr PerCondition<const char*> kCalmReasons{"BarostatMemorySufficient",
+                                                 "BarostatDiskSufficient", "BarostatPIDsSufficient",
+                                                 "BarostatCNIReady"};
 constexpr PerCondition<const char*> kCalmMessages{
-    {"no memory threshold is met", "no disk threshold is met", "no PID threshold is met",
-     "the CNI config and its plugins are in place"}};
-// Ends a message, so that a restart knows that the minimum reclaim applies.
-constexpr std::string_view kPastGrace = "; the soft grace period is over";
+    "no memory threshold is met", "no disk threshold is met", "no PID threshold is met",
+    "the CNI config and its plugins are in place"};
 constexpr const char* kNoAnswer = "the probe has not answered for 5s";
 
 // A condition goes with its cause. After a relapse it stays this long, and doubles with each.
 constexpr Duration kFirstRelapseTransition = 2s;
 constexpr Duration kRelapseWindow = 1min;
+// With this many thresholds available, the cause has surely taken the shortage with it.
+constexpr int kRoomyThresholds = 2;
 
 // What the signals of one condition say at this moment.
 struct Findings {
   std::optional<ConditionVerdict> trouble;
   bool measured = false;
-  bool roomy = true;                // every signal is at twice its thresholds
+  bool roomy = true;                // every signal is far above its thresholds
   bool trouble_unmeasured = false;  // a signal that was low has turned unknown
   std::string why_unknown;
   std::string why_misread;
@@ -105,18 +104,13 @@ ConditionVerdict describe_low(Signal signal, const SignalVerdict& verdict) {
     return {ConditionStatus::True, "BarostatFilesystemReadOnly",
             fmt::format("{} has turned read-only", filesystem)};
   }
-  const ThresholdVerdict& threshold = *met_threshold(verdict);
-  const Resource resource = resource_of(signal);
-  const Amount available = verdict.level.value().available;
-  std::string message = fmt::format("{} is {}, under the {} threshold of {}", name_of(signal),
-                                    format_amount(resource, available),
-                                    verdict.hard && verdict.hard->met ? "hard" : "soft",
-                                    format_amount(resource, threshold.value));
-  if (available >= threshold.value) {
-    message += " plus the minimum reclaim of " + format_amount(resource, verdict.minimum_reclaim);
-  }
-  if (verdict.soft && verdict.soft->firing) message += kPastGrace;
-  return {ConditionStatus::True, kLowReasons[signal], message};
+  const Crossing crossing{signal, verdict.level.value().available, met_threshold(verdict)->value,
+                          verdict.hard && verdict.hard->met, verdict.minimum_reclaim};
+  const bool past_grace = verdict.soft && verdict.soft->firing;
+  return {.status = ConditionStatus::True,
+          .reason = std::string(row_of(signal).low_reason),
+          .message = encode_message({crossing_finding(crossing), past_grace}),
+          .past_grace = past_grace};
 }
 
 // The reason that stands is kept while it is true, so that two signals do not take turns.
@@ -139,13 +133,8 @@ ConditionVerdict settle(Condition condition, ConditionState& state, const Findin
   if (findings.why_unknown.empty()) state.adopted = false;
   if (findings.trouble) {
     state.last_met = now;
-    if (!raised) {
-      const bool relapse = state.cleared_at > now - kRelapseWindow;
-      const Duration longer = std::max(2 * state.short_transition, kFirstRelapseTransition);
-      state.short_transition = relapse ? std::min(longer, transition_period) : Duration();
-    }
-    const bool grace_has_ended = findings.trouble->message.ends_with(kPastGrace) &&
-                                 !state.verdict.message.ends_with(kPastGrace);
+    if (!raised) state.relapses = state.cleared_at > now - kRelapseWindow ? state.relapses + 1 : 0;
+    const bool grace_has_ended = findings.trouble->past_grace && !state.verdict.past_grace;
     if (!raised || state.verdict.reason != findings.trouble->reason || grace_has_ended) {
       state.verdict = *findings.trouble;
     }
@@ -173,27 +162,30 @@ Duration transition_period_for(const PressureSettings& settings, Condition condi
   if (condition == Condition::Network) return 0s;
   const bool cured = state.facts.cause_has_left[condition] && findings.roomy && !findings.trouble;
   if (!cured || settings.transition_period_given) return settings.transition_period;
-  return std::min(state.conditions[condition].short_transition, settings.transition_period);
+  return back_off_after(state.conditions[condition].relapses, kFirstRelapseTransition,
+                        settings.transition_period);
 }
 
 void weigh_network(const PressureSettings& settings, const Readings& readings, Instant now,
                    PressureState& state, Pressure& pressure, Findings& findings) {
   const auto& network = readings.network;
+  const Instant taken_at = readings.signals[Signal::CniReady].taken_at;
+  SignalStatus& status = pressure.signals[Signal::CniReady].status;
   const ConditionState& condition = state.conditions[Condition::Network];
-  if (!network || now - readings.network_taken_at > kReadingLifetime) {
+  if (!network || now - taken_at > kReadingLifetime) {
     const bool unsupported = network.health() == Health::Unsupported;
-    pressure.network = unsupported ? SignalStatus::Unsupported : SignalStatus::Unknown;
+    status = unsupported ? SignalStatus::Unsupported : SignalStatus::Unknown;
     state.network_down_since.reset();
     // A folder that is being made anew is gone for a moment.
     findings.measured = !unsupported && condition.verdict.status == ConditionStatus::False &&
                         now - state.network_known_at < settings.network_grace;
     if (findings.measured) return;
-    add_absence(findings, pressure.network, "CNI readiness", network ? kNoAnswer : network.why());
+    add_absence(findings, status, "CNI readiness", network ? kNoAnswer : network.why());
     return;
   }
   // Other files in the CNI's folders change all the time, such as a token that is renewed.
-  if (network->ready || state.why_misread.empty() ||
-      !state.why_misread.ends_with(network->message)) {
+  if (network->ready || disproved_by(state.why_misread) != network->message ||
+      state.why_misread.empty()) {
     state.why_misread = why_misread(*network, state.facts.last_addressed);
   }
   findings.why_misread = state.why_misread;
@@ -201,18 +193,18 @@ void weigh_network(const PressureSettings& settings, const Readings& readings, I
     state.network_down_since.reset();
     return;
   }
-  state.network_known_at = readings.network_taken_at;
+  state.network_known_at = taken_at;
   findings.measured = true;
-  pressure.network = network->ready ? SignalStatus::Ok : SignalStatus::Low;
+  status = network->ready ? SignalStatus::Ok : SignalStatus::Low;
   if (network->ready) {
     state.network_down_since.reset();
     return;
   }
   // By the readings' own times: one bad reading that merely grows old proves nothing.
-  state.network_down_since = state.network_down_since.value_or(readings.network_taken_at);
+  state.network_down_since = state.network_down_since.value_or(taken_at);
   const Instant due = *state.network_down_since + settings.network_grace;
   const bool raised = condition.verdict.status == ConditionStatus::True;
-  const bool lasted = readings.network_taken_at >= due;
+  const bool lasted = taken_at >= due;
   pressure.wants_discovery = !raised && lasted && state.facts.discovered_at < due;
   if (raised || (lasted && !pressure.wants_discovery)) {
     findings.trouble = {ConditionStatus::True, "Barostat" + network->reason, network->message};
@@ -226,58 +218,77 @@ void weigh_stall(const PressureSettings& settings, const Readings& readings, Pre
   const auto step = judge_stall(settings.stall_threshold_share, state.stall, readings.stall,
                                 pressure.signals[Signal::MemoryAvailable]);
   state.stall = step.state;
-  pressure.stall = step.verdict;
+  pressure.signals[Signal::MemoryStall] = step.verdict;
+  pressure.stall = step.figures;
+  bool& was_low = state.signals[Signal::MemoryStall].was_low;
   if (step.verdict.status == SignalStatus::Unknown) {
-    findings.trouble_unmeasured |= state.stall_was_low;
+    findings.trouble_unmeasured |= was_low;
     return;
   }
-  state.stall_was_low = step.verdict.status == SignalStatus::Low;
-  if (!state.stall_was_low) return;
+  was_low = step.verdict.status == SignalStatus::Low;
+  if (!was_low) return;
+  const SignalRow& row = row_of(Signal::MemoryStall);
   add_trouble(
       findings,
-      {ConditionStatus::True, "BarostatMemoryThrashing",
-       fmt::format("memory.stall is {:.0f}%, over the threshold of {:.0f}%",
-                   step.verdict.share.value() * 100, settings.stall_threshold_share.value() * 100)},
-      state.conditions[Condition::Memory]);
+      {ConditionStatus::True, std::string(row.low_reason),
+       fmt::format("{} is {:.0f}%, over the threshold of {:.0f}%", row.name,
+                   step.figures.share.value() * 100, settings.stall_threshold_share.value() * 100)},
+      state.conditions[row.condition]);
+}
+
+// Until nodefs has answered, nobody can tell.
+bool is_on_a_guarded_filesystem(Signal signal, const Readings& readings) {
+  if (condition_of(signal) != Condition::Disk) return false;
+  const std::string& device = readings.signals[signal].device;
+  const std::string& nodefs = readings.signals[Signal::NodefsAvailable].device;
+  const std::string& imagefs = readings.signals[Signal::ImagefsAvailable].device;
+  return nodefs.empty() || device == nodefs || (device == imagefs && !device.empty());
+}
+
+void weigh_level(Signal signal, const PressureSettings& settings, const Readings& readings,
+                 Instant now, PressureState& state, Pressure& pressure, Findings& findings) {
+  const Condition condition = condition_of(signal);
+  const SignalThresholds& thresholds = settings.thresholds[signal];
+  SignalVerdict& verdict = pressure.signals[signal] =
+      judge_signal(thresholds, state.signals[signal], readings.signals[signal],
+                   state.facts.kubelet_agrees[condition], now);
+  if (!raises(signal, condition)) {
+    verdict.redundant = is_on_a_guarded_filesystem(signal, readings);
+    return;
+  }
+  if (verdict.status == SignalStatus::Low) {
+    add_trouble(findings, describe_low(signal, verdict), state.conditions[condition]);
+  }
+  if (verdict.level) {
+    findings.measured = true;
+    if (verdict.level->available < first_threshold_of(verdict) * kRoomyThresholds) {
+      findings.roomy = false;
+    }
+  } else if (!thresholds.hard && !thresholds.soft && thresholds.why_unknown.empty()) {
+    if (findings.why_unsupported.empty())
+      findings.why_unsupported = fmt::format("{} is switched off", name_of(signal));
+  } else {
+    findings.trouble_unmeasured |= state.signals[signal].was_low;
+    add_absence(findings, verdict.status, name_of(signal), verdict.why_absent);
+  }
 }
 
 }  // namespace
-
-SignalVerdict judge_reading(const SignalThresholds& thresholds, const SignalReading& reading,
-                            Instant now) {
-  SignalState fresh;
-  return judge_signal(thresholds, fresh, reading, false, now);
-}
 
 PressureStep judge_pressure(const PressureSettings& settings, PressureState state,
                             const Readings& readings, Instant now) {
   Pressure pressure;
   PerCondition<Findings> findings;
-  for (const Signal signal : kSignals) {
-    const SignalThresholds& thresholds = settings.thresholds[signal];
-    const SignalVerdict& verdict = pressure.signals[signal] =
-        judge_signal(thresholds, state.signals[signal], readings.signals[signal],
-                     state.facts.kubelet_agrees[condition_of(signal)], now);
-    Findings& found = findings[condition_of(signal)];
-    if (verdict.status == SignalStatus::Low) {
-      add_trouble(found, describe_low(signal, verdict), state.conditions[condition_of(signal)]);
-    }
-    if (verdict.level) {
-      found.measured = true;
-      for (const auto& threshold : {verdict.hard, verdict.soft}) {
-        if (threshold && verdict.level->available < threshold->value * 2) found.roomy = false;
-      }
-    } else if (!thresholds.hard && !thresholds.soft && thresholds.why_unknown.empty()) {
-      if (found.why_unsupported.empty())
-        found.why_unsupported = fmt::format("{} is switched off", name_of(signal));
-    } else {
-      found.trouble_unmeasured |= state.signals[signal].was_low;
-      add_absence(found, verdict.status, name_of(signal), verdict.why_absent);
+  for (const SignalRow& row : kSignalTable) {
+    Findings& found = findings[row.condition];
+    switch (row.rule) {
+      case Rule::Level:
+        weigh_level(row.signal, settings, readings, now, state, pressure, found);
+        break;
+      case Rule::Stall: weigh_stall(settings, readings, state, pressure, found); break;
+      case Rule::Readiness: weigh_network(settings, readings, now, state, pressure, found); break;
     }
   }
-  weigh_stall(settings, readings, state, pressure, findings[Condition::Memory]);
-  weigh_network(settings, readings, now, state, pressure, findings[Condition::Network]);
-
   for (const Condition condition : kConditions) {
     ConditionState& kept = state.conditions[condition];
     const Duration period = transition_period_for(settings, condition, state, findings[condition]);
@@ -298,13 +309,15 @@ PressureState adopt_raised(PressureState state, Condition condition, ConditionVe
   }
   // A reason that names its signal waits for that one alone, whose minimum reclaim still applies.
   bool names_signal = false;
-  for (const Signal signal : kSignals) {
-    if (verdict.reason != kLowReasons[signal]) continue;
+  const ConditionMessage message = decode_message(verdict.message);
+  verdict.past_grace = message.past_grace;
+  for (const Signal signal : kThresholdSignals) {
+    if (verdict.reason != row_of(signal).low_reason) continue;
     names_signal = true;
     SignalState& raising = state.signals[signal];
     raising.was_low = true;
-    raising.hard.adopted = verdict.message.find("the hard threshold") != std::string::npos;
-    raising.soft.adopted = verdict.message.ends_with(kPastGrace);
+    raising.hard.adopted = is_hard_crossing(message.finding);
+    raising.soft.adopted = message.past_grace;
     raising.hard.lasted |= lasted && raising.hard.adopted;
     raising.soft.lasted |= lasted && raising.soft.adopted;
   }

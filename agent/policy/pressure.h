@@ -34,7 +34,7 @@ struct ConditionState {
   Instant last_met;
   bool adopted = false;  // for no one signal, and they have not all been measured since
   std::optional<Instant> cleared_at;  // the last time
-  Duration short_transition{};        // in place of the transition period, once the cause has left
+  int relapses = 0;                   // in a row, each soon after it cleared
 };
 
 // What the probes cannot tell. The caller keeps it current.
@@ -49,7 +49,6 @@ struct PressureState {
   OtherFacts facts;
   PerSignal<SignalState> signals;
   StallState stall;
-  bool stall_was_low = false;
   std::optional<Instant> network_down_since;
   Instant network_known_at;
   std::string why_misread;  // stands while the CNI probe repeats the finding that was disproved
@@ -68,9 +67,5 @@ PressureStep judge_pressure(const PressureSettings& settings, PressureState stat
 // `lasted` says that it has stood for longer than a dip would keep it.
 PressureState adopt_raised(PressureState state, Condition condition, ConditionVerdict verdict,
                            Instant now, bool lasted = false);
-
-// One reading, with no past.
-SignalVerdict judge_reading(const SignalThresholds& thresholds, const SignalReading& reading,
-                            Instant now);
 
 }  // namespace barostat::policy

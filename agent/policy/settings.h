@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "agent/model/threshold.h"
@@ -22,6 +23,9 @@ struct PressureSettings {
 enum class EvictionOrder { Qos, Kubelet };
 // What the last resort may kill. Each includes the one before.
 enum class KillScope { Pods, Critical, Host };
+
+std::string_view name_of(EvictionOrder order);
+std::string_view name_of(KillScope scope);
 
 // Names, or globs as fnmatch(3) takes them.
 using NamespacePatterns = std::vector<std::string>;

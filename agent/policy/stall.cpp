@@ -89,33 +89,35 @@ StallStep judge_stall(std::optional<double> threshold_share, StallState state,
   remember_stall(state, {now, reading->full_total, reading->pages_reclaimed});
   const StallSample& start = sample_aged(state, now, kStallWindow);
   const Duration span = now - start.taken_at;
-  StallVerdict verdict{.status = SignalStatus::Ok};
+  SignalVerdict verdict{.status = SignalStatus::Ok};
+  StallFigures figures;
   if (span >= kShortestStallSpan) {
     const Duration stalled = reading->full_total - start.full_total;
-    verdict.share = std::min(1.0, seconds_of(stalled) / seconds_of(span));
+    figures.share = std::min(1.0, seconds_of(stalled) / seconds_of(span));
   }
 
   const bool reclaiming =
       reading->pages_reclaimed > sample_aged(state, now, kRecentReclaimWindow).pages_reclaimed;
-  const bool stalling = threshold_share && verdict.share && *verdict.share > *threshold_share;
+  const bool stalling = threshold_share && figures.share && *figures.share > *threshold_share;
   const bool watched = memory.hard || memory.soft;
-  verdict.needs_cgroups = stalling && reclaiming && watched && !memory_is_short(memory);
-  state.starved = verdict.needs_cgroups ? track_starved(std::move(state.starved), reading->cgroups)
+  figures.needs_cgroups = stalling && reclaiming && watched && !memory_is_short(memory);
+  state.starved = figures.needs_cgroups ? track_starved(std::move(state.starved), reading->cgroups)
                                         : StarvedCgroups{};
   const bool suspect = stalling && (memory_is_short(memory) || several_starve(state.starved));
   if (suspect && !reading->reclaim_known) {
     state.thrashing_since.reset();
+    figures = {};
     verdict = {
         .why_absent =
             "the node stalls, but /proc/vmstat does not say whether the kernel is reclaiming"};
   } else if (suspect && reclaiming) {
     state.thrashing_since = state.thrashing_since.value_or(now);
     verdict.status = SignalStatus::Low;
-    verdict.thrashing_for = now - *state.thrashing_since;
+    figures.thrashing_for = now - *state.thrashing_since;
   } else {
     state.thrashing_since.reset();
   }
-  return {state, verdict};
+  return {state, verdict, figures};
 }
 
 }  // namespace barostat::policy

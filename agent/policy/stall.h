@@ -34,7 +34,8 @@ struct StallState {
 
 struct StallStep {
   StallState state;
-  StallVerdict verdict;
+  SignalVerdict verdict;
+  StallFigures figures;
 };
 
 // Whether so little is available that the node's own stall is evidence enough.

@@ -41,7 +41,7 @@ void take_kubelets(SignalThresholds& thresholds, const SignalThresholds& proven)
 }  // namespace
 
 PressureSettings fill_unknown(PressureSettings settings, const ProvenThresholds& proven) {
-  for (const Signal signal : kSignals) {
+  for (const Signal signal : kEvictionSignals) {
     SignalThresholds& thresholds = settings.thresholds[signal];
     const std::optional<SignalThresholds>& last = proven[signal];
     if (!last) continue;
@@ -55,7 +55,7 @@ PressureSettings fill_unknown(PressureSettings settings, const ProvenThresholds&
 
 TrialState judge_trials(const PressureSettings& settings, TrialState state,
                         const Readings& readings, Instant now) {
-  for (const Signal signal : kSignals) {
+  for (const Signal signal : kEvictionSignals) {
     const SignalThresholds& wanted = settings.thresholds[signal];
     const Reading<Level>& level = readings.signals[signal].level;
     auto& proven = state.proven[signal];
@@ -82,7 +82,7 @@ bool any_on_trial(const TrialState& state) {
 }
 
 Thresholds evicting_thresholds(Thresholds thresholds, const TrialState& state) {
-  for (const Signal signal : kSignals) {
+  for (const Signal signal : kEvictionSignals) {
     if (state.trials[signal]) thresholds[signal] = state.proven[signal].value();
   }
   return thresholds;

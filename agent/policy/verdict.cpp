@@ -3,8 +3,13 @@
 namespace barostat::policy {
 
 std::string_view name_of(SignalStatus status) {
-  return EnumMap<SignalStatus, std::string_view, 4>{
-      {"ok", "low", "unknown", "unsupported"}}[status];
+  switch (status) {
+    case SignalStatus::Ok: return "ok";
+    case SignalStatus::Low: return "low";
+    case SignalStatus::Unknown: return "unknown";
+    case SignalStatus::Unsupported: return "unsupported";
+  }
+  return "";
 }
 
 const ThresholdVerdict* met_threshold(const SignalVerdict& signal) {
@@ -23,7 +28,7 @@ Amount first_threshold_of(const SignalVerdict& signal) {
 
 Signal telling_signal_of(Resource resource, const Pressure& pressure) {
   std::optional<Signal> first;
-  for (const Signal signal : kSignals) {
+  for (const Signal signal : kEvictionSignals) {
     if (resource_of(signal) != resource) continue;
     if (pressure.signals[signal].status == SignalStatus::Low) return signal;
     first = first.value_or(signal);

@@ -29,21 +29,22 @@ struct SignalVerdict {
   bool read_only = false;
   std::string device;  // a filesystem's
   std::string why_absent;
+  bool redundant = false;  // it only reports, and another signal has its filesystem: not shown
 };
 
-struct StallVerdict {
-  SignalStatus status = SignalStatus::Unknown;  // Low means thrashing
-  std::optional<double> share;                  // of the last 5 s
+// Beside the verdict on memory.stall, where Low means thrashing.
+struct StallFigures {
+  std::optional<double> share;  // of the last 5 s
   Duration thrashing_for{};
   bool needs_cgroups = false;  // the node stalls with memory to spare: only they can tell why
-  std::string why_absent;
 };
 
 struct ConditionVerdict {
   ConditionStatus status = ConditionStatus::Unknown;
-  std::string reason;      // CamelCase, and always starts with "Barostat"
-  std::string message;     // the signal, its value and its threshold; steady while the reason is
-  bool disproved = false;  // Unknown, and yet what was raised must go
+  std::string reason;       // CamelCase, and always starts with "Barostat"
+  std::string message;      // the signal, its value and its threshold; steady while the reason is
+  bool disproved = false;   // Unknown, and yet what was raised must go
+  bool past_grace = false;  // a soft threshold has been met for its whole grace period
 
   bool operator==(const ConditionVerdict&) const = default;
 };
@@ -51,8 +52,7 @@ struct ConditionVerdict {
 // What one sample comes to.
 struct Pressure {
   PerSignal<SignalVerdict> signals;
-  StallVerdict stall;
-  SignalStatus network = SignalStatus::Unknown;
+  StallFigures stall;
   bool wants_discovery = false;  // NetworkUnavailable is due, but for a fresh discovery
   PerCondition<ConditionVerdict> conditions;
   // For a condition that only its transition period keeps raised.

@@ -53,6 +53,36 @@ Json addresses_or_null(const Reading<probes::AddressUse>& use) {
                        {"source", use->lease_folder}});
 }
 
+Json entry_for(Signal signal, const config::Settings& settings, const HostSample& sample,
+               const policy::Pressure& pressure) {
+  const std::string_view name = name_of(signal);
+  const policy::SignalVerdict& verdict = pressure.signals[signal];
+  const auto& network = sample.readings.network;
+  const auto& by_kubelet = sample.kubelet_memory_available;
+  Json entry;
+  switch (row_of(signal).rule) {
+    case Rule::Level:
+      entry = level_entry(name, settings.pressure.thresholds[signal],
+                          sample.readings.signals[signal].source, verdict);
+      if (signal == Signal::MemoryAvailable)
+        entry.at("kubeletAvailable") = by_kubelet ? Json(*by_kubelet) : Json();
+      break;
+    case Rule::Stall:
+      entry =
+          signal_entry(name, verdict.status, join_path(settings.host.root, "proc/pressure/memory"),
+                       verdict.why_absent);
+      entry.at("stallPercent") = percent_or_null(pressure.stall.share);
+      entry.at("thresholdPercent") = percent_or_null(settings.pressure.stall_threshold_share);
+      break;
+    case Rule::Readiness:
+      entry = signal_entry(name, verdict.status, settings.host.cni_conf_dir.path,
+                           network ? network->message : network.why());
+      entry.at("addresses") = addresses_or_null(sample.addresses);
+      break;
+  }
+  return entry;
+}
+
 // Empty for a condition that is not raised.
 std::string what_would_clear(Condition condition, const config::Settings& settings,
                              const policy::Pressure& pressure) {
@@ -62,7 +92,7 @@ std::string what_would_clear(Condition condition, const config::Settings& settin
                        format_duration(std::chrono::ceil<std::chrono::seconds>(*wait)));
   }
   std::vector<std::string> needs;
-  for (const Signal signal : kSignals) {
+  for (const Signal signal : kThresholdSignals) {
     if (condition_of(signal) != condition) continue;
     const auto& verdict = pressure.signals[signal];
     if (verdict.status == policy::SignalStatus::Unknown) {
@@ -77,10 +107,11 @@ std::string what_would_clear(Condition condition, const config::Settings& settin
     }
   }
   if (condition == Condition::Network) return "a valid CNI config, with its plugins in place";
-  if (condition == Condition::Memory && pressure.stall.status == policy::SignalStatus::Low) {
+  if (condition == Condition::Memory &&
+      pressure.signals[Signal::MemoryStall].status == policy::SignalStatus::Low) {
     needs.emplace_back("an end to the thrashing");
   }
-  if (needs.empty()) needs.push_back(fmt::format("a reading of {}", kStallSignal));
+  if (needs.empty()) needs.push_back(fmt::format("a reading of {}", name_of(Signal::MemoryStall)));
   return fmt::format("{}, then {} without pressure", join(needs, " and "),
                      format_duration(settings.pressure.transition_period));
 }
@@ -91,30 +122,8 @@ Json pressure_report(const config::Settings& settings, const HostSample& sample,
                      const policy::Pressure& pressure) {
   Json signals = Json::array();
   for (const Signal signal : kSignals) {
-    Json entry = level_entry(name_of(signal), settings.pressure.thresholds[signal],
-                             sample.readings.signals[signal].source, pressure.signals[signal]);
-    if (signal == Signal::MemoryAvailable) {
-      const auto& figure = sample.kubelet_memory_available;
-      entry.at("kubeletAvailable") = figure ? Json(*figure) : Json();
-    }
-    signals.push_back(std::move(entry));
-  }
-
-  Json stall = signal_entry(kStallSignal, pressure.stall.status,
-                            join_path(settings.host.root, "proc/pressure/memory"),
-                            pressure.stall.why_absent);
-  stall.at("stallPercent") = percent_or_null(pressure.stall.share);
-  stall.at("thresholdPercent") = percent_or_null(settings.pressure.stall_threshold_share);
-  signals.push_back(std::move(stall));
-
-  const auto& network = sample.readings.network;
-  Json cni = signal_entry(kCniSignal, pressure.network, settings.host.cni_conf_dir.path,
-                          network ? network->message : network.why());
-  cni.at("addresses") = addresses_or_null(sample.addresses);
-  signals.push_back(std::move(cni));
-  for (const policy::LogSignal& log : sample.log_signals) {
-    signals.push_back(
-        level_entry(log.name, default_thresholds()[log.like], log.source, log.verdict));
+    if (pressure.signals[signal].redundant) continue;
+    signals.push_back(entry_for(signal, settings, sample, pressure));
   }
 
   Json conditions;

@@ -7,9 +7,6 @@
 
 namespace barostat::sampling {
 
-inline constexpr std::string_view kStallSignal = "memory.stall";
-inline constexpr std::string_view kCniSignal = "cni.ready";
-
 // {"signals": [...], "conditions": {...}}, as `check` and `status` print it.
 Json pressure_report(const config::Settings& settings, const HostSample& sample,
                      const policy::Pressure& pressure);

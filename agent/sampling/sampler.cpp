@@ -9,7 +9,6 @@
 #include "agent/base/clock.h"
 #include "probes/cni.h"
 #include "probes/cni_addresses.h"
-#include "probes/filesystem.h"
 
 namespace barostat::sampling {
 namespace {
@@ -23,39 +22,6 @@ constexpr Duration kKubeletFigurePeriod = 10s;
 constexpr Duration kCgroupStallPeriod = 1s;
 // Under this many times its largest threshold, a signal is read with more care.
 constexpr int kNearThresholdFactor = 2;
-
-struct SampledFilesystem {
-  const char* name;
-  probes::HostPath probes::HostLayout::*folder;
-  Signal bytes;
-  Signal inodes;
-  bool of_runtime = false;  // the runtime's config says where it is
-};
-
-constexpr std::array<SampledFilesystem, 2> kSampledFilesystems{{
-    {"nodefs", &probes::HostLayout::nodefs, Signal::NodefsAvailable, Signal::NodefsInodesFree},
-    {"imagefs", &probes::HostLayout::imagefs, Signal::ImagefsAvailable, Signal::ImagefsInodesFree,
-     true},
-}};
-constexpr int kProbeThreads = kSampledFilesystems.size() + 2;  // and the logs, and the CNI
-
-// Under this a filesystem is watched closely.
-Amount alert_level(const policy::SignalVerdict& signal) {
-  Amount level;
-  for (const auto& threshold : {signal.hard, signal.soft}) {
-    if (threshold) level = std::max(level, threshold->value * kNearThresholdFactor);
-  }
-  return level;
-}
-
-SignalReading reading_of(const probes::FilesystemSample& found, const Reading<Level>& level,
-                         Instant taken_at) {
-  return {level, taken_at, found.read_only, found.source, found.device};
-}
-
-SignalReading unanswered(const std::string& folder) {
-  return {.level = Reading<Level>::unknown("the filesystem has not answered"), .source = folder};
-}
 
 }  // namespace
 
@@ -78,7 +44,7 @@ struct Sampler::Shared {
       lock.lock();
       if (stopping || layout != host) continue;
       const bool alert = store(started);
-      if (std::exchange(first, false) && ++probes_answered == kProbeThreads) answered.notify_all();
+      if (std::exchange(first, false) && --unanswered == 0) answered.notify_all();
       if ((alert || was_alert) && on_news) on_news();
       was_alert = alert;
       changed.wait_for(lock, alert ? kAlertProbePeriod : kCalmProbePeriod,
@@ -86,43 +52,18 @@ struct Sampler::Shared {
     }
   }
 
-  bool store_signal(Signal signal, SignalReading reading) {
-    const bool near = reading.level && reading.level->available < alert_levels[signal];
-    signals[signal] = std::move(reading);
-    return near;
-  }
-
-  void serve_filesystem(const SampledFilesystem& watched) {
-    std::optional<probes::FilesystemProbe> probe;
-    probes::HostPath folder;
-    serve(watched.name, [&](const probes::HostLayout& layout) -> Store {
-      if (!probe || folder != layout.*watched.folder) {
-        folder = layout.*watched.folder;
-        probe.emplace(layout.root, folder);
-      }
-      const bool in_doubt =
-          watched.of_runtime && folder.guessed && !layout.runtime_unknown_why.empty();
-      const auto unknown = Reading<Level>::unknown(layout.runtime_unknown_why);
-      return [&, found = in_doubt ? probes::FilesystemSample{unknown, unknown, false, folder.path}
-                                  : probe->read()](Instant taken_at) {
-        const bool few_bytes =
-            store_signal(watched.bytes, reading_of(found, found.bytes, taken_at));
-        return store_signal(watched.inodes, reading_of(found, found.inodes, taken_at)) || few_bytes;
-      };
-    });
-  }
-
-  void serve_logs() {
-    std::optional<probes::FilesystemProbe> probe;
-    std::string folder;
-    serve("logfs", [&](const probes::HostLayout& layout) -> Store {
-      if (std::exchange(folder, layout.pod_logs_dir) != layout.pod_logs_dir || !probe) {
-        probe.emplace(layout.root, probes::HostPath{folder});
-      }
-      return [this, found = probe->read()](Instant taken_at) {
-        log_bytes = reading_of(found, found.bytes, taken_at);
-        log_inodes = reading_of(found, found.inodes, taken_at);
-        return false;
+  void serve_levels(const LevelProbe& probe) {
+    PerSignal<SignalReading> found;
+    serve(probe.thread, [&](const probes::HostLayout& layout) -> Store {
+      probe.read(layout, found);
+      return [&](Instant taken_at) {
+        bool near = false;
+        for (const Signal signal : probe.signals) {
+          SignalReading& reading = signals[signal] = found[signal];
+          reading.taken_at = taken_at;
+          near |= reading.level && reading.level->available < alert_levels[signal];
+        }
+        return near;
       };
     });
   }
@@ -152,31 +93,32 @@ struct Sampler::Shared {
   std::function<void()> on_news;
   PerSignal<Amount> alert_levels;
   PerSignal<SignalReading> signals;
-  SignalReading log_bytes;
-  SignalReading log_inodes;
   Reading<NetworkReading> network;
   Instant network_taken_at;
   Reading<probes::AddressUse> addresses;
-  int probes_answered = 0;
+  int unanswered = 0;  // threads with no first reading yet
   bool stopping = false;
 };
 
 Sampler::Sampler(const probes::HostLayout& host, std::function<void()> on_news)
-    : shared_(std::make_shared<Shared>()), memory_(host.root), pids_(host.root) {
+    : shared_(std::make_shared<Shared>()),
+      memory_(host.root),
+      level_probes_(make_level_probes(host.root)) {
   shared_->host = std::make_shared<const probes::HostLayout>(host);
   shared_->on_news = std::move(on_news);
   sample_.readings.signals[Signal::MemoryAvailable].source = memory_.source();
-  sample_.readings.signals[Signal::PidAvailable].source = pids_.source();
-  for (const auto& watched : kSampledFilesystems) {
-    for (const Signal signal : {watched.bytes, watched.inodes}) {
-      shared_->signals[signal] = unanswered((host.*watched.folder).path);
+  const std::lock_guard lock(shared_->mutex);
+  for (const LevelProbe& probe : level_probes_) {
+    for (const Signal signal : probe.signals) {
+      shared_->signals[signal] = sample_.readings.signals[signal] = {
+          .level = Reading<Level>::unknown("the filesystem has not answered"),
+          .source = probe.source(host)};
     }
+    if (probe.thread == nullptr) continue;
+    ++shared_->unanswered;
+    std::thread([shared = shared_, probe] { shared->serve_levels(probe); }).detach();
   }
-  shared_->log_bytes = shared_->log_inodes = unanswered(host.pod_logs_dir);
-  for (const auto& watched : kSampledFilesystems) {
-    std::thread([shared = shared_, &watched] { shared->serve_filesystem(watched); }).detach();
-  }
-  std::thread([shared = shared_] { shared->serve_logs(); }).detach();
+  ++shared_->unanswered;
   std::thread([shared = shared_] { shared->serve_cni(); }).detach();
 }
 
@@ -196,15 +138,15 @@ void Sampler::set_layout(const probes::HostLayout& host) {
 void Sampler::pace_by(const policy::Pressure& pressure) {
   needs_cgroup_stalls_ = pressure.stall.needs_cgroups;
   const std::lock_guard lock(shared_->mutex);
-  for (const Signal signal : kSignals) {
-    shared_->alert_levels[signal] = alert_level(pressure.signals[signal]);
+  for (const Signal signal : kThresholdSignals) {
+    shared_->alert_levels[signal] =
+        policy::first_threshold_of(pressure.signals[signal]) * kNearThresholdFactor;
   }
 }
 
 void Sampler::wait_for_first_readings(Duration limit) {
   std::unique_lock lock(shared_->mutex);
-  shared_->answered.wait_for(lock, limit,
-                             [&] { return shared_->probes_answered == kProbeThreads; });
+  shared_->answered.wait_for(lock, limit, [&] { return shared_->unanswered == 0; });
 }
 
 Reading<Level> Sampler::read_memory(const SignalThresholds& thresholds) {
@@ -236,14 +178,12 @@ const HostSample& Sampler::sample(const policy::PressureSettings& settings) {
   Readings& readings = sample_.readings;
   {
     const std::lock_guard lock(shared_->mutex);
-    for (const Signal signal : kSignals) {
-      if (condition_of(signal) == Condition::Disk)
-        readings.signals[signal] = shared_->signals[signal];
+    for (const LevelProbe& probe : level_probes_) {
+      if (probe.thread == nullptr) continue;
+      for (const Signal signal : probe.signals) readings.signals[signal] = shared_->signals[signal];
     }
-    readings.log_bytes = shared_->log_bytes;
-    readings.log_inodes = shared_->log_inodes;
     readings.network = shared_->network;
-    readings.network_taken_at = shared_->network_taken_at;
+    readings.signals[Signal::CniReady].taken_at = shared_->network_taken_at;
     sample_.addresses = shared_->addresses;
   }
   if (monotonic_now() >= kubelet_figure_due_) {
@@ -258,12 +198,14 @@ const HostSample& Sampler::sample(const policy::PressureSettings& settings) {
                        ? StallCounters{sample_.stall->full_total, sample_.stall->pages_reclaimed,
                                        sample_.stall->reclaim_known, cgroup_stalls_}
                        : Reading<StallCounters>::absent_like(sample_.stall);
-  readings.signals[Signal::PidAvailable].level = pids_.read_available();
-  readings.signals[Signal::PidAvailable].taken_at = now;
+  for (const LevelProbe& probe : level_probes_) {
+    if (probe.thread != nullptr) continue;
+    probe.read(*shared_->host, readings.signals);
+    for (const Signal signal : probe.signals) readings.signals[signal].taken_at = now;
+  }
   readings.signals[Signal::MemoryAvailable].level =
       read_memory(settings.thresholds[Signal::MemoryAvailable]);
   readings.signals[Signal::MemoryAvailable].taken_at = now;
-  sample_.log_signals = policy::judge_log_filesystem(readings, now);
   return sample_;
 }
 

@@ -4,14 +4,13 @@
 #include <memory>
 
 #include "agent/model/readings.h"
-#include "agent/policy/log_filesystem.h"
 #include "agent/policy/settings.h"
 #include "agent/policy/verdict.h"
+#include "agent/sampling/level_probes.h"
 #include "probes/cgroup_stalls.h"
 #include "probes/cni_ranges.h"
 #include "probes/host_layout.h"
 #include "probes/memory.h"
-#include "probes/pids.h"
 
 namespace barostat::sampling {
 
@@ -19,12 +18,11 @@ struct HostSample {
   Readings readings;
   Reading<probes::MemoryStall> stall;
   Reading<Bytes> kubelet_memory_available;
-  Reading<probes::AddressUse> addresses;       // only for show: no policy sees it
-  std::vector<policy::LogSignal> log_signals;  // likewise
+  Reading<probes::AddressUse> addresses;  // only for show: no policy sees it
 };
 
-// Runs the probes. Memory and PIDs are read on the spot. Each probe that touches a disk has a
-// thread of its own, so that one that hangs holds up nothing else, shutdown included.
+// Runs the probes. What lies in /proc and /sys is read on the spot. Each probe that touches a disk
+// has a thread of its own, so that one that hangs holds up nothing else, shutdown included.
 class Sampler {
  public:
   // `on_news` is called on a probe's thread when its reading should be looked at soon.
@@ -48,7 +46,7 @@ class Sampler {
 
   std::shared_ptr<Shared> shared_;
   probes::MemoryProbe memory_;
-  probes::PidProbe pids_;
+  std::vector<LevelProbe> level_probes_;
   probes::CgroupStallProbe cgroup_stall_probe_;
   bool needs_cgroup_stalls_ = false;
   std::shared_ptr<const CgroupStalls> cgroup_stalls_;

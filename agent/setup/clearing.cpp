@@ -81,17 +81,17 @@ std::vector<std::string> own_entries_on(const Node& node) {
   return entries;
 }
 
-client::ApiResult<ClearedNode> clear_node(client::ApiClient& client, bool local_client) {
+client::ApiResult<ClearedNode> clear_node(client::ApiClient& client) {
   const auto before = client.get_node();
   if (!before) return before.error();
   ClearedNode outcome{.name = before->name, .removed = own_entries_on(*before)};
   if (outcome.removed.empty()) return outcome;
 
-  const auto permissions = cluster::ask_permissions(client, *before, local_client);
+  const auto permissions = cluster::ask_permissions(client, *before);
   if (!permissions) return permissions.error();
   const auto after = write_until_clear(client, *before, *permissions);
   if (!after) return after.error();
-  if (!local_client) let_controller_catch_up(client, *after);
+  if (is_real_cluster(client.kind())) let_controller_catch_up(client, *after);
 
   // What the mutating policy still holds is the kubelet's to end, at its next status update.
   const bool kubelet_follows = permissions->conditions && policy::has_kubelet(*after, *permissions);

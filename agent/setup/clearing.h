@@ -18,6 +18,6 @@ struct ClearedNode {
 std::vector<std::string> own_entries_on(const Node& node);
 
 // Removes barostat's conditions, taints and summary from the client's Node. Blocks.
-client::ApiResult<ClearedNode> clear_node(client::ApiClient& client, bool local_client);
+client::ApiResult<ClearedNode> clear_node(client::ApiClient& client);
 
 }  // namespace barostat::setup

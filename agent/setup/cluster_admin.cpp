@@ -175,7 +175,7 @@ void ClusterAdmin::nudge(const std::string& node) {
 }
 
 ApiResult<ClearedNode> ClusterAdmin::clear(const std::string& node) {
-  return clear_node(*client_for(node), false);
+  return clear_node(*client_for(node));
 }
 
 std::unique_ptr<client::ApiClient> ClusterAdmin::client_for(const std::string& node) const {

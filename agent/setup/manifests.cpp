@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "agent/base/text.h"
+#include "agent/policy/node/condition_message.h"
 #include "agent/policy/node/update.h"
 
 namespace barostat::setup {

@@ -148,10 +148,8 @@ Result<policy::Histories> read_histories(const std::string& runtime_dir, const s
       if (*json == history_header(root)) continue;
       return Error{printable(path) + ": it is from another boot, host root or format"};
     }
-    const auto* const signal = std::find_if(kSignals.begin(), kSignals.end(), [&](Signal one) {
-      return name_of(one) == (*json)["signal"].text();
-    });
-    if (signal == kSignals.end()) continue;
+    const auto signal = parse_signal((*json)["signal"].text());
+    if (!signal) continue;
     bool malformed = false;
     FieldParser parser{*json, malformed};
     if (json->has("consumer")) {
@@ -167,7 +165,7 @@ Result<policy::Histories> read_histories(const std::string& runtime_dir, const s
 Result<Done> write_histories(const std::string& runtime_dir, const std::string& root,
                              policy::Histories histories) {
   std::string text = to_json_text(history_header(root)) + "\n";
-  for (const Signal signal : kSignals) {
+  for (const Signal signal : kEvictionSignals) {
     const auto add_line = [&](Json json) {
       json.append("signal", name_of(signal));
       text += to_json_text(json) + "\n";

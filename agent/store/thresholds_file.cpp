@@ -46,7 +46,7 @@ std::optional<Threshold> restored_threshold(const Json& json) {
 
 Result<Done> store_proven_thresholds(const std::string& folder, const policy::TrialState& state) {
   Json content = Json::object({{"boot", state.from_earlier_boot ? Json() : Json(boot_id())}});
-  for (const Signal signal : kSignals) {
+  for (const Signal signal : kEvictionSignals) {
     const auto& one = state.proven[signal];
     if (!one) continue;
     content.at(name_of(signal)) =
@@ -64,7 +64,7 @@ Result<policy::TrialState> load_proven_thresholds(const std::string& folder) {
   const auto content = config::load_state(folder, kThresholdsName);
   if (!content) return content.error();
   policy::TrialState state{.from_earlier_boot = (*content)["boot"] != Json(boot_id())};
-  for (const Signal signal : kSignals) {
+  for (const Signal signal : kEvictionSignals) {
     const Json& one = (*content)[name_of(signal)];
     if (!one.is_object()) continue;
     state.proven[signal] =

@@ -21,7 +21,8 @@ class ClientContract : public ClusterTest, public ::testing::WithParamInterface<
     if (!is_local()) ClusterTest::SetUp();
     if (IsSkipped() || HasFailure()) return;
     if (is_local()) {
-      client = client::make_client({.local_dir = folder.path(), .node_name = node});
+      client = client::make_client(
+          {.kind = ClientKind::Local, .local_dir = folder.path(), .node_name = node});
     } else {
       cluster().add_node(node);
       client = client::make_client(

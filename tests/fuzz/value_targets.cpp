@@ -59,7 +59,7 @@ void check_thresholds(std::string_view input) {
   }
   const auto merged = config::merge_thresholds({layer});
   if (!merged) return require_plain_message(merged.error());
-  for (const Signal signal : kSignals) {
+  for (const Signal signal : kThresholdSignals) {
     const SignalThresholds& thresholds = (*merged)[signal];
     const auto& hard = thresholds.hard;
     require_sound_threshold(hard);

@@ -268,7 +268,7 @@ TEST_F(SettingsTest, KnowsWhichSignalsTheKubeletGuards) {
     host.write(kKubeletYaml, yaml);
     const auto guarded = load().kubelet_guards.value();
     std::string marks;
-    for (const Signal signal : kSignals) marks += guarded[signal] ? 'y' : '-';
+    for (const Signal signal : kEvictionSignals) marks += guarded[signal] ? 'y' : '-';
     return marks;
   };
   EXPECT_EQ(guards("cgroupDriver: systemd"), "yyyyy-");

@@ -19,7 +19,8 @@ using namespace barostat::testing;
 class LocalClientTest : public ::testing::Test {
  protected:
   std::unique_ptr<ApiClient> open_folder() const {
-    return make_client({.local_dir = folder.path(), .fallback_node_name = "host"});
+    return make_client(
+        {.kind = ClientKind::Local, .local_dir = folder.path(), .fallback_node_name = "host"});
   }
   static std::string pod_manifest(const std::string& name) {
     return R"({"kind": "Pod", "metadata": {"name": ")" + name +
@@ -114,7 +115,8 @@ TEST_F(LocalClientTest, WritesNothingUntilThereIsAChange) {
   const FileStamp stamp = stamp_of(folder.path("node.yaml"));
   ASSERT_TRUE(client->patch_conditions(raise));
   EXPECT_EQ(stamp_of(folder.path("node.yaml")), stamp);
-  EXPECT_THROW(make_client({.local_dir = folder.path("node.yaml")}), InputError);
+  EXPECT_THROW(make_client({.kind = ClientKind::Local, .local_dir = folder.path("node.yaml")}),
+               InputError);
 }
 
 TEST_F(LocalClientTest, ReadsEveryShapeOfManifestAndNamesTheBadOnes) {

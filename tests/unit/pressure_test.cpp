@@ -28,7 +28,6 @@ class PressureTest : public ::testing::Test {
     for (const Signal signal : kSignals) {
       if (signal != stuck) readings.signals[signal].taken_at = now;
     }
-    readings.network_taken_at = now;
     auto step = judge_pressure(settings, state, readings, now);
     state = step.state;
     return pressure = step.pressure;
@@ -42,7 +41,7 @@ class PressureTest : public ::testing::Test {
                                      readings.stall->pages_reclaimed + reclaimed_a_second};
       after(1s);
     }
-    return pressure.stall.status == SignalStatus::Low;
+    return pressure.signals[Signal::MemoryStall].status == SignalStatus::Low;
   }
   SignalThresholds& memory_thresholds() { return settings.thresholds[Signal::MemoryAvailable]; }
   static ThresholdValue mib(std::int64_t count) {
@@ -299,8 +298,8 @@ TEST_F(PressureTest, AStallIsUnknownWhileReclaimCannotBeRead) {
     readings.stall = StallCounters{.full_total = 450ms * second, .reclaim_known = false};
     after(1s);
   }
-  EXPECT_EQ(pressure.stall.status, SignalStatus::Unknown);
-  EXPECT_NE(pressure.stall.why_absent.find("vmstat"), std::string::npos);
+  EXPECT_EQ(pressure.signals[Signal::MemoryStall].status, SignalStatus::Unknown);
+  EXPECT_NE(pressure.signals[Signal::MemoryStall].why_absent.find("vmstat"), std::string::npos);
 }
 
 TEST_F(PressureTest, ACniFolderThatIsGoneForAMomentChangesNothing) {
@@ -338,6 +337,19 @@ TEST_F(PressureTest, SamplingQuickensAsHeadroomShrinks) {
   EXPECT_EQ(std::adjacent_find(delays.begin(), delays.end(), std::less_equal<>()), delays.end());
   set_memory(110);
   EXPECT_EQ(next_sample_delay(after(1s)), 10ms) << "quickest where a taint is about to be due";
+}
+
+TEST_F(PressureTest, ASoftThresholdPastItsGraceIsTakenOverWhateverTheTaintKeys) {
+  for (const std::string note : {"", " [own taint keys]"}) {
+    const ConditionVerdict raised{ConditionStatus::True, "BarostatMemoryLow",
+                                  "memory.available is 150Mi, under the soft threshold of 200Mi; "
+                                  "the soft grace period is over" +
+                                      note};
+    const SignalState taken =
+        adopt_raised({}, Condition::Memory, raised, now).signals[Signal::MemoryAvailable];
+    EXPECT_TRUE(taken.soft.adopted) << note;
+    EXPECT_FALSE(taken.hard.adopted) << note;
+  }
 }
 
 }  // namespace

@@ -30,7 +30,8 @@ TEST(RateLimits, ADayOfFailuresIsAFewDozenLogLines) {
 
 TEST(RateLimits, AfterAnOutageOnlyTheNewestEventsAreSent) {
   const testing::TempDir folder;
-  const auto client = client::make_client({.local_dir = folder.path(), .node_name = "edge"});
+  const auto client = client::make_client(
+      {.kind = ClientKind::Local, .local_dir = folder.path(), .node_name = "edge"});
   EventLoop loop;
   Worker worker("state");
   StateWriter writer(loop, worker);

@@ -41,7 +41,7 @@ class RoomyStall : public ::testing::Test {
       const PressureStep step = judge_pressure(settings, state, readings, now);
       state = step.state;
       pressure = step.pressure;
-      thrashed |= pressure.stall.status == SignalStatus::Low;
+      thrashed |= pressure.signals[Signal::MemoryStall].status == SignalStatus::Low;
     }
     return thrashed;
   }

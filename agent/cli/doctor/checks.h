@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "agent/config/settings.h"
-#include "agent/sampling/sampler.h"
+#include "agent/policy/verdict.h"
 
 namespace barostat::cli {
 
@@ -22,8 +22,8 @@ using Findings = std::vector<Finding>;
 
 // What discovery found, whether each probe can read, and what the kernel offers.
 Findings examine_host(const config::Settings& settings);
-// The filesystem of the pods' logs, and whether barostat acts on a disk before the kubelet does.
-Findings examine_disks(const config::Settings& settings, const sampling::HostSample& sample);
+// Whether barostat acts on a disk before the kubelet does.
+Finding examine_disk_margin(const config::Settings& settings, const policy::Pressure& pressure);
 // Faults and slips in the settings, and what they would do now. `refusal` is of the config files.
 Findings examine_settings(const config::Settings& settings, const std::string& refusal);
 // Whether the daemon answers, and what it says of itself.

@@ -37,10 +37,17 @@ Finding finding_for_failure(const std::string& check, const client::ApiError& er
     case Failure::NotFound:
       return {Severity::Problem, check, error.message,
               "let the kubelet register, or set --node-name as `kubectl get nodes` shows it"};
-    default:
-      return {Severity::Unreachable, "cluster", error.message,
-              "check that the API server is up, and this node's network and clock"};
+    case Failure::Unreachable:
+    case Failure::Conflict:
+    case Failure::Gone:
+    case Failure::Throttled:
+    case Failure::DisruptionBudget:
+    case Failure::Invalid:
+    case Failure::ServerError:
+    case Failure::BadReply: break;
   }
+  return {Severity::Unreachable, "cluster", error.message,
+          "check that the API server is up, and this node's network and clock"};
 }
 
 Json access_review(const Permission& permission, const std::string& node) {
@@ -102,7 +109,7 @@ class ClusterExam {
       : settings_(settings),
         mode_(settings.mode),
         client_(client::make_client(cluster::client_options(settings))) {
-    if (settings.local_dir.empty()) {
+    if (settings.client == ClientKind::Kubernetes) {
       rest_ = client::make_rest_client(cluster::client_options(settings));
     }
   }
@@ -198,7 +205,7 @@ class ClusterExam {
   }
 
   void examine_route(const Node& node) {
-    const auto permissions = cluster::ask_permissions(*client_, node, !rest_);
+    const auto permissions = cluster::ask_permissions(*client_, node);
     if (!permissions) return fail("taints", permissions.error());
     route_ = policy::choose_route(settings_.taint_keys, node, *permissions);
     const bool further = settings_.further_taints != PerCondition<std::vector<Taint>>();
@@ -252,7 +259,7 @@ Findings examine_cluster(const config::Settings& settings) {
   try {
     return ClusterExam(settings).run();
   } catch (const InputError& error) {
-    if (settings.kubeconfig_given || !settings.local_dir.empty()) throw;
+    if (settings.kubeconfig_given || settings.client != ClientKind::Kubernetes) throw;
     return {finding_for_failure("credential", {Failure::NoCredential, error.what()})};
   }
 }

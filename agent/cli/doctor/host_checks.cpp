@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "agent/base/clock.h"
 #include "agent/base/text.h"
 #include "agent/cli/doctor/checks.h"
 #include "agent/cli/this_node.h"
@@ -38,29 +39,35 @@ void examine_discovery(const config::Settings& settings, Findings& findings) {
   }
 }
 
-std::string remedy_for_unreadable(Signal signal) {
-  switch (signal) {
-    case Signal::NodefsAvailable:
-    case Signal::NodefsInodesFree:
-      return "check that mount, or name the kubelet's folder with --nodefs-path";
-    case Signal::ImagefsAvailable:
-    case Signal::ImagefsInodesFree:
-      return "check that mount, or name the runtime's folder with --imagefs-path";
-    default:
-      return "let barostat read the host's /proc; in a container, mount it and set --host-root";
-  }
+Finding examine_unguarded_shortage(Signal signal, const SignalReading& reading) {
+  const Resource resource = resource_of(signal);
+  const std::string state = reading.read_only
+                                ? "is read-only"
+                                : fmt::format("is nearly full: {} of {} left",
+                                              format_amount(resource, reading.level->available),
+                                              format_amount(resource, reading.level->capacity));
+  const bool of_logs = signal == Signal::LogfsAvailable || signal == Signal::LogfsInodesFree;
+  return {Severity::Problem, std::string(name_of(signal)),
+          fmt::format("{} {} ({})", of_logs ? "the filesystem of the pods' logs" : "it", state,
+                      reading.source),
+          fmt::format("make room there{}; neither barostat nor the kubelet taints or evicts for it",
+                      of_logs ? ", or lower the kubelet's containerLogMaxSize" : "")};
 }
 
-Finding examine_signal(const config::Settings& settings, Signal signal,
-                       const SignalReading& reading) {
-  const std::string name(name_of(signal));
+Finding examine_level(const config::Settings& settings, Signal signal, const SignalReading& reading,
+                      const policy::SignalVerdict& verdict) {
+  const SignalRow& row = row_of(signal);
+  const std::string name(row.name);
+  if (row.response == Response::Report && verdict.status == policy::SignalStatus::Low) {
+    return examine_unguarded_shortage(signal, reading);
+  }
   if (reading.level) return {Severity::Ok, name, reading.source};
   if (reading.level.health() == Health::Unsupported) {
     return {Severity::Info, name, reading.level.why(),
             "none is needed: this host does not have the signal"};
   }
   return {barostat_guards(settings, signal) ? Severity::Problem : Severity::Info, name,
-          reading.level.why(), remedy_for_unreadable(signal)};
+          reading.level.why(), std::string(row.remedy)};
 }
 
 // The daemon also remembers pods that have gone.
@@ -120,10 +127,14 @@ void examine_probes(const config::Settings& settings, Findings& findings) {
   sampler.wait_for_first_readings(policy::kReadingLifetime);
   const sampling::HostSample& sample = sampler.sample(settings.pressure);
   const Readings& readings = sample.readings;
+  const policy::Pressure pressure =
+      policy::judge_pressure(settings.pressure, {}, readings, monotonic_now()).pressure;
   for (const Signal signal : kSignals) {
-    findings.push_back(examine_signal(settings, signal, readings.signals[signal]));
+    const policy::SignalVerdict& verdict = pressure.signals[signal];
+    if (row_of(signal).rule != Rule::Level || verdict.redundant) continue;
+    findings.push_back(examine_level(settings, signal, readings.signals[signal], verdict));
   }
-  for (Finding& finding : examine_disks(settings, sample)) findings.push_back(std::move(finding));
+  if (settings.kubelet_guards) findings.push_back(examine_disk_margin(settings, pressure));
   findings.push_back(examine_cni(settings, readings.network));
   if (readings.network && readings.network->ready &&
       sample.addresses.health() != Health::Unsupported) {
@@ -141,11 +152,11 @@ void examine_kernel(const config::Settings& settings, Findings& findings) {
                                     "Raspberry Pi) and reboot",
                                     boot_flags)});
   };
-  const bool evicts = settings.mode == Mode::Evict;
+  const bool may_evict = settings.mode == Mode::Evict;
   const std::string cgroups = fmt::format("on cgroup {}", name_of(features.cgroup_version));
   report("psi", features.psi, false, "present", "the kernel gives no PSI, so thrashing goes unseen",
          "psi=1");
-  report("memory-cgroup", features.memory_controller, evicts, cgroups,
+  report("memory-cgroup", features.memory_controller, may_evict, cgroups,
          "no memory cgroup controller, so no pod can be evicted for memory",
          "cgroup_enable=memory cgroup_memory=1");
   report("pids-cgroup", features.pids_controller, false, cgroups,
@@ -157,7 +168,7 @@ void examine_guards(const config::Settings& settings, Findings& findings) {
   if (!settings.kubelet_guards) return;
   std::vector<std::string> covered;
   std::vector<std::string> open;
-  for (const Signal signal : kSignals) {
+  for (const Signal signal : kEvictionSignals) {
     if ((*settings.kubelet_guards)[signal]) continue;
     const bool acts = settings.mode != Mode::Observe && barostat_guards(settings, signal);
     (acts ? covered : open).emplace_back(name_of(signal));

@@ -53,9 +53,13 @@ Connection::Connection(SharedAccess access, const Timing& timing, const std::str
   set(CURLOPT_PATH_AS_IS, 1L);
   set(CURLOPT_USERAGENT, fmt::format("barostat/{}", version()).c_str());
   set(CURLOPT_CONNECTTIMEOUT_MS, long{poll_timeout_ms(timing.connect)});
+  // If a kept connection closes before any reply, libcurl sends even a write again. Each is safe to
+  // repeat, by its resourceVersion, its UID or the name of its Event.
+  constexpr long kIdleSecondsBeforeKeepalive = 30;
+  constexpr long kSecondsBetweenKeepalives = 5;
   set(CURLOPT_TCP_KEEPALIVE, 1L);
-  set(CURLOPT_TCP_KEEPIDLE, 30L);
-  set(CURLOPT_TCP_KEEPINTVL, 5L);
+  set(CURLOPT_TCP_KEEPIDLE, kIdleSecondsBeforeKeepalive);
+  set(CURLOPT_TCP_KEEPINTVL, kSecondsBetweenKeepalives);
   set(CURLOPT_ERRORBUFFER, error_text_.data());
   set(CURLOPT_WRITEFUNCTION, append_to_body);
 #if LIBCURL_VERSION_NUM >= 0x075700

@@ -45,6 +45,7 @@ class KubernetesClient final : public ApiClient {
  public:
   KubernetesClient(const ClientOptions& options, const Timing& timing) : server_(options, timing) {}
 
+  [[nodiscard]] ClientKind kind() const override { return ClientKind::Kubernetes; }
   [[nodiscard]] std::string node_name() const override { return server_.credentials().node_name(); }
 
   ApiResult<Node> get_node() override { return call_node({.operation = "get_node"}); }

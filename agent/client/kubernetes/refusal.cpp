@@ -43,6 +43,7 @@ ApiError refusal_from_status(int code, const Json& status) {
   ApiError error{failure_of_code(code), fmt::format("HTTP {}", code)};
   if (const std::string& message = status["message"].text(); !message.empty()) {
     error.message += ": " + message;
+    error.by_webhook = message.find("webhook") != std::string::npos;
   }
   const std::string& reason = status["reason"].text();
   if (reason == "Expired" || reason == "Gone" ||

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "agent/base/back_off.h"
 #include "agent/client/api_client.h"
 
 namespace barostat::client {
@@ -13,7 +14,7 @@ inline Duration retry_delay(const ApiError& error, int failures, Duration first,
   Duration longest = 30s;
   if (error.failure == Failure::Unreachable) longest = 10s;
   if (error.failure == Failure::NoCredential) longest = 2s;
-  const Duration ceiling = std::min(longest, first * (1 << std::clamp(failures - 1, 0, 20)));
+  const Duration ceiling = back_off_after(failures, first, longest);
   const auto spread = std::chrono::duration_cast<Duration>(ceiling / 2 * chance);
   return std::max(ceiling / 2, error.retry_after.value_or(0s)) + spread;
 }

@@ -81,6 +81,7 @@ class LocalClient final : public ApiClient {
         node_(options.local_dir),
         pods_(options.local_dir) {}
 
+  [[nodiscard]] ClientKind kind() const override { return ClientKind::Local; }
   [[nodiscard]] std::string node_name() const override { return name_; }
 
   ApiResult<Node> get_node() override {

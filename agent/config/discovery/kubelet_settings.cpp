@@ -136,7 +136,7 @@ class KubeletMerge {
     if (!unreadable_.empty()) doubt_thresholds(layer, unreadable_);
     layer.transition_period = period("evictionPressureTransitionPeriod", parse_duration);
     layer.max_pod_grace = period("evictionMaxPodGracePeriod", parse_grace_limit);
-    for (const Signal signal : kSignals) {
+    for (const Signal signal : kEvictionSignals) {
       NamedSignal& named = layer.signals[signal];
       drop_discovered_soft_without_grace(signal, named);
       const bool by_default = has_default_thresholds_ && signal != Signal::PidAvailable;

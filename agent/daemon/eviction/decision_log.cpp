@@ -127,7 +127,7 @@ void DecisionLog::tell(Severity severity, std::string_view outcome, const std::s
                        const policy::Shortage& shortage, const policy::Action* action) {
   Json entry =
       Json::object({{"outcome", outcome},
-                    {"signal", shortage.thrashing ? "memory.stall" : name_of(shortage.signal)},
+                    {"signal", name_of(shortage.thrashing ? Signal::MemoryStall : shortage.signal)},
                     {"available", shortage.available},
                     {"threshold", shortage.threshold},
                     {"shortfall", policy::shortfall_of(shortage)}});

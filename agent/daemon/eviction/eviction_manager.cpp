@@ -20,7 +20,7 @@ namespace {
 // After a kill fails, the Eviction API gets its turn.
 constexpr Duration kKillRetry = 500ms;
 
-// Measurements take a sixteenth of the loop's time at most, outside an emergency.
+// Outside an emergency a signal's measurement is followed by a rest, so that the loop stays free.
 constexpr int kRestPerMeasurement = 15;
 constexpr Duration kLongestRest = 1s;
 
@@ -35,16 +35,20 @@ EvictionFailure eviction_failure_of(client::Failure failure) {
     case Failure::Unreachable: return EvictionFailure::Unreachable;
     case Failure::Unauthorized:
     case Failure::Forbidden: return EvictionFailure::Forbidden;
-    default: return EvictionFailure::ApiError;
+    case Failure::Gone:
+    case Failure::Throttled:
+    case Failure::Invalid:
+    case Failure::ServerError:
+    case Failure::BadReply: break;
   }
+  return EvictionFailure::ApiError;
 }
 
-// Whether the server has turned down this very eviction, as opposed to being in trouble. A webhook
-// that denies it, or cannot be called, may give any status.
+// Whether the server has turned down this very eviction, as opposed to being in trouble.
 bool is_refusal_of_pod(const client::ApiError& error) {
   using client::Failure;
   return error.failure == Failure::DisruptionBudget || error.failure == Failure::Forbidden ||
-         error.failure == Failure::Invalid || error.message.find("webhook") != std::string::npos;
+         error.failure == Failure::Invalid || error.by_webhook;
 }
 
 // What an eviction rests on, as the server has it now.
@@ -117,7 +121,7 @@ class EvictionManager::Impl {
         decisions_.end_episode(condition);
       }
     }
-    for (const Signal signal : kSignals) {
+    for (const Signal signal : kEvictionSignals) {
       if (!evictor_.is_short(signal)) decisions_.end_shortage(signal);
     }
     measure_cgroups(pressure, now);
@@ -128,10 +132,9 @@ class EvictionManager::Impl {
     measure_disks(walked, now);
     forecaster_.step(pressure, now);
     answer_top(pressure, walked, now);
-    const auto& signals = pressure.signals.values;
-    const bool in_shortage = std::any_of(signals.begin(), signals.end(), [](const auto& signal) {
-      return policy::met_threshold(signal) != nullptr;
-    });
+    const bool in_shortage = std::any_of(
+        kEvictionSignals.begin(), kEvictionSignals.end(),
+        [&](Signal signal) { return policy::met_threshold(pressure.signals[signal]) != nullptr; });
     keeper_.save_if_due(evictor_.histories(), in_shortage, chores_, now);
   }
 
@@ -224,10 +227,11 @@ class EvictionManager::Impl {
       if (!decisions_.withheld(*decision.action, mode_)) return;
       metrics_.count_withheld(*decision.action);
       workloads_.count(*decision.action, true);
-    } else if (decision.action->method == policy::Method::Kill) {
-      kill(*decision.action, cgroups, now);
-    } else {
-      evict(*decision.action);
+      return;
+    }
+    switch (decision.action->method) {
+      case policy::Method::Evict: return evict(*decision.action);
+      case policy::Method::Kill: return kill(*decision.action, cgroups, now);
     }
   }
 
@@ -298,9 +302,13 @@ class EvictionManager::Impl {
   }
 
   Worker& sender_for(const policy::Action& action) {
-    const Condition condition = condition_of(action.shortage.signal);
-    if (condition == Condition::Memory) return memory_sender_;
-    return condition == Condition::Pid ? pid_sender_ : disk_sender_;
+    switch (condition_of(action.shortage.signal)) {
+      case Condition::Memory: return memory_sender_;
+      case Condition::Pid: return pid_sender_;
+      case Condition::Disk:
+      case Condition::Network: break;
+    }
+    return disk_sender_;
   }
 
   policy::Answer report(const policy::Action& action, const client::ApiResult<Done>& reply) {

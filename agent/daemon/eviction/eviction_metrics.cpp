@@ -7,9 +7,21 @@
 namespace barostat::daemon {
 namespace {
 
-// In the order of EvictionFailure.
-constexpr std::array kEvictionFailureNames{"disruption_budget", "pod_gone",  "unreachable",
-                                           "forbidden",         "api_error", "kill_failed"};
+constexpr std::array kEvictionFailures{
+    EvictionFailure::DisruptionBudget, EvictionFailure::PodGone,  EvictionFailure::Unreachable,
+    EvictionFailure::Forbidden,        EvictionFailure::ApiError, EvictionFailure::Kill};
+
+const char* reason_label(EvictionFailure failure) {
+  switch (failure) {
+    case EvictionFailure::DisruptionBudget: return "disruption_budget";
+    case EvictionFailure::PodGone: return "pod_gone";
+    case EvictionFailure::Unreachable: return "unreachable";
+    case EvictionFailure::Forbidden: return "forbidden";
+    case EvictionFailure::ApiError: return "api_error";
+    case EvictionFailure::Kill: return "kill_failed";
+  }
+  return "";
+}
 
 prometheus::Labels resource_label(Resource resource) {
   return {{"resource", std::string(name_of(resource))}};
@@ -71,7 +83,9 @@ EvictionMetrics::EvictionMetrics(prometheus::Registry& registry)
       }
     }
   }
-  for (const char* reason : kEvictionFailureNames) families_->failures.Add({{"reason", reason}});
+  for (const EvictionFailure failure : kEvictionFailures) {
+    families_->failures.Add({{"reason", reason_label(failure)}});
+  }
 }
 
 EvictionMetrics::~EvictionMetrics() = default;
@@ -89,8 +103,7 @@ void EvictionMetrics::count_withheld(const policy::Action& action) {
 }
 
 void EvictionMetrics::count(EvictionFailure failure) {
-  const char* reason = kEvictionFailureNames.at(static_cast<std::size_t>(failure));
-  families_->failures.Add({{"reason", reason}}).Increment();
+  families_->failures.Add({{"reason", reason_label(failure)}}).Increment();
 }
 
 void EvictionMetrics::set_pods(std::size_t count) {

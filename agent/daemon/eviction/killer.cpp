@@ -39,7 +39,7 @@ policy::Action imagined_kill() {
 
 Killer::Killer(const config::Settings& settings)
     : host_(settings.host),
-      able_(settings.local_dir.empty() && probes::is_live_root(host_.root)),
+      able_(is_real_cluster(settings.client) && probes::is_live_root(host_.root)),
       memory_(host_.root),
       pids_(host_.root) {}
 

@@ -29,7 +29,8 @@ Forecaster::Forecaster(const Services& services, policy::Evictor& evictor, const
                      .Name("barostat_leak_warnings_total")
                      .Help("Leaks that were warned of.")
                      .Register(services.registry);
-  for (const Signal signal : kSignals) warnings_[signal] = &family.Add(signal_label(signal));
+  for (const Signal signal : kEvictionSignals)
+    warnings_[signal] = &family.Add(signal_label(signal));
 }
 
 void Forecaster::step(const policy::Pressure& pressure, Instant now) {
@@ -37,7 +38,7 @@ void Forecaster::step(const policy::Pressure& pressure, Instant now) {
   due_at_ = now + policy::kForecastPeriod;
   GaugeSet::Values times;
   GaugeSet::Values counts;
-  for (const Signal signal : kSignals) {
+  for (const Signal signal : kEvictionSignals) {
     const policy::SignalVerdict& verdict = pressure.signals[signal];
     thresholds_[signal] = policy::guard_threshold(verdict);
     policy::Forecast& forecast = forecasts_[signal] =
@@ -91,7 +92,7 @@ Signal Forecaster::signal_for(Resource resource, const policy::Pressure& pressur
     return forecasts_[signal].time_to_threshold.value_or(Duration::max());
   };
   Signal soonest = telling_signal_of(resource, pressure);
-  for (const Signal signal : kSignals) {
+  for (const Signal signal : kEvictionSignals) {
     if (resource_of(signal) == resource && time_left(signal) < time_left(soonest)) soonest = signal;
   }
   return soonest;
@@ -112,7 +113,7 @@ Json Forecaster::top(Signal signal, const policy::SignalVerdict& verdict,
 
 Json Forecaster::leaks() const {
   Json list = Json::array();
-  for (const Signal signal : kSignals) {
+  for (const Signal signal : kEvictionSignals) {
     for (const policy::Leak& leak : forecasts_[signal].leaks) {
       list.push_back(describe_leak(signal, leak));
     }

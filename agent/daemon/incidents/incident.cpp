@@ -6,7 +6,6 @@
 #include "agent/base/text.h"
 #include "agent/base/version.h"
 #include "agent/daemon/forecast/top_report.h"
-#include "agent/sampling/report.h"
 
 namespace barostat::daemon {
 namespace {
@@ -19,25 +18,20 @@ constexpr std::size_t kLongestReason = 800;
 
 Json settings_at(const Onset& onset) {
   const policy::EvictionSettings& eviction = onset.settings.eviction;
-  constexpr std::array kScopes{"pods", "critical", "host"};
-  Json json = Json::object(
-      {{"version", version()},
-       {"mode", name_of(onset.mode)},
-       {"eviction-order", eviction.order == policy::EvictionOrder::Qos ? "qos" : "kubelet"},
-       {"evict-within-request", eviction.evict_within_request},
-       {"emergency-kill", eviction.emergency_kill},
-       {"emergency-kill-scope", kScopes.at(static_cast<std::size_t>(eviction.kill_scope))}});
+  Json json = Json::object({{"version", version()},
+                            {"mode", name_of(onset.mode)},
+                            {"eviction-order", name_of(eviction.order)},
+                            {"evict-within-request", eviction.evict_within_request},
+                            {"emergency-kill", eviction.emergency_kill},
+                            {"emergency-kill-scope", name_of(eviction.kill_scope)}});
   const auto add = [&](const char* key, const std::string& value) {
     if (!value.empty()) json.append(key, cut_text(value, kLongestReason));
   };
   add("protect-namespaces", join(eviction.protect_namespaces, ","));
   add("evict-first-namespaces", join(eviction.evict_first_namespaces, ","));
   if (eviction.protect_priority) json.append("protect-priority", eviction.protect_priority);
-  if (!onset.signal) return json;
-  const policy::SignalVerdict& verdict = onset.pressure.signals[*onset.signal];
-  const auto amount = [&](Amount value) {
-    return format_amount(resource_of(*onset.signal), value);
-  };
+  const policy::SignalVerdict& verdict = onset.pressure.signals[onset.signal];
+  const auto amount = [&](Amount value) { return format_amount(resource_of(onset.signal), value); };
   if (verdict.hard) add("eviction-hard", amount(verdict.hard->value));
   if (verdict.soft) add("eviction-soft", amount(verdict.soft->value));
   if (verdict.minimum_reclaim > Amount()) {
@@ -47,8 +41,8 @@ Json settings_at(const Onset& onset) {
 }
 
 Json threshold_at(const Onset& onset) {
-  if (!onset.signal) return {};
-  const policy::SignalVerdict& verdict = onset.pressure.signals[*onset.signal];
+  if (row_of(onset.signal).rule != Rule::Level) return {};
+  const policy::SignalVerdict& verdict = onset.pressure.signals[onset.signal];
   const policy::ThresholdVerdict* met = policy::met_threshold(verdict);
   return met != nullptr ? met->value : policy::guard_threshold(verdict);
 }
@@ -73,7 +67,7 @@ Incident::Incident(store::IncidentName name, const Onset& onset, Instant now, Wa
            {"end", {}},
            {"interrupted", false},
            {"condition", name_of(name.condition)},
-           {"signal", onset.signal ? name_of(*onset.signal) : sampling::kCniSignal},
+           {"signal", name_of(onset.signal)},
            {"message", cut_text(onset.pressure.conditions[name.condition].message, kLongestReason)},
            {"threshold", threshold_at(onset)},
            {"before", onset.before.empty() ? Json() : Json(onset.before.front().available)},
@@ -92,10 +86,10 @@ Incident::Incident(store::IncidentName name, const Onset& onset, Instant now, Wa
       trace_(onset.before, now) {}
 
 Incident::Incident(store::IncidentName name, Json record)
-    : name_(name), record_(std::move(record)), began_at_(stored_seconds(record_["startUptime"])) {
-  for (const Signal signal : kSignals) {
-    if (name_of(signal) == record_["signal"].text()) signal_ = signal;
-  }
+    : name_(name),
+      record_(std::move(record)),
+      signal_(parse_signal(record_["signal"].text())),
+      began_at_(stored_seconds(record_["startUptime"])) {
   std::vector<policy::TracePoint> points;
   for (const Json& sample : record_["samples"].items()) {
     if (sample.items().size() != 2) continue;
@@ -174,8 +168,7 @@ std::optional<Instant> written_in_this_boot(const Json& record) {
 }
 
 bool belongs_in_summary(std::string_view outcome, std::string_view mode) {
-  return outcome == "evicted" || outcome == "killed" ||
-         (outcome == "withheld" && mode == name_of(Mode::Taint));
+  return was_carried_out(outcome) || (outcome == "withheld" && mode == name_of(Mode::Taint));
 }
 
 std::optional<ActionBrief> last_action_in(const Json& record) {

@@ -15,12 +15,16 @@ namespace barostat::daemon {
 
 // What an episode began with.
 struct Onset {
-  std::optional<Signal> signal;  // none for the network
+  Signal signal;
   const policy::Pressure& pressure;
   const config::Settings& settings;
   Mode mode;
   std::vector<policy::TracePoint> before;
 };
+
+inline bool has_ended(const Json& record) {
+  return !record["end"].is_null() || record["interrupted"] == Json(true);
+}
 
 class Incident {
  public:
@@ -39,10 +43,9 @@ class Incident {
   void interrupt() { record_.at("interrupted") = true; }
 
   [[nodiscard]] store::IncidentName name() const { return name_; }
+  // None if a later release has named it.
   [[nodiscard]] std::optional<Signal> signal() const { return signal_; }
-  [[nodiscard]] bool ended() const {
-    return !record_["end"].is_null() || record_["interrupted"] == Json(true);
-  }
+  [[nodiscard]] bool ended() const { return has_ended(record_); }
   [[nodiscard]] bool has_actions() const { return !record_["actions"].items().empty(); }
   [[nodiscard]] bool has_notes() const { return !record_["notes"].items().empty(); }
   [[nodiscard]] Json to_json(Instant now) const;

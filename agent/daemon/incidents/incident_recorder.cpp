@@ -18,23 +18,16 @@ constexpr Duration kLongestGapInIncident = kLatestRefresh + 10min;
 // If it has gone after a longer one than this, nobody knows when it ended.
 constexpr Duration kLongestGapAtEnd = 10s;
 
-// A condition that a restart has only adopted has none.
-std::optional<Signal> low_signal_of(Condition condition, const policy::Pressure& pressure) {
+// None for a condition that a restart has only adopted.
+std::optional<Signal> signal_that_raised(Condition condition, const policy::Pressure& pressure) {
+  if (pressure.conditions[condition].status != ConditionStatus::True) return std::nullopt;
   for (const Signal signal : kSignals) {
-    if (condition_of(signal) == condition &&
-        pressure.signals[signal].status == policy::SignalStatus::Low) {
-      return signal;
-    }
+    if (!raises(signal, condition) || pressure.signals[signal].status != policy::SignalStatus::Low)
+      continue;
+    // A stall has no level to draw, and no consumers of its own.
+    return signal == Signal::MemoryStall ? Signal::MemoryAvailable : signal;
   }
-  const bool thrashes =
-      condition == Condition::Memory && pressure.stall.status == policy::SignalStatus::Low;
-  return thrashes ? std::optional(Signal::MemoryAvailable) : std::nullopt;
-}
-
-bool is_in_trouble(Condition condition, const policy::Pressure& pressure) {
-  if (pressure.conditions[condition].status != ConditionStatus::True) return false;
-  return condition == Condition::Network ? pressure.network == policy::SignalStatus::Low
-                                         : low_signal_of(condition, pressure).has_value();
+  return std::nullopt;
 }
 
 Json brief_of_incident(const Json& record) {
@@ -84,7 +77,7 @@ void IncidentRecorder::take_over() {
 }
 
 void IncidentRecorder::take_over(store::IncidentName name, Json record) {
-  if (!record["end"].is_null() || record["interrupted"] == Json(true)) return;
+  if (has_ended(record)) return;
   const Instant now = monotonic_now();
   const auto written_at = written_in_this_boot(record);
   Slot& slot = slots_[name.condition];
@@ -103,12 +96,13 @@ void IncidentRecorder::step(const policy::Pressure& pressure, const config::Sett
   mode_ = mode;
   for (const Condition condition : kConditions) {
     Slot& slot = slots_[condition];
-    if ((!slot.incident || slot.incident->ended()) && is_in_trouble(condition, pressure)) {
-      open(condition, pressure, settings, now);
+    const auto signal = signal_that_raised(condition, pressure);
+    if (signal && (!slot.incident || slot.incident->ended())) {
+      open(*signal, pressure, settings, now);
     }
     if (slot.incident && !slot.incident->ended()) follow(slot, pressure, now);
   }
-  for (const Signal signal : kSignals) {
+  for (const Signal signal : kThresholdSignals) {
     const auto& level = pressure.signals[signal].level;
     if (level) recent_[signal].add({now, level->available});
   }
@@ -121,21 +115,21 @@ void IncidentRecorder::follow(Slot& slot, const policy::Pressure& pressure, Inst
   // A restart has yet to measure, or to adopt the condition that is on the Node.
   const bool in_doubt = slot.gap || status == ConditionStatus::Unknown;
   const bool ends = status != ConditionStatus::True && (!in_doubt || now >= slot.refresh_at);
-  if (const auto signal = incident.signal(); signal && slot.gap <= kLongestGapAtEnd) {
+  const bool end_was_missed = slot.gap.value_or(Duration()) > kLongestGapAtEnd;
+  if (const auto signal = incident.signal(); signal && !end_was_missed) {
     const auto& level = pressure.signals[*signal].level;
     if (level) incident.add_reading({now, level->available});
   }
-  if (ends) slot.gap > kLongestGapAtEnd ? incident.interrupt() : incident.end(wall_now());
+  if (ends) end_was_missed ? incident.interrupt() : incident.end(wall_now());
   if (ends || now >= slot.refresh_at) save_soon(slot);
 }
 
-void IncidentRecorder::open(Condition condition, const policy::Pressure& pressure,
+void IncidentRecorder::open(Signal signal, const policy::Pressure& pressure,
                             const config::Settings& settings, Instant now) {
   save_unsaved();
+  const Condition condition = condition_of(signal);
   Slot& slot = slots_[condition];
-  const auto signal = low_signal_of(condition, pressure);
-  Onset onset{signal, pressure, settings, mode_};
-  if (signal) onset.before = recent_[*signal].points();
+  const Onset onset{signal, pressure, settings, mode_, recent_[signal].points()};
   slot.incident.emplace(store::IncidentName{++last_number_, condition}, onset, now, wall_now());
   last_incident_ = brief_of_incident(slot.incident->to_json(now));
   slot.gap.reset();

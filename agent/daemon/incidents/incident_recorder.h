@@ -47,7 +47,7 @@ class IncidentRecorder {
 
   void take_over();
   void take_over(store::IncidentName name, Json record);
-  void open(Condition condition, const policy::Pressure& pressure, const config::Settings& settings,
+  void open(Signal signal, const policy::Pressure& pressure, const config::Settings& settings,
             Instant now);
   void follow(Slot& slot, const policy::Pressure& pressure, Instant now);
   void save_soon(Slot& slot);

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "agent/daemon/retry_pace.h"
+#include "agent/base/back_off.h"
 #include "agent/model/node.h"
 
 namespace barostat::daemon {
@@ -16,7 +16,7 @@ class NetworkContest {
   [[nodiscard]] Instant yields_until() const { return pace_.not_before(); }
 
  private:
-  RetryPace pace_{1s, 10min};
+  BackOff pace_{1s, 10min, with_jitter};
   std::string raised_on_uid_;
   bool raised_ = false;
 };

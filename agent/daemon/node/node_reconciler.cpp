@@ -34,7 +34,7 @@ constexpr int kConflictsAtOnce = 20;
 // One kind of request, with its own back-off: a refused taint must not hold up the conditions.
 struct RequestLane {
   std::string_view action;
-  RetryPace pace{250ms, 10s};
+  BackOff pace{250ms, 10s, with_jitter};
   TroubleLog trouble;
   int conflicts = 0;
 };
@@ -203,8 +203,8 @@ class NodeReconciler::Impl {
     busy_ = true;
     worker_.submit(
         services_.loop,
-        [&client = services_.client, node = situation.node, local = situation.wanted.local_client] {
-          return cluster::ask_permissions(client, node, local);
+        [&client = services_.client, node = situation.node] {
+          return cluster::ask_permissions(client, node);
         },
         [this](const ApiResult<policy::NodePermissions>& answer) { on_permissions(answer); });
   }
@@ -297,7 +297,7 @@ class NodeReconciler::Impl {
   RequestLane summaries_{"write the Node's summary"};
   std::optional<Summary> summary_;
   std::string last_summary_text_;
-  RetryPace summary_writes_{1s, 5min};  // of one text
+  BackOff summary_writes_{1s, 5min, with_jitter};  // of one text
   bool summary_pending_ = false;
   bool update_pending_ = false;
   Instant writes_paid_until_;

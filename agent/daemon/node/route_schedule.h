@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "agent/daemon/retry_pace.h"
+#include "agent/base/back_off.h"
 
 namespace barostat::daemon {
 
@@ -28,8 +28,8 @@ class RouteSchedule {
   std::optional<Instant> missing_since_;
   Duration patience_{};
   Instant last_request_;
-  RetryPace suspicions_{1s, 30s};
-  RetryPace failures_{500ms, 15s};
+  BackOff suspicions_{1s, 30s, with_jitter};
+  BackOff failures_{500ms, 15s, with_jitter};
 };
 
 }  // namespace barostat::daemon

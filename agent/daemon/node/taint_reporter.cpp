@@ -9,6 +9,7 @@
 
 #include "agent/base/text.h"
 #include "agent/daemon/journal.h"
+#include "agent/policy/node/condition_message.h"
 
 namespace barostat::daemon {
 namespace {
@@ -39,8 +40,10 @@ bool fills_slot(const std::vector<Taint>& taints, const Taint& slot) {
                      [&](const Taint& taint) { return same_slot(taint, slot); });
 }
 
-std::string_view message_of(const policy::NodeSituation& situation, Condition condition) {
-  return policy::verdict_message(situation.wanted.conditions[condition].message);
+std::string message_of(const policy::NodeSituation& situation, Condition condition) {
+  auto message = policy::decode_message(situation.wanted.conditions[condition].message);
+  message.own_keys = false;
+  return policy::encode_message(message);
 }
 
 }  // namespace
@@ -175,7 +178,7 @@ void TaintReporter::tell_changes(const policy::NodeSituation& situation,
   for (const Taint& taint : report_.applied) {
     if (has_taint(applied, taint)) continue;
     const auto known = condition_of_key_.find(taint.key);
-    std::string_view why = "the settings or the route no longer call for it";
+    std::string why = "the settings or the route no longer call for it";
     if (observing_) {
       why = "the Node's annotation has lowered the mode to observe";
     } else if (has_taint(bare_taints(wanted), taint)) {

@@ -10,7 +10,8 @@ Reloaded merge_reloaded(const config::Settings& running, config::Settings loaded
     if (value != old_value) merged.need_restart.emplace_back(key);
     value = old_value;
   };
-  keep("client or local-dir", running.local_dir, loaded.local_dir);
+  keep("client", running.client, loaded.client);
+  keep("local-dir", running.local_dir, loaded.local_dir);
   keep("node-name", running.node_name, loaded.node_name);
   keep("metrics-address", running.metrics_address, loaded.metrics_address);
   keep("runtime-dir", running.runtime_dir, loaded.runtime_dir);
@@ -26,7 +27,7 @@ Reloaded merge_reloaded(const config::Settings& running, config::Settings loaded
 }
 
 void check_named_kubeconfig(const config::Settings& settings) {
-  if (settings.local_dir.empty() && settings.kubeconfig_given) {
+  if (settings.client == ClientKind::Kubernetes && settings.kubeconfig_given) {
     client::make_client(cluster::client_options(settings));
   }
 }

@@ -19,7 +19,7 @@ TrialKeeper::TrialKeeper(const Services& services, std::string state_folder)
                      .Name("barostat_threshold_on_trial")
                      .Help("1 while a raised threshold taints, and only the one before it evicts.")
                      .Register(services.registry);
-  for (const Signal signal : kSignals) {
+  for (const Signal signal : kEvictionSignals) {
     gauges_[signal] = &family.Add({{"signal", std::string(name_of(signal))}});
   }
   if (auto proven = store::load_proven_thresholds(folder_)) {
@@ -44,7 +44,7 @@ const policy::Pressure& TrialKeeper::step(const policy::PressureSettings& settin
     evicting_ = judged;
   }
 
-  for (const Signal signal : kSignals) announce(signal, before, judged.pressure);
+  for (const Signal signal : kEvictionSignals) announce(signal, before, judged.pressure);
   if (state_.proven != before.proven || state_.from_earlier_boot != before.from_earlier_boot) {
     services_.state_writer.submit([folder = folder_, state = state_] {
       if (const auto stored = store::store_proven_thresholds(folder, state); !stored) {
@@ -86,7 +86,7 @@ std::string TrialKeeper::describe_guard(Signal signal) const {
 
 Json TrialKeeper::report(Instant now) const {
   Json list = Json::array();
-  for (const Signal signal : kSignals) {
+  for (const Signal signal : kEvictionSignals) {
     const auto& trial = state_.trials[signal];
     if (!trial) continue;
     const auto left = std::chrono::ceil<std::chrono::seconds>(

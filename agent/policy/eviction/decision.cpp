@@ -121,7 +121,13 @@ std::string describe_skip(const Choice& choice, const Ranking& ranking, const Sh
 
 }  // namespace
 
-std::string_view name_of(Method method) { return method == Method::Kill ? "kill" : "evict"; }
+std::string_view name_of(Method method) {
+  switch (method) {
+    case Method::Evict: return "evict";
+    case Method::Kill: return "kill";
+  }
+  return "";
+}
 
 std::string unit_of(const std::string& service) { return service.substr(service.rfind('/') + 1); }
 
@@ -178,9 +184,13 @@ std::string describe_shortage(const Shortage& shortage) {
 }
 
 std::string describe_emergency(Emergency emergency) {
-  if (emergency == Emergency::AboutToRunOut) return "it would run out within a second";
-  if (emergency == Emergency::NearlyOut) return "too little is left to wait for an eviction";
-  return "it has done so for " + format_duration(kThrashingEmergency);
+  switch (emergency) {
+    case Emergency::None: return "";
+    case Emergency::AboutToRunOut: return "it would run out within a second";
+    case Emergency::NearlyOut: return "too little is left to wait for an eviction";
+    case Emergency::Thrashing: return "it has done so for " + format_duration(kThrashingEmergency);
+  }
+  return "";
 }
 
 std::string describe_choice(const Choice& choice, const Situation& situation) {

@@ -97,7 +97,7 @@ Evictor::Evictor(EvictionSettings settings, Histories histories)
 
 void Evictor::update(const Pressure& pressure, AllowedMethods allowed, Instant now) {
   allowed_ = {.evict = allowed.evict, .kill = allowed.kill && settings_.emergency_kill};
-  for (const Signal signal : kSignals) {
+  for (const Signal signal : kEvictionSignals) {
     ConditionEvictions& evictions = evictions_for(signal);
     auto& reclaim = evictions.reclaim;
     const auto& level = pressure.signals[signal].level;

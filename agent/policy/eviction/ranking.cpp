@@ -52,10 +52,14 @@ RankKey rank_key(const RankedPod& ranked, Resource resource, EvictionOrder order
 }
 
 std::string explain_protection(Protection protection) {
-  if (protection == Protection::Static) return "protected: static pod";
-  if (protection == Protection::Critical) return "protected: critical priority";
-  if (protection == Protection::Namespace) return "protected: in protect-namespaces";
-  return fmt::format("protected: annotated {}", kProtectAnnotation);
+  switch (protection) {
+    case Protection::None: return "";
+    case Protection::Static: return "protected: static pod";
+    case Protection::Critical: return "protected: critical priority";
+    case Protection::Namespace: return "protected: in protect-namespaces";
+    case Protection::Annotated: return fmt::format("protected: annotated {}", kProtectAnnotation);
+  }
+  return "";
 }
 
 std::string explain_own_use(const RankedPod& ranked, Resource resource) {

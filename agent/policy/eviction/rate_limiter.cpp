@@ -18,15 +18,14 @@ constexpr Duration kLongestEvictionRetry = 8s;
 
 void RateLimiter::back_off(BackOffs& all, const std::string& key, Duration first, Duration longest,
                            Instant now) {
-  std::erase_if(all, [&](const auto& entry) { return now - entry.second.until > kBackOffMemory; });
-  BackOff& one = all[key];
-  one.length = std::clamp(2 * one.length, first, longest);
-  one.until = now + one.length;
+  std::erase_if(
+      all, [&](const auto& entry) { return now - entry.second.not_before() > kBackOffMemory; });
+  all.try_emplace(key, first, longest).first->second.delay(now);
 }
 
 bool RateLimiter::is_in_force(const BackOffs& all, const std::string& key, Instant now) {
   const auto found = all.find(key);
-  return found != all.end() && now < found->second.until;
+  return found != all.end() && now < found->second.not_before();
 }
 
 void RateLimiter::accepted(const Pod& pod, std::chrono::seconds grace, bool counts, Instant now) {

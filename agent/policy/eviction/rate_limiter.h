@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "agent/base/back_off.h"
 #include "agent/policy/eviction/choice.h"
 
 namespace barostat::policy {
@@ -32,10 +33,6 @@ class RateLimiter {
   Departures departures(const std::vector<Pod>& pods, Duration patience, Instant now);
 
  private:
-  struct BackOff {
-    Instant until;
-    Duration length{};
-  };
   using BackOffs = std::map<std::string, BackOff>;
 
   static void back_off(BackOffs& all, const std::string& key, Duration first, Duration longest,

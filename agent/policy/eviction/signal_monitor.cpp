@@ -105,7 +105,8 @@ void SignalMonitor::update(const Pressure& pressure, Instant calm_since, Instant
   shortage_ = under_threshold(verdict, now);
 
   const bool thrashing = signal_ == Signal::MemoryAvailable &&
-                         pressure.stall.status == SignalStatus::Low && memory_is_short(verdict);
+                         pressure.signals[Signal::MemoryStall].status == SignalStatus::Low &&
+                         memory_is_short(verdict);
   const Duration thrashing_for = std::min(pressure.stall.thrashing_for, now - calm_since);
   if (thrashing && thrashing_for >= kThrashingToEvict &&
       (!shortage_ || shortage_->emergency == Emergency::None ||

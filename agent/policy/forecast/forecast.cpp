@@ -96,7 +96,7 @@ bool is_leak(const Leak& leak, Amount all_per_hour, Amount threshold) {
 
 // A pace is known no better than that.
 Amount to_two_figures(Resource resource, Amount amount) {
-  const bool in_bytes = resource == Resource::Memory || resource == Resource::Disk;
+  const bool in_bytes = is_in_bytes(resource);
   std::int64_t step = 1;
   while (in_bytes && amount.count() / step >= 10 * 1024) step *= 1024;
   while (amount.count() / step >= 100) step *= 10;
@@ -127,7 +127,7 @@ std::optional<Headroom> headroom_of(const SignalVerdict& verdict) {
 
 bool is_forestalled(Signal signal, const Pressure& pressure) {
   const SignalVerdict& own = pressure.signals[signal];
-  return std::any_of(kSignals.begin(), kSignals.end(), [&](Signal other) {
+  return std::any_of(kEvictionSignals.begin(), kEvictionSignals.end(), [&](Signal other) {
     const SignalVerdict& theirs = pressure.signals[other];
     return measure_the_same(signal, other, pressure) &&
            std::pair(first_threshold_of(theirs), signal) >

@@ -5,13 +5,10 @@
 #include <algorithm>
 
 #include "agent/base/clock.h"
+#include "agent/policy/node/condition_message.h"
 
 namespace barostat::policy {
 namespace {
-
-// Another writer's False is kept in the message of our True, so that any later run can restore it.
-constexpr std::string_view kDisplacedNote = " [before: ";
-constexpr std::string_view kDisplacedSeparator = ": ";
 
 bool has_our_reason(const NodeCondition* condition) {
   return condition != nullptr && condition->reason.starts_with(kOwnNamePrefix);
@@ -26,27 +23,18 @@ NodeCondition stamped(const NodeCondition* present, std::string_view type,
           verdict.message,   time,           same_status ? present->last_transition_time : time};
 }
 
-std::string displaced_note(const NodeCondition* present) {
-  if (present == nullptr) return "";
-  if (has_our_reason(present)) {
-    const auto start = present->message.find(kDisplacedNote);
-    return start == std::string::npos ? "" : present->message.substr(start);
-  }
-  if (present->status != ConditionStatus::False) return "";
-  return fmt::format("{}{}{}{}]", kDisplacedNote, present->reason, kDisplacedSeparator,
-                     present->message);
+// What a True of ours displaces, or has displaced.
+std::optional<DisplacedCondition> displaced_at(const NodeCondition* present) {
+  if (has_our_reason(present)) return decode_message(present->message).displaced;
+  if (present == nullptr || present->status != ConditionStatus::False) return std::nullopt;
+  return DisplacedCondition{present->reason, present->message};
 }
 
 // The False that follows our True: the one that it displaced, or else one of ours.
 NodeCondition lowered(const NodeCondition& present, WallTime now) {
-  ConditionVerdict verdict{ConditionStatus::False, "BarostatCleared", "barostat has cleared it"};
-  const std::string note = displaced_note(&present);
-  const auto separator = note.find(kDisplacedSeparator, kDisplacedNote.size());
-  if (separator != std::string::npos && note.ends_with(']')) {
-    verdict.reason = note.substr(kDisplacedNote.size(), separator - kDisplacedNote.size());
-    verdict.message = note.substr(separator + kDisplacedSeparator.size());
-    verdict.message.pop_back();
-  }
+  const DisplacedCondition before = displaced_at(&present).value_or(
+      DisplacedCondition{"BarostatCleared", "barostat has cleared it"});
+  const ConditionVerdict verdict{ConditionStatus::False, before.reason, before.message};
   return stamped(&present, present.type, verdict, now);
 }
 
@@ -58,7 +46,7 @@ bool may_lower(const Node& node, const NodePermissions& permissions, Condition c
   const NodeCondition* standard = find_condition(node, name_of(condition));
   const NodeCondition* own = find_condition(node, own_condition_type(condition));
   return own != nullptr && own->last_heartbeat_time == standard->last_heartbeat_time &&
-         standard->message.find(kHeldNote) == std::string::npos;
+         !decode_message(standard->message).held_at;
 }
 
 // Zero when it is due. A heartbeat far in the future means that the clock was set back.
@@ -76,11 +64,10 @@ ConditionVerdict published_verdict(const NodeSituation& situation, Condition con
     verdict = {own->status, own->reason, own->message};
   }
   if (!verdict.reason.starts_with(kOwnNamePrefix)) verdict.reason.insert(0, kOwnNamePrefix);
-  verdict.message = std::string(verdict_message(verdict.message));
-  if (verdict.status == ConditionStatus::True && condition != Condition::Network &&
-      situation.wanted.taint_keys == TaintKeys::Own) {
-    verdict.message += kOwnKeysNote;
-  }
+  ConditionMessage message = decode_message(verdict.message);
+  message.own_keys = verdict.status == ConditionStatus::True && condition != Condition::Network &&
+                     situation.wanted.taint_keys == TaintKeys::Own;
+  verdict.message = encode_message(message);
   return verdict;
 }
 
@@ -92,7 +79,8 @@ bool own_needs_write(const NodeSituation& situation, Condition condition) {
   if (verdict.status == ConditionStatus::Unknown && situation.just_started) return false;
   if (own->status != verdict.status || own->reason != verdict.reason) return true;
   if (verdict.status != ConditionStatus::True) return false;
-  if (own->message.ends_with(kOwnKeysNote) != verdict.message.ends_with(kOwnKeysNote)) return true;
+  if (decode_message(own->message).own_keys != decode_message(verdict.message).own_keys)
+    return true;
   if (until_heartbeat(*own, situation.now) == Duration{}) return true;
   return situation.may_renew_hold && situation.route() == TaintRoute::StandardHeld &&
          condition != Condition::Network && !is_true(situation.node, name_of(condition));
@@ -105,7 +93,9 @@ bool writes_standard_condition(const NodeSituation& situation, Condition conditi
 NodeCondition raised_standard(const NodeSituation& situation, Condition condition) {
   const NodeCondition* present = find_condition(situation.node, name_of(condition));
   ConditionVerdict verdict = published_verdict(situation, condition);
-  verdict.message += displaced_note(present);
+  ConditionMessage message = decode_message(verdict.message);
+  message.displaced = displaced_at(present);
+  verdict.message = encode_message(message);
   return stamped(present, name_of(condition), verdict, situation.now);
 }
 
@@ -211,13 +201,6 @@ bool raised_by_barostat(const Node& node, Condition condition) {
 
 bool raised_by_kubelet(const Node& node, Condition condition) {
   return is_true(node, name_of(condition)) && !raised_by_barostat(node, condition);
-}
-
-std::string_view verdict_message(std::string_view condition_message) {
-  if (condition_message.ends_with(kOwnKeysNote)) {
-    condition_message.remove_suffix(kOwnKeysNote.size());
-  }
-  return condition_message;
 }
 
 }  // namespace barostat::policy

@@ -5,18 +5,27 @@
 namespace barostat::policy {
 
 std::string_view name_of(TaintRoute route) {
-  constexpr std::array<std::string_view, kTaintRoutes.size()> kNames{
-      "unknown", "standard-no-kubelet", "standard-held", "own-keys", "none-permitted"};
-  return kNames.at(static_cast<std::size_t>(route));
+  switch (route) {
+    case TaintRoute::Unknown: return "unknown";
+    case TaintRoute::StandardNoKubelet: return "standard-no-kubelet";
+    case TaintRoute::StandardHeld: return "standard-held";
+    case TaintRoute::OwnKeys: return "own-keys";
+    case TaintRoute::NonePermitted: return "none-permitted";
+  }
+  return "";
 }
 
 std::string_view describe(TaintRoute route) {
-  constexpr std::array<std::string_view, kTaintRoutes.size()> kDescriptions{
-      "the cluster has not been asked yet",
-      "node.kubernetes.io/ taints, through conditions that no kubelet owns",
-      "node.kubernetes.io/ taints, held by the mutating admission policy",
-      "barostat/ taints, written directly", "taints are not permitted"};
-  return kDescriptions.at(static_cast<std::size_t>(route));
+  switch (route) {
+    case TaintRoute::Unknown: return "the cluster has not been asked yet";
+    case TaintRoute::StandardNoKubelet:
+      return "node.kubernetes.io/ taints, through conditions that no kubelet owns";
+    case TaintRoute::StandardHeld:
+      return "node.kubernetes.io/ taints, held by the mutating admission policy";
+    case TaintRoute::OwnKeys: return "barostat/ taints, written directly";
+    case TaintRoute::NonePermitted: return "taints are not permitted";
+  }
+  return "";
 }
 
 bool permits_taints(TaintRoute route) {

@@ -22,7 +22,7 @@ struct NodePermissions {
   bool held = false;             // the mutating policy turns our conditions into the kubelet's
   bool own_taints = false;       // may write barostat/ taints
   bool standard_taints = false;  // may write node.kubernetes.io/ taints; asked only with no kubelet
-  bool local = false;            // the local client: no kubelet and no control plane
+  bool local = false;            // not a real cluster: no kubelet and no control plane
 
   bool operator==(const NodePermissions&) const = default;
 };

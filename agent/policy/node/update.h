@@ -17,10 +17,6 @@ constexpr Duration kHeartbeatInterval = 60s;
 constexpr std::string_view kOwnTaintPrefix = "barostat/";
 // Starts the type of our own conditions, and the reason of any condition that we wrote.
 constexpr std::string_view kOwnNamePrefix = "Barostat";
-// Ends the message of a condition that the mutating policy is not to hold.
-constexpr std::string_view kOwnKeysNote = " [own taint keys]";
-// The mutating policy adds this, the kubelet's heartbeat and "]" to a message that it holds.
-constexpr std::string_view kHeldNote = " [held; the kubelet saw no pressure at ";
 
 struct DesiredState {
   Mode configured_mode = Mode::Evict;
@@ -28,7 +24,6 @@ struct DesiredState {
   TaintKeys taint_keys = TaintKeys::Auto;
   PerCondition<ConditionVerdict> conditions;  // Unknown neither raises nor clears
   PerCondition<std::vector<Taint>> further_taints;
-  bool local_client = false;
 
   bool operator==(const DesiredState&) const = default;
 };
@@ -87,7 +82,5 @@ bool is_true(const Node& node, std::string_view condition_type);
 bool raised_by_barostat(const Node& node, Condition condition);
 // Whether the kubelet has raised the standard condition, by its own reading.
 bool raised_by_kubelet(const Node& node, Condition condition);
-// The message of one of our conditions as its verdict had it.
-std::string_view verdict_message(std::string_view condition_message);
 
 }  // namespace barostat::policy

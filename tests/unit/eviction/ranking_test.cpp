@@ -164,7 +164,7 @@ TEST(Victims, HoldTheirPropertiesOnRandomNodes) {
     const EvictionSettings settings{.order = static_cast<EvictionOrder>(roll(2)),
                                     .evict_within_request = roll(2) == 0};
     Shortage shortage = short_by(1 + roll(900));
-    shortage.signal = kSignals.at(roll(kSignals.size()));
+    shortage.signal = kEvictionSignals.at(roll(kEvictionSignals.size()));
     const Resource resource = resource_of(shortage.signal);
     const Ranking ranking = rank_pods(node.pods, node.usage, resource, settings);
     const auto victims = node.glance(ranking, shortage, settings);

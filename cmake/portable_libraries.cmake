@@ -20,10 +20,10 @@ target_link_libraries(barostat_prometheus INTERFACE from_source)
 # Debian's libcurl versions its symbols, and RHEL's and Fedora's do not. Empty functions ask for no
 # version. Add only those that libcurl 7.76 has: any other must fail to link.
 set(curl_functions
-  easy_cleanup easy_getinfo easy_init easy_option_by_id easy_perform easy_setopt easy_strerror
-  free global_init multi_add_handle multi_cleanup multi_info_read multi_init multi_perform
-  multi_poll multi_remove_handle multi_wakeup slist_append slist_free_all url url_cleanup url_get
-  url_set)
+  easy_cleanup easy_escape easy_getinfo easy_init easy_option_by_id easy_perform easy_setopt
+  easy_strerror free global_init multi_add_handle multi_cleanup multi_info_read multi_init
+  multi_perform multi_poll multi_remove_handle multi_wakeup slist_append slist_free_all url
+  url_cleanup url_get url_set)
 list(TRANSFORM curl_functions REPLACE ".+" "void curl_\\0(void) {}\n")
 file(WRITE ${PROJECT_BINARY_DIR}/curl_names.c ${curl_functions})
 add_library(curl_names SHARED ${PROJECT_BINARY_DIR}/curl_names.c)

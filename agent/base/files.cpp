@@ -1,6 +1,5 @@
 #include "agent/base/files.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
@@ -9,12 +8,19 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <filesystem>
 #include <system_error>
 
 #include "agent/base/text.h"
 
 namespace barostat {
 namespace {
+
+namespace fs = std::filesystem;
+
+Error error_at(std::string_view subject, int code) {
+  return {fmt::format("{}: {}", printable(subject), std::generic_category().message(code)), code};
+}
 
 bool write_whole(int fd, std::string_view content) {
   while (!content.empty()) {
@@ -31,10 +37,7 @@ Fd::~Fd() {
   if (fd_ >= 0) ::close(fd_);
 }
 
-Error errno_error(std::string_view subject) {
-  const int code = errno;
-  return {fmt::format("{}: {}", printable(subject), std::generic_category().message(code)), code};
-}
+Error errno_error(std::string_view subject) { return error_at(subject, errno); }
 
 Fd open_folder(const std::string& path) {
   return Fd(::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
@@ -77,52 +80,51 @@ Result<Done> replace_file(const std::string& path, std::string_view content, uns
 }
 
 Result<std::vector<std::string>> list_folder(const std::string& path) {
-  DIR* folder = ::opendir(path.c_str());
-  if (folder == nullptr) return errno_error(path);
   std::vector<std::string> names;
-  for (errno = 0; const dirent* entry = ::readdir(folder); errno = 0) {
-    const std::string_view name = entry->d_name;
-    if (name != "." && name != "..") names.emplace_back(name);
+  std::error_code failure;
+  for (fs::directory_iterator entry(path, failure); !failure && entry != end(entry);
+       entry.increment(failure)) {
+    names.push_back(entry->path().filename());
   }
-  const int failure = errno;
-  ::closedir(folder);
-  errno = failure;
-  if (failure != 0) return errno_error(path);
+  if (failure) return error_at(path, failure.value());
   std::sort(names.begin(), names.end());
   return names;
 }
 
 Result<Done> make_folders(const std::string& path) {
-  if (is_folder(path)) return Done{};
-  if (const std::string parent = parent_folder(path); parent != path) {
-    if (auto made = make_folders(parent); !made) return made;
-  }
-  if (::mkdir(path.c_str(), 0755) == 0) return Done{};
-  Error error = errno_error(path);
-  if (is_folder(path)) return Done{};
-  return error;
+  std::error_code failure;
+  fs::create_directories(path, failure);
+  if (failure) return error_at(path, failure.value());
+  return Done{};
 }
 
-bool path_exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }
+bool path_exists(const std::string& path) {
+  std::error_code ignored;
+  return fs::exists(path, ignored);
+}
 
 bool is_folder(const std::string& path) {
-  struct stat status {};
-  return ::stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode);
+  std::error_code ignored;
+  return fs::is_directory(path, ignored);
+}
+
+Result<std::string> real_path(const std::string& path) {
+  std::error_code failure;
+  std::string resolved = fs::canonical(path, failure);
+  if (failure) return error_at(path, failure.value());
+  return resolved;
 }
 
 std::string join_path(std::string_view folder, std::string_view name) {
   if (folder.empty()) return std::string(name);
-  while (folder.ends_with('/')) folder.remove_suffix(1);
-  while (name.starts_with('/')) name.remove_prefix(1);
-  if (name.empty() && !folder.empty()) return std::string(folder);
-  return fmt::format("{}/{}", folder, name);
+  const fs::path below = fs::path(name).relative_path();
+  return below.empty() ? fs::path(folder) : folder / below;
 }
 
 std::string parent_folder(std::string_view path) {
-  while (path.size() > 1 && path.ends_with('/')) path.remove_suffix(1);
-  const auto slash = path.rfind('/');
-  if (slash == std::string_view::npos) return ".";
-  return std::string(path.substr(0, std::max<std::size_t>(slash, 1)));
+  const fs::path whole(path);
+  const fs::path parent = (whole.has_filename() ? whole : whole.parent_path()).parent_path();
+  return parent.empty() ? "." : parent;
 }
 
 }  // namespace barostat

@@ -40,13 +40,16 @@ Result<std::string> read_file(const std::string& path, Bytes limit);
 Result<std::string> read_to_end(int fd, const std::string& name, Bytes limit);
 // Readers see the old content or the new, never a part.
 Result<Done> replace_file(const std::string& path, std::string_view content, unsigned mode = 0644);
+// From here on, std::filesystem with errors as values, and without its heavy header.
+
 // Entry names, sorted bytewise.
 Result<std::vector<std::string>> list_folder(const std::string& path);
 Result<Done> make_folders(const std::string& path);
 
-// Both follow symlinks.
+// These three follow symlinks.
 bool path_exists(const std::string& path);
 bool is_folder(const std::string& path);
+Result<std::string> real_path(const std::string& path);
 
 // `name` goes below `folder` even if it starts with a slash.
 std::string join_path(std::string_view folder, std::string_view name);

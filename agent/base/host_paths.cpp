@@ -9,6 +9,7 @@
 #include <climits>
 #include <cstdlib>
 #include <ctime>
+#include <filesystem>
 #include <vector>
 
 #include "agent/base/files.h"
@@ -71,15 +72,11 @@ PathWalk walk_path(const std::string& root, const std::string& path_inside) {
   return walk;
 }
 
-std::string from_working_folder(const std::string& path) {
-  std::array<char, PATH_MAX> folder;
-  if (path.starts_with('/') || getcwd(folder.data(), folder.size()) == nullptr) return path;
-  return join_path(folder.data(), path);
-}
-
 PathWalk walk_any_path(const std::string& root, const std::string& path) {
   const auto inside = path_on_host(root, path);
-  return inside ? walk_path(root, *inside) : walk_path("/", from_working_folder(path));
+  std::error_code ignored;
+  return inside ? walk_path(root, *inside)
+                : walk_path("/", std::filesystem::absolute(path, ignored));
 }
 
 WallTime wall_time_of(const timespec& time) {
@@ -106,17 +103,18 @@ std::optional<std::string> path_on_host(const std::string& root, const std::stri
 
 Result<std::string> resolve_in_root(const std::string& root, const std::string& path) {
   const auto inside = path_on_host(root, path);
-  if (without_closing_slashes(root).empty() || !inside) {
-    std::array<char, PATH_MAX> buffer;
-    if (realpath(path.c_str(), buffer.data()) == nullptr) return errno_error(path);
-    return std::string(buffer.data());
-  }
-
+  if (without_closing_slashes(root).empty() || !inside) return real_path(path);
   PathWalk walk = walk_path(root, *inside);
   if (walk.error_code == ELOOP) return Error{path + ": too many levels of symbolic links", ELOOP};
   errno = walk.error_code;
   if (walk.error_code != 0) return errno_error(path);
   return std::move(walk.reached);
+}
+
+std::string as_host_opens(const std::string& root, const std::string& path) {
+  if (without_closing_slashes(root).empty()) return path;
+  const auto resolved = resolve_in_root(root, path);
+  return resolved ? *resolved : path;
 }
 
 std::vector<std::string> steps_to(const std::string& root, const std::string& path) {

@@ -1,6 +1,6 @@
 #include "agent/base/text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <iconv.h>
 
 #include <algorithm>
@@ -80,12 +80,7 @@ std::vector<std::string_view> split_words(std::string_view text) {
 }
 
 std::string join(const std::vector<std::string>& pieces, std::string_view separator) {
-  std::string joined;
-  for (const auto& piece : pieces) {
-    if (&piece != &pieces.front()) joined += separator;
-    joined += piece;
-  }
-  return joined;
+  return fmt::to_string(fmt::join(pieces, separator));
 }
 
 std::optional<std::int64_t> parse_integer(std::string_view text) {

@@ -55,18 +55,4 @@ std::vector<std::string> personal_kubeconfigs(const std::string& flag) {
   return {join_path(home, ".kube/config")};
 }
 
-std::string url_encode(std::string_view text) {
-  constexpr std::string_view kUnreserved =
-      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-._~";
-  std::string encoded;
-  for (const char byte : text) {
-    if (kUnreserved.find(byte) != std::string_view::npos) {
-      encoded += byte;
-    } else {
-      encoded += fmt::format("%{:02X}", static_cast<unsigned char>(byte));
-    }
-  }
-  return encoded;
-}
-
 }  // namespace barostat::client

@@ -6,6 +6,7 @@
 
 #include "agent/base/json.h"
 #include "agent/client/connect.h"
+#include "agent/client/kubernetes/url.h"
 
 namespace barostat::client {
 
@@ -33,7 +34,5 @@ std::unique_ptr<RestClient> make_rest_client(const ClientOptions& options);
 // Where a person's kubeconfig is: `flag` if not empty, else $KUBECONFIG, else ~/.kube/config.
 // Throws InputError if `flag` names no file.
 std::vector<std::string> personal_kubeconfigs(const std::string& flag);
-
-std::string url_encode(std::string_view text);
 
 }  // namespace barostat::client

@@ -9,6 +9,7 @@
 #include <cmath>
 
 #include "agent/base/text.h"
+#include "agent/model/fields.h"
 
 namespace barostat::config {
 namespace {
@@ -39,14 +40,6 @@ std::optional<double> microseconds_in(std::string_view unit) {
   return std::nullopt;
 }
 
-bool is_dns_name(std::string_view name) {
-  const auto labels = split(name, '.');
-  return name.size() <= 253 && std::all_of(labels.begin(), labels.end(), [](auto label) {
-           return !label.empty() && label.front() != '-' && label.back() != '-' &&
-                  label.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") == label.npos;
-         });
-}
-
 bool is_listen_host(std::string_view host) {
   in6_addr address{};
   if (host.empty()) return true;
@@ -56,7 +49,7 @@ bool is_listen_host(std::string_view host) {
   if (host.find_first_not_of(kDecimalCharacters) == std::string_view::npos) {
     return inet_pton(AF_INET, std::string(host).c_str(), &address) == 1;
   }
-  return is_dns_name(lower_case(host));
+  return is_dns_subdomain(lower_case(host));
 }
 
 }  // namespace
@@ -132,10 +125,10 @@ Result<Done> check_listen_address(std::string_view text) {
 }
 
 Result<Done> check_node_name(std::string_view text) {
-  if (is_dns_name(text)) return Done{};
+  if (is_dns_subdomain(text)) return Done{};
   const std::string lower = lower_case(text);
   return Error{fmt::format("{} is not a node name: write {}", in_quotes(text),
-                           is_dns_name(lower) ? lower : "it as `kubectl get nodes` shows it")};
+                           is_dns_subdomain(lower) ? lower : "it as `kubectl get nodes` shows it")};
 }
 
 std::vector<std::string_view> list_items(std::string_view text) {

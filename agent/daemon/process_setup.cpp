@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -54,6 +55,8 @@ int lock_own_segments(dl_phdr_info* program, std::size_t, void*) {
 }  // namespace
 
 void prepare_process() {
+  // Whoever could write the folders that the daemon makes could tell it whom to kill.
+  umask(umask(0) | S_IWGRP | S_IWOTH);
   sigset_t signals;
   sigemptyset(&signals);
   for (const int signal : {SIGTERM, SIGINT, SIGHUP}) sigaddset(&signals, signal);

@@ -10,7 +10,7 @@ namespace barostat {
 namespace {
 
 constexpr std::size_t kLongestName = 63;
-constexpr std::size_t kLongestPrefix = 253;
+constexpr std::size_t kLongestSubdomain = 253;
 constexpr std::string_view kNameRule =
     "use letters, digits, '-', '_' and '.', with a letter or digit at each end";
 
@@ -25,18 +25,18 @@ bool is_word_of(std::string_view text, bool (*is_plain)(char), std::string_view 
 
 bool is_label_name(std::string_view text) { return is_word_of(text, is_any_alnum, "-_."); }
 
-bool is_dns_subdomain(std::string_view text) {
-  const auto labels = split(text, '.');
-  return !text.empty() && std::all_of(labels.begin(), labels.end(), [](std::string_view label) {
-    return is_word_of(label, is_lower_alnum, "-");
-  });
-}
-
 std::string too_long(const std::string& subject, std::size_t size, std::size_t limit) {
   return fmt::format("{} is too long: {} characters; use at most {}", subject, size, limit);
 }
 
 }  // namespace
+
+bool is_dns_subdomain(std::string_view text) {
+  const auto labels = split(text, '.');
+  return text.size() <= kLongestSubdomain &&
+         std::all_of(labels.begin(), labels.end(),
+                     [](std::string_view label) { return is_word_of(label, is_lower_alnum, "-"); });
+}
 
 std::optional<std::string> fault_in_key(std::string_view key) {
   if (key.empty()) return "the key is empty; give one, such as example.com/gpu";
@@ -44,8 +44,8 @@ std::optional<std::string> fault_in_key(std::string_view key) {
   std::string_view name = key;
   if (const auto slash = key.find('/'); slash != key.npos) {
     const std::string_view prefix = key.substr(0, slash);
-    if (prefix.size() > kLongestPrefix) {
-      return too_long("the prefix of " + subject, prefix.size(), kLongestPrefix);
+    if (prefix.size() > kLongestSubdomain) {
+      return too_long("the prefix of " + subject, prefix.size(), kLongestSubdomain);
     }
     if (!is_dns_subdomain(prefix)) {
       return subject + " has a bad prefix; use a lower-case DNS name, such as example.com";

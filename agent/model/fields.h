@@ -54,6 +54,9 @@ class FieldReader {
   std::optional<Error> error_;
 };
 
+// As a Node's name and a key's prefix must be.
+bool is_dns_subdomain(std::string_view text);
+
 // Each says what is wrong and how to mend it, or nothing if the API server would take the text.
 // Taints, tolerations and labels share these rules.
 std::optional<std::string> fault_in_key(std::string_view key);

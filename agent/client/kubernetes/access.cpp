@@ -9,6 +9,7 @@
 
 #include "agent/base/documents.h"
 #include "agent/base/files.h"
+#include "agent/base/host_paths.h"
 #include "agent/base/text.h"
 
 namespace barostat::client {
@@ -16,7 +17,7 @@ namespace {
 
 Result<std::string> read_material(const Material& material, const std::string& host_root) {
   if (material.file.empty()) return material.content;
-  const auto text = read_file(follow_link_in_root(material.file, host_root), kMaxConfigFileSize);
+  const auto text = read_file(as_host_opens(host_root, material.file), kMaxConfigFileSize);
   if (!text) return Error{material.place + ": " + text.error().message};
   return normalize_saved_text(*text);
 }
@@ -69,22 +70,6 @@ Result<Access> load_access(const Kubeconfig& config, const std::string& host_roo
       .endpoint = config.endpoint, .authority_pem = *authority, .login = *login, .as = config.as};
   if (access.login == Login{}) access.plugin = config.plugin;  // as in kubectl, it comes last
   return access;
-}
-
-std::string follow_link_in_root(std::string path, const std::string& host_root) {
-  constexpr int kMaxLinks = 8;
-  std::array<char, PATH_MAX> buffer{};
-  for (int links = 0; !host_root.empty() && links < kMaxLinks; ++links) {
-    const ssize_t length = readlink(path.c_str(), buffer.data(), buffer.size());
-    if (length <= 0) break;
-    const std::string target(buffer.data(), length);
-    if (!target.starts_with('/')) {
-      path = join_path(parent_folder(path), target);
-    } else {
-      path = target.starts_with(host_root + "/") ? target : join_path(host_root, target);
-    }
-  }
-  return path;
 }
 
 std::optional<std::string> node_identity(const Access& access) {

@@ -35,9 +35,6 @@ using SharedAccess = std::shared_ptr<const Access>;
 // Reads the files that `config` refers to. Fails for one that is missing or half written.
 Result<Access> load_access(const Kubeconfig& config, const std::string& host_root);
 
-// Follows a symlink as the host would: the kubelet's certificate is a link to an absolute path.
-std::string follow_link_in_root(std::string path, const std::string& host_root);
-
 // NAME, if the server will take this for system:node:NAME. A token does not tell.
 std::optional<std::string> node_identity(const Access& access);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "agent/base/clock.h"
+#include "agent/base/host_paths.h"
 #include "agent/base/text.h"
 #include "agent/client/kubernetes/exec_plugin.h"
 
@@ -15,7 +16,7 @@ constexpr Duration kPluginRest = 2s;
 bool proves_identity(const Access& access) { return access.plugin || access.login != Login{}; }
 
 FileStamp stamp_in_root(const std::string& path, const std::string& host_root) {
-  FileStamp stamp = stamp_of(follow_link_in_root(path, host_root));
+  FileStamp stamp = stamp_of(as_host_opens(host_root, path));
   stamp.path = path;
   return stamp;
 }

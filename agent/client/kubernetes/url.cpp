@@ -26,6 +26,14 @@ std::optional<Url> parse_url(const std::string& text) {
   return url;
 }
 
+std::string url_encode(std::string_view text) {
+  const std::string terminated(text);  // libcurl takes a length of 0 for "count it"
+  const std::unique_ptr<char, decltype(&curl_free)> encoded(
+      curl_easy_escape(nullptr, terminated.c_str(), static_cast<int>(text.size())), curl_free);
+  if (!encoded) throw std::bad_alloc();
+  return encoded.get();
+}
+
 std::string url_host(const std::string& host) {
   const bool bare_ipv6 = host.find(':') != std::string::npos && !host.starts_with('[');
   return bare_ipv6 ? "[" + host + "]" : host;

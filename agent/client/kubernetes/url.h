@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 
 namespace barostat::client {
 
@@ -18,6 +19,7 @@ struct Url {
 };
 
 std::optional<Url> parse_url(const std::string& text);
+std::string url_encode(std::string_view text);
 // Puts an IPv6 address in brackets.
 std::string url_host(const std::string& host);
 

@@ -70,12 +70,11 @@ bool is_being_written(const std::string& path) {
 
 // Keeps a symlink a symlink, and the file's mode.
 Result<Done> rewrite_node_file(const std::string& path, const std::string& text) {
-  std::array<char, PATH_MAX> target{};
+  const auto target = real_path(path);
+  if (!target) return target.error();
   struct stat status {};
-  if (realpath(path.c_str(), target.data()) == nullptr || stat(target.data(), &status) != 0) {
-    return errno_error(path);
-  }
-  return replace_file(target.data(), text, status.st_mode & 0777U);
+  if (stat(target->c_str(), &status) != 0) return errno_error(path);
+  return replace_file(*target, text, status.st_mode & 0777U);
 }
 
 }  // namespace

@@ -77,10 +77,8 @@ void follow_cni_move(const RuntimeSettings& saved, HostMemory& memory, probes::H
 
 // Exactly "/" for any spelling of this host's root.
 std::string plain_host_root(const Given& given) {
-  char resolved[PATH_MAX];
-  if (!given || (realpath(given.value.c_str(), resolved) && std::string_view(resolved) == "/")) {
-    return "/";
-  }
+  const auto resolved = real_path(given.value);
+  if (!given || (resolved && *resolved == "/")) return "/";
   return given.value.substr(0, given.value.find_last_not_of('/') + 1);
 }
 

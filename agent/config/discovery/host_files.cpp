@@ -17,10 +17,7 @@ namespace barostat::config {
 std::string HostFiles::locate(std::string_view path) const { return join_path(root_, path); }
 
 std::string HostFiles::follow(std::string_view path) const {
-  if (!answers(locate(path))) return "";
-  if (root_ == "/") return locate(path);
-  const auto resolved = resolve_in_root(root_, locate(path));
-  return resolved ? *resolved : locate(path);
+  return answers(locate(path)) ? as_host_opens(root_, locate(path)) : "";
 }
 
 bool HostFiles::answers(const std::string& located_path) const {

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
+#include <cmath>
 #include <compare>
 #include <cstdint>
 
@@ -42,6 +44,18 @@ class Measure {
 
   std::int64_t count_ = 0;
 };
+
+// `factor` times as much, to the nearest whole number.
+template <class Tag>
+Measure<Tag> scaled(Measure<Tag> measure, double factor) {
+  constexpr double kMost = 9e18;  // short of what 64 bits can count
+  return Measure<Tag>(std::llround(std::min(static_cast<double>(measure.count()) * factor, kMost)));
+}
+
+template <class Tag>
+constexpr double ratio_of(Measure<Tag> part, Measure<Tag> whole) {
+  return static_cast<double>(part.count()) / static_cast<double>(whole.count());
+}
 
 using Bytes = Measure<struct BytesTag>;
 // Bytes, inodes or PIDs: the signal or resource that it goes with says which.

@@ -7,6 +7,7 @@
 #include "agent/base/clock.h"
 #include "agent/base/table.h"
 #include "agent/base/text.h"
+#include "agent/policy/eviction/explanation.h"
 
 namespace barostat::cli {
 namespace {

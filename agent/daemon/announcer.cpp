@@ -22,10 +22,9 @@ std::optional<Signal> telling_signal(Condition condition, const policy::Pressure
     const auto& threshold = verdict.hard ? verdict.hard : verdict.soft;
     if (condition_of(signal) != condition || !verdict.level || !threshold) continue;
     if (verdict.status == SignalStatus::Low) return signal;
-    const double ratio =
-        signal == was_low ? 0
-                          : static_cast<double>(verdict.level->available.count()) /
-                                static_cast<double>(std::max(threshold->value, Amount(1)).count());
+    const double ratio = signal == was_low ? 0
+                                           : ratio_of(verdict.level->available,
+                                                      std::max(threshold->value, Amount(1)));
     if (!telling || ratio < least_ratio) {
       telling = signal;
       least_ratio = ratio;

@@ -20,8 +20,6 @@ constexpr const char* kNoAnswer = "the probe has not answered for 5s";
 // A condition goes with its cause. After a relapse it stays this long, and doubles with each.
 constexpr Duration kFirstRelapseTransition = 2s;
 constexpr Duration kRelapseWindow = 1min;
-// With this many thresholds available, the cause has surely taken the shortage with it.
-constexpr int kRoomyThresholds = 2;
 
 // What the signals of one condition say at this moment.
 struct Findings {

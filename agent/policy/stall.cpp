@@ -10,7 +10,6 @@ constexpr Duration kStallSampleSpacing = 250ms;
 constexpr Duration kShortestStallSpan = kStallWindow / 2;
 // A stall that has ended stays in the window for a while, and must not cost another pod.
 constexpr Duration kRecentReclaimWindow = 1500ms;
-constexpr int kThrashingHeadroomFactor = 4;
 // Most of the time.
 constexpr double kStarvedStallShare = 0.5;
 // One or two may only be streaming files that are larger than RAM.
@@ -72,7 +71,7 @@ bool several_starve(const StarvedCgroups& starved) {
 bool memory_is_short(const SignalVerdict& memory) {
   const auto& threshold = memory.hard ? memory.hard : memory.soft;
   return memory.level && threshold &&
-         memory.level->available < threshold->value * kThrashingHeadroomFactor;
+         memory.level->available < threshold->value * kThresholdsOfThrashing;
 }
 
 StallStep judge_stall(std::optional<double> threshold_share, StallState state,

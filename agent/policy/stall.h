@@ -11,6 +11,8 @@
 namespace barostat::policy {
 
 constexpr Duration kStallWindow = 5s;
+// Above this many thresholds, a stall is not for want of memory that an eviction would free.
+constexpr int kThresholdsOfThrashing = 4;
 
 struct StallSample {
   Instant taken_at;

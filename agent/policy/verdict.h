@@ -9,6 +9,10 @@
 
 namespace barostat::policy {
 
+// With this many thresholds available a signal is roomy: it is measured at leisure, and a cause
+// that has left has surely taken the shortage with it.
+constexpr int kRoomyThresholds = 2;
+
 enum class SignalStatus { Ok, Low, Unknown, Unsupported };
 
 struct ThresholdVerdict {

@@ -20,8 +20,6 @@ constexpr Duration kAlertProbePeriod = 250ms;
 constexpr Duration kKubeletFigurePeriod = 10s;
 // It reads a file of every pod and service.
 constexpr Duration kCgroupStallPeriod = 1s;
-// Under this many times its largest threshold, a signal is read with more care.
-constexpr int kNearThresholdFactor = 2;
 
 }  // namespace
 
@@ -140,7 +138,7 @@ void Sampler::pace_by(const policy::Pressure& pressure) {
   const std::lock_guard lock(shared_->mutex);
   for (const Signal signal : kThresholdSignals) {
     shared_->alert_levels[signal] =
-        policy::first_threshold_of(pressure.signals[signal]) * kNearThresholdFactor;
+        policy::first_threshold_of(pressure.signals[signal]) * policy::kRoomyThresholds;
   }
 }
 
@@ -156,7 +154,7 @@ Reading<Level> Sampler::read_memory(const SignalThresholds& thresholds) {
   Amount near;
   for (const auto& threshold : {thresholds.hard, thresholds.soft}) {
     if (threshold)
-      near = std::max(near, resolve(threshold->value, plain->capacity) * kNearThresholdFactor);
+      near = std::max(near, resolve(threshold->value, plain->capacity) * policy::kRoomyThresholds);
   }
   return plain->available < near ? memory_.read_available(near) : plain;
 }

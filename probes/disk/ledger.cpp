@@ -18,9 +18,7 @@ Bytes weight_of(DiskUse use) {
 
 template <class M>
 M part_of(M whole, M part, M of) {
-  if (part >= of) return whole;
-  return M(std::llround(static_cast<double>(whole.count()) * static_cast<double>(part.count()) /
-                        static_cast<double>(of.count())));
+  return part >= of ? whole : scaled(whole, ratio_of(part, of));
 }
 
 template <class Map>

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "agent/policy/eviction/explanation.h"
+
 namespace barostat::testing {
 namespace {
 

@@ -4,6 +4,7 @@
 
 #include "agent/base/clock.h"
 #include "agent/base/text.h"
+#include "agent/policy/eviction/explanation.h"
 
 namespace barostat::daemon {
 namespace {

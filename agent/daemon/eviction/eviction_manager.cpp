@@ -12,6 +12,7 @@
 #include "agent/daemon/eviction/killer.h"
 #include "agent/daemon/forecast/forecaster.h"
 #include "agent/policy/eviction/evictor.h"
+#include "agent/policy/eviction/explanation.h"
 #include "agent/sampling/usage_meter.h"
 
 namespace barostat::daemon {

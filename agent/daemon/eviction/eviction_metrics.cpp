@@ -4,6 +4,8 @@
 #include <prometheus/gauge.h>
 #include <prometheus/registry.h>
 
+#include "agent/policy/eviction/explanation.h"
+
 namespace barostat::daemon {
 namespace {
 

@@ -5,6 +5,7 @@
 #include "agent/base/text.h"
 #include "agent/killing/targets.h"
 #include "agent/policy/eviction/evictor.h"
+#include "agent/policy/eviction/explanation.h"
 #include "probes/features.h"
 
 namespace barostat::daemon {

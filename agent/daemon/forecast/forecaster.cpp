@@ -6,6 +6,7 @@
 #include "agent/base/clock.h"
 #include "agent/base/text.h"
 #include "agent/daemon/forecast/top_report.h"
+#include "agent/policy/eviction/explanation.h"
 
 namespace barostat::daemon {
 namespace {

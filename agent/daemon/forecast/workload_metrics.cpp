@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "agent/model/owner.h"
+#include "agent/policy/eviction/explanation.h"
 
 namespace barostat::daemon {
 namespace {

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "agent/base/clock.h"
+#include "agent/policy/eviction/explanation.h"
 
 namespace barostat::daemon {
 namespace {

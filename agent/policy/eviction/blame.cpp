@@ -13,12 +13,16 @@ constexpr int kWeightOfNewHighs = 3;
 constexpr Duration kLongAgo = 1h;
 // The least lead that counts, where there is no time for more.
 constexpr int kLeadOneIn = 16;
+// To overtake a cause takes this much of a threshold. Every pod grows as it starts, so then it
+// takes a whole one.
+constexpr int kOvertakerOneIn = 2;
 // Growth by under a fifth of its usual use may be a swing that the history has not seen yet.
 constexpr int kSwingOneIn = 5;
 // Fewer owners have no meaningful median.
 constexpr std::size_t kOwnersForMedian = 4;
 // A leak in steps, or a slow one, is still growing this long after its last rise.
 constexpr Duration kStillGrowing = 10s;
+// A job takes what it needs within this time, and a leak goes on.
 constexpr Duration kLongestBurst = 2s;
 // How long a shortage may wait for someone who is growing to overtake the cause.
 constexpr Duration kLongestDoubt = 1min;
@@ -61,11 +65,11 @@ struct Owner {
   std::vector<Member> members;
   Amount use;
   Amount usual;
-  Amount lead;
+  Amount lead;       // its part of the latest new highs
   Amount live_lead;  // of those that are still making new highs
-  // Less the growth that all owners share.
-  Amount growth;
-  Amount score;
+  // These two leave out the growth that all owners share.
+  Amount growth;  // above its usual use
+  Amount score;   // the same, with more weight on what is above its old peaks
 
   [[nodiscard]] const RankedPod* pod() const { return members.front().ranked; }
 };
@@ -110,8 +114,7 @@ double shared_ratio(const std::vector<Owner>& owners) {
   for (const Owner& owner : owners) {
     if (!owner.pod() || owner.members.front().baseline.provisional || owner.usual <= Amount())
       continue;
-    ratios.push_back(static_cast<double>(owner.use.count()) /
-                     static_cast<double>(owner.usual.count()));
+    ratios.push_back(ratio_of(owner.use, owner.usual));
   }
   if (ratios.size() < kOwnersForMedian) return 1;
   std::sort(ratios.begin(), ratios.end());
@@ -158,7 +161,7 @@ Cause cause_from(const Owner& owner, const Usage& usage, const Shortage& shortag
 }
 
 // All owners, and what they come to together.
-struct Field {
+struct Owners {
   std::vector<Owner> owners;
   Amount score;  // of all growth, shared or not
 
@@ -173,68 +176,73 @@ struct Field {
       return a.*measure < b.*measure;
     });
   }
-  [[nodiscard]] bool is_mostly_shared() const { return sum(&Owner::score) * 2 < score; }
+  [[nodiscard]] bool is_mostly_shared() const {
+    return !is_at_least_half_of(sum(&Owner::score), score);
+  }
   // The one that has most of it, if any has.
   [[nodiscard]] const Owner* majority(Amount Owner::*measure) const {
     const Owner& first = top(measure);
-    return first.*measure * 2 > sum(measure) ? &first : nullptr;
+    return is_most_of(first.*measure, sum(measure)) ? &first : nullptr;
   }
 };
 
-Field weigh_owners(const History& history, const Ranking& ranking, Resource resource) {
-  Field field{group_by_owner(history, ranking, history.measured_at.value())};
+Owners weigh_owners(const History& history, const Ranking& ranking, Resource resource) {
+  Owners all{group_by_owner(history, ranking, history.measured_at.value())};
   // A pod's files start from nothing, so their ratios are huge and say nothing of load.
-  const double ratio = has_last_resort(resource) ? shared_ratio(field.owners) : 1;
-  for (Owner& owner : field.owners) {
+  const double ratio = has_last_resort(resource) ? shared_ratio(all.owners) : 1;
+  for (Owner& owner : all.owners) {
     for (const Member& member : owner.members) {
       const double discount = member.ranked ? ratio : 1;
       owner.growth += above(member.track->use, member.baseline.usual, discount);
       owner.score += score_of(member, discount);
-      field.score += score_of(member, 1);
+      all.score += score_of(member, 1);
     }
   }
-  return field;
+  return all;
 }
 
-// By the score; failing that, by the lead, which also knows growth too slow for the history.
-const Owner* find_cause(const Field& field, Amount least) {
-  if (field.is_mostly_shared()) {
-    const Owner* driver = field.majority(&Owner::live_lead);
+// The owner with a quarter of the score. Failing that, the one with most of the lead, which also
+// knows growth too slow for the history. Where all have grown alike, as under load, only one that
+// makes most of the new highs now.
+const Owner* find_cause(const Owners& all, Amount least) {
+  if (all.is_mostly_shared()) {
+    const Owner* driver = all.majority(&Owner::live_lead);
     return driver && driver->growth >= least ? driver : nullptr;
   }
-  const Owner& top = field.top(&Owner::score);
-  if (top.growth >= least && top.score * kCauseOneIn >= field.score) return &top;
-  const Owner* leader = field.majority(&Owner::lead);
+  const Owner& top = all.top(&Owner::score);
+  if (top.growth >= least && top.score * kCauseOneIn >= all.score) return &top;
+  const Owner* leader = all.majority(&Owner::lead);
   const bool leaks = leader && leader->lead >= least && !leader->members.front().baseline.starting;
   return leaks ? leader : nullptr;
 }
 
 // To name a folder costs no pod, so it takes no more than that folders made most of the new highs.
-const Owner* leading_folder(const Field& field, Amount noise) {
+const Owner* leading_folder(const Owners& all, Amount noise) {
   const Owner* first = nullptr;
   Amount lead;
-  for (const Owner& owner : field.owners) {
+  for (const Owner& owner : all.owners) {
     if (!names_folder(owner.name)) continue;
     lead += owner.lead;
     if (first == nullptr || owner.lead > first->lead) first = &owner;
   }
-  return lead > noise && lead * 2 > field.sum(&Owner::lead) ? first : nullptr;
+  return lead > noise && is_most_of(lead, all.sum(&Owner::lead)) ? first : nullptr;
 }
 
 // Its growth is small for its size, and another's is half as large.
-bool may_be_a_swing(const Owner& cause, const Field& field) {
+bool may_be_a_swing(const Owner& cause, const Owners& all) {
   return cause.growth * kSwingOneIn < cause.usual &&
-         std::any_of(field.owners.begin(), field.owners.end(), [&](const Owner& other) {
-           return &other != &cause && other.live_lead > Amount() && other.score * 2 > cause.score;
+         std::any_of(all.owners.begin(), all.owners.end(), [&](const Owner& other) {
+           return &other != &cause && other.live_lead > Amount() &&
+                  is_most_of(other.score, cause.score);
          });
 }
 
-// Growth that no eviction would undo is no cover for a leak that came later.
+// Growth that no eviction would undo is no cover for a leak that came later: whoever is growing
+// now takes the blame from a cause that cannot be made to pay, once it has grown enough.
 bool overtakes(const Owner& latest_owner, const Cause& latest, const std::optional<Cause>& cause,
                const Shortage& shortage) {
   const bool in_folder = cause && names_folder(cause->consumer);
-  if (in_folder && cause->still_written && cause->ranked->standing != Standing::Protected)
-    return false;
+  if (in_folder && cause->writer_may_go()) return false;
   const RankedPod* pod = cause && !in_folder ? cause->ranked : nullptr;
   if (pod && pod->standing == Standing::Candidate && !cause->killed &&
       (!shortage.at_floor() || pod->use.kill_frees_most())) {
@@ -246,8 +254,8 @@ bool overtakes(const Owner& latest_owner, const Cause& latest, const std::option
     return names_folder(latest.consumer) ||
            (latest.ranked && latest_owner.growth * kCauseOneIn >= shortage.threshold);
   }
-  // Every pod grows as it starts, so that takes twice as much.
-  if (latest.ranked && latest_owner.growth >= shortage.threshold / (latest.starting ? 1 : 2))
+  if (latest.ranked &&
+      latest_owner.growth >= shortage.threshold / (latest.starting ? 1 : kOvertakerOneIn))
     return true;
   const bool nearly_out = shortage.emergency == Emergency::NearlyOut ||
                           (shortage.at_floor() && shortage.available < shortage.floor);
@@ -255,8 +263,8 @@ bool overtakes(const Owner& latest_owner, const Cause& latest, const std::option
   return nearly_out && latest_owner.live_lead * one_in >= shortage.threshold;
 }
 
-bool any_pod_rises(const Field& field) {
-  return std::any_of(field.owners.begin(), field.owners.end(), [](const Owner& owner) {
+bool any_pod_rises(const Owners& all) {
+  return std::any_of(all.owners.begin(), all.owners.end(), [](const Owner& owner) {
     return owner.pod() && is_growing(*owner.members.front().track);
   });
 }
@@ -264,9 +272,9 @@ bool any_pod_rises(const Field& field) {
 }  // namespace
 
 std::vector<Suspect> line_up(const History& history, const Ranking& ranking, Resource resource) {
-  const Field field = weigh_owners(history, ranking, resource);
+  const Owners all = weigh_owners(history, ranking, resource);
   std::multimap<std::tuple<Amount, Amount, Amount>, Suspect, std::greater<>> by_weight;
-  for (const Owner& owner : field.owners) {
+  for (const Owner& owner : all.owners) {
     for (const Member& member : owner.members) {
       const Track& track = *member.track;
       Amount peak;
@@ -287,23 +295,23 @@ std::vector<Suspect> line_up(const History& history, const Ranking& ranking, Res
 
 Blame assign_blame(const History& history, const Usage& usage, const Ranking& ranking,
                    const Shortage& shortage) {
-  const Field field = weigh_owners(history, ranking, resource_of(shortage.signal));
+  const Owners all = weigh_owners(history, ranking, resource_of(shortage.signal));
   const Amount least = std::max(shortage.threshold / kCauseOneIn, Amount(1));
-  const Amount pods_lead = field.sum(&Owner::live_lead, true);
-  Blame blame{
-      .pods_are_growing = pods_lead >= least && pods_lead * 2 >= field.sum(&Owner::live_lead),
-      .pods_swing_up = shortage.at_floor() && any_pod_rises(field)};
+  const Amount pods_lead = all.sum(&Owner::live_lead, true);
+  Blame blame{.pods_are_growing =
+                  pods_lead >= least && is_at_least_half_of(pods_lead, all.sum(&Owner::live_lead)),
+              .pods_swing_up = shortage.at_floor() && any_pod_rises(all)};
 
   const bool has_time = shortage.emergency == Emergency::None && !shortage.thrashing;
   const bool may_doubt = has_time && shortage.lasted < kLongestDoubt;
-  const Owner* owner = find_cause(field, least);
-  if (owner == nullptr) owner = leading_folder(field, noise_at(shortage.threshold));
+  const Owner* owner = find_cause(all, least);
+  if (owner == nullptr) owner = leading_folder(all, noise_at(shortage.threshold));
   if (owner != nullptr) {
     blame.cause = cause_from(*owner, usage, shortage);
-    blame.too_early = may_doubt && may_be_a_swing(*owner, field);
+    blame.too_early = may_doubt && may_be_a_swing(*owner, all);
   }
-  if (const Owner* driver = field.majority(&Owner::live_lead);
-      driver && driver != owner && !field.is_mostly_shared()) {
+  if (const Owner* driver = all.majority(&Owner::live_lead);
+      driver && driver != owner && !all.is_mostly_shared()) {
     const Cause latest = cause_from(*driver, usage, shortage);
     if (overtakes(*driver, latest, blame.cause, shortage)) return {.cause = latest};
     if (!latest.starting && (owner ? may_doubt && latest.growing && !blame.cause->growing

@@ -27,6 +27,10 @@ struct Cause {
 
   std::string owner;
   Amount owner_use;
+
+  [[nodiscard]] bool writer_may_go() const {
+    return still_written && ranked->standing != Standing::Protected;
+  }
 };
 
 struct Blame {

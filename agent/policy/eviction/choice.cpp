@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
+#include "agent/policy/eviction/timing.h"
+
 namespace barostat::policy {
 namespace {
 
-constexpr Duration kImageCleanUp = 1min;
-// Any nearer the floor, waiting out a dip would cost a leak much of its grace.
-constexpr Duration kNoTimeToSpare = 4 * kLongestDip;
+constexpr std::int64_t kAnyPriority = INT64_MAX;
 
 using Pods = std::vector<const RankedPod*>;
 
@@ -48,7 +48,7 @@ Pods cover(const Pods& order, Amount shortfall, EvictionOrder by) {
 
 // Meets the first of `goals` that the candidates of a priority under `ceiling` can.
 Choice by_order(const Situation& situation, const std::vector<Amount>& goals,
-                std::int64_t ceiling = INT64_MAX) {
+                std::int64_t ceiling = kAnyPriority) {
   const Departures& departures = situation.departures;
   Amount reclaim;
   Amount overdue;
@@ -110,10 +110,11 @@ Choice the_cause_itself(const Situation& situation, const Cause& cause) {
   return {.victims = {cause.ranked}, .cause_pays = true};
 }
 
-// What a cause that ranks above others may still take, once they have paid for it.
-Amount room_to_stop(const Shortage& shortage) { return shortage.threshold / 2; }
+// What a cause that ranks above others may still take, once they have paid for it: enough
+// to finish a burst.
+Amount room_to_stop(const Shortage& shortage) { return latest_growth_at(shortage.threshold); }
 
-// Lower pods have paid for it, and it has grown on, or has brought the node under T again.
+// Lower pods have paid for it, and it has grown on, or has brought the node under again.
 bool has_used_its_reprieve(const Situation& situation, const Cause& cause) {
   const auto found = situation.history.reprieves.find(cause.owner);
   if (found == situation.history.reprieves.end()) return false;
@@ -140,32 +141,35 @@ bool is_in_vain(const Choice& others, const Situation& situation) {
          (others.skip == Skip::TooLittleToReclaim || situation.others_were_killed);
 }
 
-Choice for_cause(const Situation& situation, const Blame& blame) {
-  const Cause& cause = blame.cause.value();
-  const RankedPod* pod = cause.ranked;
-  // No eviction frees a folder, and no request covers one. All that helps is to stop its writer.
-  if (names_folder(cause.consumer)) {
-    const bool goes = cause.still_written && pod->standing != Standing::Protected;
-    return goes ? the_cause_itself(situation, cause) : Choice{.skip = Skip::CauseOutOfReach};
-  }
-  if (pod != nullptr && pod->standing == Standing::Candidate) {
-    return lower_pods_once(situation, cause, pod->priority)
-        .value_or(the_cause_itself(situation, cause));
-  }
-  if (pod != nullptr && pod->standing == Standing::WithinRequest) {
-    const Choice others = by_order(situation, goals_of(situation.shortage));
-    const bool must_go =
-        is_in_vain(others, situation) && cause.growing && situation.scope > KillScope::Pods;
-    return must_go ? the_cause_itself(situation, cause) : others;
-  }
-  if (!situation.shortage.at_floor()) return {.skip = Skip::CauseOutOfReach};
+// No eviction frees a folder, and no request covers one. All that helps is to stop its writer.
+Choice for_folder(const Situation& situation, const Cause& cause) {
+  return cause.writer_may_go() ? the_cause_itself(situation, cause)
+                               : Choice{.skip = Skip::CauseOutOfReach};
+}
 
-  const bool critical = pod != nullptr && is_critical(pod->protection);
+Choice for_pod_over_request(const Situation& situation, const Cause& cause) {
+  return lower_pods_once(situation, cause, cause.ranked->priority)
+      .value_or(the_cause_itself(situation, cause));
+}
+
+Choice for_pod_within_request(const Situation& situation, const Cause& cause) {
+  const Choice others = by_order(situation, goals_of(situation.shortage));
+  const bool must_go =
+      is_in_vain(others, situation) && cause.growing && situation.scope > KillScope::Pods;
+  return must_go ? the_cause_itself(situation, cause) : others;
+}
+
+// No pod pays for it until the node is at the floor, where the last resort may reach it.
+Choice for_what_is_never_evicted(const Situation& situation, const Cause& cause,
+                                 const Blame& blame) {
+  if (!situation.shortage.at_floor()) return {.skip = Skip::CauseOutOfReach};
+  const bool critical = cause.ranked != nullptr && is_critical(cause.ranked->protection);
   const bool service = is_service(cause.consumer) && cause.why_untouchable.empty();
   const bool in_reach = (critical && situation.scope >= KillScope::Critical) ||
                         (service && situation.scope == KillScope::Host);
   if (!in_reach || !situation.can_kill) return to_save_the_node(situation);
-  if (const auto lower = critical ? lower_pods_once(situation, cause, INT64_MAX) : std::nullopt) {
+  if (const auto lower =
+          critical ? lower_pods_once(situation, cause, kAnyPriority) : std::nullopt) {
     return *lower;
   }
   const bool grows_on = cause.growing || has_used_its_reprieve(situation, cause);
@@ -173,6 +177,20 @@ Choice for_cause(const Situation& situation, const Blame& blame) {
   return situation.shortage.thrashing || blame.pods_are_growing
              ? to_save_the_node(situation)
              : Choice{.skip = Skip::CauseOutOfReach};
+}
+
+Choice for_cause(const Situation& situation, const Blame& blame) {
+  const Cause& cause = blame.cause.value();
+  if (names_folder(cause.consumer)) return for_folder(situation, cause);
+  if (cause.ranked != nullptr) {
+    switch (cause.ranked->standing) {
+      case Standing::Candidate: return for_pod_over_request(situation, cause);
+      case Standing::WithinRequest: return for_pod_within_request(situation, cause);
+      case Standing::Unmeasured:
+      case Standing::Protected: break;
+    }
+  }
+  return for_what_is_never_evicted(situation, cause, blame);
 }
 
 // The growth may be older than the history, as after a reboot. A pod's volume is then a likelier
@@ -210,11 +228,6 @@ Choice choose_with(const Situation& situation, const Blame& blame) {
   return for_cause(situation, blame);
 }
 
-bool may_be_a_dip(const Shortage& shortage, const Choice& choice) {
-  if (shortage.lasted >= kLongestDip || shortage.at_floor()) return false;
-  return !(choice.cause && choice.cause->sustained && shortage.until_floor < kNoTimeToSpare);
-}
-
 }  // namespace
 
 Choice choose_victims(const Situation& situation) {
@@ -233,7 +246,7 @@ Choice choose_victims(const Situation& situation) {
   if (blame.cause && !choice.victims.empty() && choice.victims.front() == blame.cause->ranked) {
     choice.cause_pays = true;
   }
-  return may_be_a_dip(shortage, choice) ? Choice{.skip = Skip::TooEarly} : choice;
+  return may_be_a_dip(shortage, choice.cause) ? Choice{.skip = Skip::TooEarly} : choice;
 }
 
 Choice choose_at_a_glance(const Situation& situation) {

@@ -1,5 +1,17 @@
 // The workload that has grown beyond its own usual use pays, unless the operator has ranked it
 // above others.
+//
+//   The cause is                      Who goes
+//   a pod over its request            pods of lower priority, once; then the cause
+//   a pod within its request          pods over theirs; the cause if they cannot save the node
+//   a pod's volume                    that pod, while it goes on filling it
+//   a critical pod                    at the floor only: other pods, once; then it is killed
+//   a host service                    at the floor only: it is killed
+//   anything else, or out of scope    at the floor only: pods by the ranking
+//   nobody                            pods by the ranking, unless all is steady under a threshold
+//                                     that barostat only took over
+//
+// With the kubelet's order, the ranking comes first whatever the cause.
 #pragma once
 
 #include <optional>
@@ -21,16 +33,16 @@ struct Departures {
 // Why nothing is evicted although a threshold is crossed.
 enum class Skip {
   None,
-  TooEarly,  // too early to tell; not worth a word
-  ReclaimDue,
-  Steady,
+  TooEarly,    // too early to tell; not worth a word
+  ReclaimDue,  // from pods that are terminating
+  Steady,      // nobody grows, and the threshold was not given to barostat
   CauseOutOfReach,
   TooLittleToReclaim,
-  FolderIsLarger,
-  ImageCleanUp,
+  FolderIsLarger,  // than the victim, and so the likelier cause
+  ImageCleanUp,    // the kubelet's comes first
   Refused,
   Stuck,
-  BackOff,
+  BackOff,  // the victim's owner has just lost a pod
   RateLimited,
   TaintsNotPermitted,
   ReadOnly,

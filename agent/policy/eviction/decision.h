@@ -1,4 +1,4 @@
-// What the policy has decided, and the words for it.
+// What the policy has decided.
 #pragma once
 
 #include <optional>
@@ -10,7 +10,6 @@
 namespace barostat::policy {
 
 enum class Method { Evict, Kill };
-std::string_view name_of(Method method);
 
 // What to end, and why. Holds copies, so it outlives the pod list.
 struct Action {
@@ -43,21 +42,5 @@ struct Decision {
   std::optional<Action> action;
   std::optional<Inaction> inaction;
 };
-
-// A pod's NAMESPACE/NAME, a service's unit, a folder's path, or words for what is none of them.
-std::string consumer_name(const std::string& consumer, const Pod* pod);
-std::string unit_of(const std::string& service);  // backup.service
-
-// "the images in /var/lib/containerd". `pod` is the one that answers for it, if any does.
-std::string describe_folder(const std::string& consumer, const Pod* pod);
-
-// Each of these is a clause with no full stop.
-std::string describe_target(const Action& action);
-std::string describe_shortage(const Shortage& shortage);
-std::string describe_emergency(Emergency emergency);
-std::string describe_choice(const Choice& choice, const Situation& situation);
-// Empty if there are none.
-std::string describe_largest_folders(const Usage& usage, const Ranking& ranking, Resource resource);
-std::string describe_top(const Ranking& ranking, Resource resource);
 
 }  // namespace barostat::policy

@@ -2,36 +2,21 @@
 
 #include <algorithm>
 
+#include "agent/policy/eviction/explanation.h"
+#include "agent/policy/eviction/timing.h"
+
 namespace barostat::policy {
 namespace {
 
-// What the kubelet needs to end a pod, beyond its grace.
-constexpr Duration kKubeletLag = 5s;
-// From a victim's use being gone to the signal showing it. The runtime removes a writable layer
-// some time after its container has ended.
-constexpr Duration kCgroupSettling = 1s;
-constexpr Duration kDiskSettling = 15s;
 // Time for a deletion to show in the list of pods.
 constexpr Duration kListLag = 2s;
 // A pod that has run this long since its kill is no longer evicted for it.
 constexpr Duration kFollowUpLifetime = 10min;
-// A victim is gone when an eighth of it is left: the sandbox stays, and logs.
-constexpr int kLeftOverOneIn = 8;
 
 const RankedPod* find_ranked(const Ranking& ranking, const PodRef& pod) {
   const auto found = std::find_if(ranking.begin(), ranking.end(),
                                   [&](const RankedPod& one) { return one.pod->ref == pod; });
   return found != ranking.end() && found->standing != Standing::Protected ? &*found : nullptr;
-}
-
-// Never zero, which would delete the pod without waiting for its containers.
-std::chrono::seconds grace_for(const Pod& pod, const Shortage& shortage,
-                               const EvictionSettings& settings) {
-  const auto cap =
-      settings.max_pod_grace || shortage.hard ? settings.max_pod_grace : settings.max_soft_grace;
-  const Duration time = std::min(shortage.until_floor, cap.value_or(kPlentyOfTime));
-  const auto grace = std::min(pod.grace, std::chrono::floor<std::chrono::seconds>(time));
-  return shortage.emergency == Emergency::None ? std::max<std::chrono::seconds>(grace, 1s) : 1s;
 }
 
 std::string name_of_cause(const Choice& choice) {
@@ -72,20 +57,6 @@ Decision inaction_for(const Choice& choice, const Situation& situation) {
       choice.skip == Skip::CauseOutOfReach && choice.cause->consumer == kRemainder;
   return {.inaction = Inaction{situation.shortage, choice.skip, describe_choice(choice, situation),
                                unaccounted, name_of_cause(choice)}};
-}
-
-// A quarter of what was left has gone since.
-bool is_much_worse(Amount available, Amount before) { return available * 4 < before * 3; }
-
-// How much less the victim must use for its reclaim to have come.
-Amount due_from(const Action& action) {
-  Amount due = action.use.size();
-  if (action.method == Method::Kill) {
-    // Of a service only one process goes, of a size that is not known here.
-    due = is_service(action.consumer) ? Amount() : due - action.use.outlives_kill;
-    if (!action.container.empty()) due = std::min(due, action.use.containers.at(action.container));
-  }
-  return due - due / kLeftOverOneIn;
 }
 
 }  // namespace
@@ -177,8 +148,7 @@ Decision Evictor::evict(Situation situation, const std::vector<Pod>& pods) {
   const Shortage& shortage = situation.shortage;
   const Instant now = situation.history.measured_at.value();
   ConditionEvictions& evictions = evictions_for(shortage.signal);
-  // Twice the time, so that a rate that wavers does not cut a grace short.
-  const Duration patience = 2 * shortage.until_floor + kKubeletLag;
+  const Duration patience = patience_in(shortage);
   situation.departures = evictions.limiter.departures(pods, patience, now);
   Choice choice = choose_victims(situation);
   if (choice.skip != Skip::TooEarly && choice.cause) {
@@ -322,8 +292,9 @@ void Evictor::follow_reclaim(Signal signal, const std::vector<Pod>& pods, const 
   if (reclaim && reclaim->action.shortage.signal == signal) {
     const Action& action = reclaim->action;
     const auto left = usage.find(action.consumer);
-    has_let_go = left == usage.end() ||
-                 (left->second && left->second->size() <= action.use.size() - due_from(action));
+    has_let_go =
+        left == usage.end() ||
+        (left->second && left->second->size() <= action.use.size() - reclaim_due_from(action));
     if (has_let_go && !reclaim->came_at) reclaim->came_at = now;
   }
   if (auto& blamed = evictions.blamed; blamed && blamed->signal == signal && !blamed->has_left) {
@@ -335,8 +306,7 @@ void Evictor::follow_reclaim(Signal signal, const std::vector<Pod>& pods, const 
 
 const Evictor::PendingReclaim* Evictor::awaited_reclaim(Signal signal) const {
   const auto& reclaim = evictions_for(signal).reclaim;
-  const Duration settling =
-      condition_of(signal) == Condition::Disk ? kDiskSettling : kCgroupSettling;
+  const Duration settling = settling_time_of(signal);
   const bool shown =
       reclaim && reclaim->came_at && monitor_of(signal).read_at() >= *reclaim->came_at + settling;
   return reclaim && !shown ? &*reclaim : nullptr;

@@ -1,4 +1,8 @@
 // Turns each choice into an eviction or a kill, one at a time, as gently as the time left allows.
+//
+// Who goes, and why, is told in this order: signal_monitor.h (is there a shortage?), history.h
+// (what is usual?), blame.h (who has grown?), ranking.h and choice.h (who pays?), timing.h and
+// rate_limiter.h (when?).
 #pragma once
 
 #include <optional>

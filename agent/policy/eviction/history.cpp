@@ -5,9 +5,12 @@
 #include <tuple>
 #include <utility>
 
+#include "agent/policy/eviction/folder_history.h"
+
 namespace barostat::policy {
 namespace {
 
+// Between these, 30 spans cover the whole history.
 constexpr Duration kShortestSpan = 1min;
 constexpr Duration kLongestSpan = 6h;
 // A span this long has seen the top of any garbage collector's swing.
@@ -75,7 +78,7 @@ void record_use(std::vector<Span>& spans, Amount use, Instant now) {
 
 void extend(Track& track, Amount use, Amount threshold, Instant now) {
   // What we killed starts afresh, or a leak that keeps coming back would pass for a swing.
-  const bool ended = track.killed_with > use * 2;
+  const bool ended = track.killed_with && !is_at_least_half_of(use, *track.killed_with);
   if (ended || (track.born && !track.settled && use < track.first_use)) {
     track = begin_track(use, true, now);
   }
@@ -110,7 +113,8 @@ void share_out(const Gains& gains, Amount threshold) {
   double total = 0;
   for (const auto& [lead, gain] : gains) total += static_cast<double>(gain.count());
   if (total == 0) return;
-  const double whole = static_cast<double>(threshold.count()) / 2;
+  const double whole =
+      static_cast<double>(std::max(latest_growth_at(threshold), Amount(1)).count());
   const double kept = std::exp(-total / whole);
   for (const auto& [lead, gain] : gains) {
     const double won = whole * (1 - kept) * static_cast<double>(gain.count()) / total;
@@ -148,46 +152,6 @@ Released released_since_last_measured(const History& history, const Usage& usage
     }
   }
   return released;
-}
-
-// `change` is that since the last measurement.
-void record_growth(std::map<std::string, Amount>& grown_by, const Use& folder, Amount change,
-                   Amount threshold) {
-  std::erase_if(grown_by, [&](const auto& entry) {
-    return !entry.first.empty() && !folder.shares.contains(entry.first);
-  });
-  if (change > Amount()) grown_by[folder.writer] += change;
-  Amount total;
-  for (const auto& [uid, growth] : grown_by) total += growth;
-  const Amount kept =
-      std::min(std::max(total + std::min(change, Amount()), Amount()), threshold / 2);
-  if (kept == total) return;
-  const double part = static_cast<double>(kept.count()) / static_cast<double>(total.count());
-  for (auto& [uid, growth] : grown_by)
-    growth = Amount(std::llround(static_cast<double>(growth.count()) * part));
-}
-
-// The pod that has grown it most, or else has most of it; but none whose share is too small for a
-// cause.
-std::string pod_behind(const Track& folder, Amount threshold) {
-  std::tuple<Amount, Amount, std::string> first;
-  for (const auto& [uid, share] : folder.shares) {
-    if (uid.empty() || share < std::min(threshold / kCauseOneIn, folder.use / 2)) continue;
-    const auto grown = folder.grown_by.find(uid);
-    first =
-        std::max(first, {grown == folder.grown_by.end() ? Amount() : grown->second, share, uid});
-  }
-  return std::get<std::string>(first);
-}
-
-// After extend(), which has taken it from `before`.
-void record_folder(Track& track, const Use& use, Amount before, Amount threshold) {
-  record_growth(track.grown_by, use, track.use - before, threshold);
-  if (track.rose_at == track.seen_at && std::exchange(track.writer, use.writer) != use.writer) {
-    track.rose_earlier_at.reset();
-  }
-  track.shares = use.shares;
-  track.pod = pod_behind(track, threshold);
 }
 
 Amount measure_remainder(History& history, const Usage& usage, const Level& level, Instant now) {

@@ -90,8 +90,12 @@ constexpr Duration kReprieveLifetime = 1h;
 // No collector frees two thirds of its heap: that is a restart, or the end of a job.
 constexpr int kRestartLeavesOneIn = 3;
 
-// A cause has a quarter of all growth, so that each of three leaks is one, and a quarter of T.
+// A cause has a quarter of all growth, so that each of three leaks is one, and has grown by a
+// quarter of the threshold.
 constexpr int kCauseOneIn = 4;
+// The growth that leads, and the writers of a folder, are shares of: twice what a cause needs, so
+// that whoever has most of it has enough.
+constexpr Amount latest_growth_at(Amount threshold) { return threshold / 2; }
 
 // The remainder is worked out from `level`, unless `usage` has it.
 void record_usage(History& history, const Usage& usage, const Level& level, Amount threshold,

@@ -5,12 +5,14 @@
 namespace barostat::policy {
 namespace {
 
+// For one owner, whose replacement may come straight back to this node.
 constexpr Duration kFirstBackOff = 30s;
 constexpr Duration kLongestBackOff = 16min;
 // An owner that has given no trouble for this long after its back-off starts afresh.
 constexpr Duration kBackOffMemory = 30min;
 // What the API server asks for while a budget's status is out of date.
 constexpr Duration kRefusalLifetime = 10s;
+// For a request that failed. The node is short meanwhile, so these are brief.
 constexpr Duration kFirstEvictionRetry = 500ms;
 constexpr Duration kLongestEvictionRetry = 8s;
 

@@ -11,6 +11,7 @@
 
 namespace barostat::policy {
 
+// More than this, of pods that do not leak, says that evictions are not helping.
 constexpr std::size_t kMostEvictionsInWindow = 5;
 constexpr Duration kRateLimitWindow = 10min;
 // How long past its due time a pod still counts as leaving. The kubelet waits as long.

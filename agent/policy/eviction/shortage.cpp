@@ -2,19 +2,23 @@
 
 #include <algorithm>
 
+#include "agent/policy/stall.h"
+
 namespace barostat::policy {
 namespace {
 
 // Four samples' worth of the fastest leak. Half of a large threshold would waste memory.
 constexpr Amount kHighestMemoryFloor = amount_of(mebibytes(200));
 
-// Above this many thresholds, a stall is not for want of memory that a kill would free.
-constexpr int kThresholdsOfThrashing = 4;
+// The upper half of a threshold is the Eviction API's time, and the lower the last resort's.
+constexpr int kFloorOneIn = 2;
+// This far under its threshold, a disk is just above the kubelet's, given the margin that `doctor`
+// advises.
+constexpr int kDiskFloorBelowOneIn = 4;
 
 Amount floor_of(Signal signal, Amount threshold, Amount unusable) {
-  // Just above the kubelet's threshold, where barostat's has the margin that `doctor` advises.
-  if (condition_of(signal) == Condition::Disk) return threshold - threshold / 4;
-  const Amount floor = std::max(threshold / 2, std::min(threshold, unusable));
+  if (condition_of(signal) == Condition::Disk) return threshold - threshold / kDiskFloorBelowOneIn;
+  const Amount floor = std::max(threshold / kFloorOneIn, std::min(threshold, unusable));
   return signal == Signal::MemoryAvailable ? std::min(floor, kHighestMemoryFloor) : floor;
 }
 

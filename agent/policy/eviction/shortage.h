@@ -1,3 +1,4 @@
+// A shortage is a threshold that is crossed, with a floor below it where no time is left.
 #pragma once
 
 #include "agent/policy/verdict.h"
@@ -9,6 +10,7 @@ enum class Emergency { None, AboutToRunOut, NearlyOut, Thrashing };
 
 // Less time under a threshold is a dip: a job's burst, or a collector's peak.
 constexpr Duration kLongestDip = 3s;
+// An eviction that began when the node started to thrash would have helped by now.
 constexpr Duration kThrashingEmergency = 10s;
 // The time until the floor of a signal that is not falling.
 constexpr Duration kPlentyOfTime = 24h;
@@ -19,7 +21,7 @@ struct Shortage {
   Amount available;
   Amount threshold;
   Amount minimum_reclaim;
-  Amount floor;
+  Amount floor;  // under it an eviction comes too late
   bool hard = true;
   bool given = false;      // to barostat itself, by a flag or its config file
   bool thrashing = false;  // then `available` may be above the threshold

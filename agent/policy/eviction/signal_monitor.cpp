@@ -33,8 +33,8 @@ struct MeasureIntervals {
 constexpr MeasureIntervals kCgroupIntervals{30s, 10s, 1s, 100ms};
 // A measurement of a disk takes a walk only if its free space has moved.
 constexpr MeasureIntervals kDiskIntervals{30s, 30s, 10s, 1s};
-// A measurement is also due when the signal has moved by T/16, or by an eighth of its room above
-// 2T.
+// A measurement is also due when the signal has moved by a sixteenth of its threshold, or by an
+// eighth of what it has beyond being roomy.
 constexpr int kMeasurementsPerThreshold = 16;
 constexpr int kMeasurementsPerHeadroom = 8;
 
@@ -50,8 +50,7 @@ void follow_crossing(std::optional<Instant>& since,
 
 Duration time_to_fall(Amount fall, Amount fallen, Duration in) {
   if (fallen <= Amount()) return kPlentyOfTime;
-  const auto time = in * (static_cast<double>(std::max(fall, Amount()).count()) /
-                          static_cast<double>(fallen.count()));
+  const auto time = in * ratio_of(std::max(fall, Amount()), fallen);
   return time < kPlentyOfTime ? std::chrono::ceil<Duration>(time) : kPlentyOfTime;
 }
 
@@ -153,7 +152,7 @@ bool SignalMonitor::wants_usage(const History& history, bool expectant, Duration
   if (!level_) return false;
   const MeasureIntervals& intervals = on_disk() ? kDiskIntervals : kCgroupIntervals;
   const Amount available = level_->available;
-  const Amount headroom = available - highest_threshold_ * 2;
+  const Amount headroom = available - highest_threshold_ * kRoomyThresholds;
   if (!history.measured_at) return true;
 
   if (shortage_ && shortage_->emergency != Emergency::None &&
@@ -161,7 +160,9 @@ bool SignalMonitor::wants_usage(const History& history, bool expectant, Duration
     return true;
   }
   // The taint waits for this one.
-  if (expectant && headroom >= Amount() && history.available < highest_threshold_ * 2) return true;
+  if (expectant && headroom >= Amount() &&
+      history.available < highest_threshold_ * kRoomyThresholds)
+    return true;
   const Duration age = now - *history.measured_at;
   if (age < rest) return false;
   const Amount moved = std::max(history.available - available, available - history.available);
@@ -171,7 +172,8 @@ bool SignalMonitor::wants_usage(const History& history, bool expectant, Duration
   }
   if (!shortage_ && !expectant)
     return age >= (headroom < Amount() ? intervals.near : intervals.far);
-  return age >= std::clamp((now - changed_at_) / 2, intervals.after_news, intervals.short_of);
+  const Duration half_since_news = (now - changed_at_) / 2;
+  return age >= std::clamp(half_since_news, intervals.after_news, intervals.short_of);
 }
 
 bool SignalMonitor::record(History& history, const Usage& usage, Instant now) {

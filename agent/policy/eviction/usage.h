@@ -8,6 +8,9 @@
 
 namespace barostat::policy {
 
+constexpr bool is_most_of(Amount part, Amount whole) { return part * 2 > whole; }
+constexpr bool is_at_least_half_of(Amount part, Amount whole) { return part * 2 >= whole; }
+
 // How much of one resource a pod, a host service or a folder has.
 struct Use {
   Amount reclaimable;    // what ending it would free
@@ -25,7 +28,7 @@ struct Use {
   // What it answers for: a leak cannot hide in zram, and a return from there is no growth.
   [[nodiscard]] Amount size() const { return reclaimable + swapped; }
   // Shared memory stays, so there a kill is worth it only to stop the writer.
-  [[nodiscard]] bool kill_frees_most() const { return outlives_kill * 2 <= reclaimable; }
+  [[nodiscard]] bool kill_frees_most() const { return !is_most_of(outlives_kill, reclaimable); }
 };
 
 // By consumer: a pod's UID on the host, whether or not the API lists it; a service's cgroup; or a

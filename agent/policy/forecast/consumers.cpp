@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "agent/model/owner.h"
-#include "agent/policy/eviction/decision.h"
+#include "agent/policy/eviction/explanation.h"
 
 namespace barostat::policy {
 namespace {

@@ -6,7 +6,7 @@
 #include <map>
 
 #include "agent/model/owner.h"
-#include "agent/policy/eviction/decision.h"
+#include "agent/policy/eviction/explanation.h"
 
 namespace barostat::policy {
 namespace {

@@ -15,20 +15,13 @@ constexpr std::ptrdiff_t kFewestSpansInTrend = 3;
 constexpr Duration kShortestRise = 10s;
 constexpr Duration kFarFuture = 365 * 24h;
 
-Amount scaled(Amount amount, double factor) {
-  // Short of what a whole number of 64 bits holds.
-  constexpr double kMost = 9e18;
-  return Amount(std::llround(std::min(static_cast<double>(amount.count()) * factor, kMost)));
-}
-
 Amount hourly(Amount rise, Duration in) { return scaled(rise, seconds_of(1h) / seconds_of(in)); }
 
 }  // namespace
 
 Duration time_to_grow(Amount amount, Amount per_hour) {
   if (per_hour <= Amount()) return kFarFuture;
-  const auto time = 1.0h * (static_cast<double>(std::max(amount, Amount()).count()) /
-                            static_cast<double>(per_hour.count()));
+  const auto time = 1.0h * ratio_of(std::max(amount, Amount()), per_hour);
   return time < kFarFuture ? std::chrono::round<Duration>(time) : kFarFuture;
 }
 
@@ -79,8 +72,7 @@ std::optional<Trend> Highs::trend(Amount noise) const {
     Trend trend{rise, hourly(in_second + in_last, 2 * third)};
     if (in_last < in_second) {
       // The sum of a geometric series.
-      trend.yet_to_come = scaled(in_last, static_cast<double>(in_last.count()) /
-                                              static_cast<double>((in_second - in_last).count()));
+      trend.yet_to_come = scaled(in_last, ratio_of(in_last, in_second - in_last));
     }
     return trend;
   }

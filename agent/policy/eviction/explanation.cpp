@@ -1,4 +1,4 @@
-#include "agent/policy/eviction/decision.h"
+#include "agent/policy/eviction/explanation.h"
 
 #include <fmt/core.h>
 
@@ -119,6 +119,28 @@ std::string describe_skip(const Choice& choice, const Ranking& ranking, const Sh
   return "";
 }
 
+// Empty if there are none.
+std::string describe_largest_folders(const Usage& usage, const Ranking& ranking,
+                                     Resource resource) {
+  std::multimap<Amount, std::string, std::greater<>> by_size;
+  for (const auto& entry : usage) {
+    const Reading<Use>& use = entry.second;
+    if (!names_folder(entry.first) || !use) continue;
+    const auto owner = std::find_if(ranking.begin(), ranking.end(), [&](const RankedPod& ranked) {
+      const auto share = use->shares.find(ranked.pod->host_uid);
+      return share != use->shares.end() && is_most_of(share->second, use->reclaimable);
+    });
+    by_size.emplace(use->reclaimable,
+                    describe_folder(entry.first, owner == ranking.end() ? nullptr : owner->pod));
+  }
+  std::vector<std::string> largest;
+  for (const auto& [size, folder] : by_size) {
+    if (largest.size() == kFoldersShown) break;
+    largest.push_back(fmt::format("{} in {}", format_amount(resource, size), folder));
+  }
+  return join(largest, ", ");
+}
+
 }  // namespace
 
 std::string_view name_of(Method method) {
@@ -145,27 +167,6 @@ std::string describe_folder(const std::string& consumer, const Pod* pod) {
   if (consumer.starts_with(kDeletedPrefix)) return "the deleted data that " + name + " holds open";
   if (consumer.starts_with(kImagesPrefix)) return "the image store " + name;
   return (name.ends_with("/log/journal") ? "the journal " : "the folder ") + name;
-}
-
-std::string describe_largest_folders(const Usage& usage, const Ranking& ranking,
-                                     Resource resource) {
-  std::multimap<Amount, std::string, std::greater<>> by_size;
-  for (const auto& entry : usage) {
-    const Reading<Use>& use = entry.second;
-    if (!names_folder(entry.first) || !use) continue;
-    const auto owner = std::find_if(ranking.begin(), ranking.end(), [&](const RankedPod& ranked) {
-      const auto share = use->shares.find(ranked.pod->host_uid);
-      return share != use->shares.end() && share->second * 2 > use->reclaimable;
-    });
-    by_size.emplace(use->reclaimable,
-                    describe_folder(entry.first, owner == ranking.end() ? nullptr : owner->pod));
-  }
-  std::vector<std::string> largest;
-  for (const auto& [size, folder] : by_size) {
-    if (largest.size() == kFoldersShown) break;
-    largest.push_back(fmt::format("{} in {}", format_amount(resource, size), folder));
-  }
-  return join(largest, ", ");
 }
 
 std::string describe_target(const Action& action) {

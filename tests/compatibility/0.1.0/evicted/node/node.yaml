@@ -1,0 +1,56 @@
+apiVersion: v1
+kind: Node
+metadata:
+  name: edge
+  labels:
+    kubernetes.io/hostname: edge
+spec:
+  taints:
+    - key: barostat/low-memory
+      effect: PreferNoSchedule
+    - key: node.kubernetes.io/memory-pressure
+      effect: NoSchedule
+    - key: barostat/no-network
+      effect: PreferNoSchedule
+    - key: node.kubernetes.io/network-unavailable
+      effect: NoSchedule
+status:
+  conditions:
+    - type: Ready
+      status: "True"
+    - type: BarostatMemoryPressure
+      status: "True"
+      reason: BarostatMemoryLow
+      message: memory.available is 300Mi, under the hard threshold of 400Mi
+      lastHeartbeatTime: "2026-12-29T19:56:10Z"
+      lastTransitionTime: "2026-12-29T19:56:06Z"
+    - type: BarostatDiskPressure
+      status: "False"
+      reason: BarostatDiskSufficient
+      message: no disk threshold is met
+      lastHeartbeatTime: "2026-12-29T19:56:03Z"
+      lastTransitionTime: "2026-12-29T19:56:03Z"
+    - type: BarostatPIDPressure
+      status: "False"
+      reason: BarostatPIDsSufficient
+      message: no PID threshold is met
+      lastHeartbeatTime: "2026-12-29T19:56:03Z"
+      lastTransitionTime: "2026-12-29T19:56:03Z"
+    - type: BarostatNetworkUnavailable
+      status: "True"
+      reason: BarostatCNIPluginMissing
+      message: "./etc/cni/net.d/10-test.conflist needs the plugin \"bridge\", which is not in ./opt/cni/bin or ./usr/lib/cni"
+      lastHeartbeatTime: "2026-12-29T19:56:10Z"
+      lastTransitionTime: "2026-12-29T19:56:10Z"
+    - type: MemoryPressure
+      status: "True"
+      reason: BarostatMemoryLow
+      message: memory.available is 300Mi, under the hard threshold of 400Mi
+      lastHeartbeatTime: "2026-12-29T19:56:10Z"
+      lastTransitionTime: "2026-12-29T19:56:06Z"
+    - type: NetworkUnavailable
+      status: "True"
+      reason: BarostatCNIPluginMissing
+      message: "./etc/cni/net.d/10-test.conflist needs the plugin \"bridge\", which is not in ./opt/cni/bin or ./usr/lib/cni"
+      lastHeartbeatTime: "2026-12-29T19:56:10Z"
+      lastTransitionTime: "2026-12-29T19:56:10Z"

@@ -1,0 +1,70 @@
+apiVersion: v1
+kind: Node
+metadata:
+  name: edge
+  annotations:
+    barostat/mode: taint
+spec:
+  taints:
+    - key: example.com/foreign
+      effect: NoSchedule
+    - key: node.kubernetes.io/memory-pressure
+      effect: NoSchedule
+    - key: node.kubernetes.io/disk-pressure
+      effect: NoSchedule
+    - key: node.kubernetes.io/pid-pressure
+      effect: NoSchedule
+    - key: node.kubernetes.io/network-unavailable
+      effect: NoSchedule
+status:
+  conditions:
+    - type: Ready
+      status: "True"
+    - type: NetworkUnavailable
+      status: "True"
+      reason: BarostatCNIPluginMissing
+      message: "././etc/cni/net.d/10-test.conflist needs the plugin \"bridge\", which is not in ././opt/cni/bin [before: CalicoIsUp: Calico is running on this node]"
+      lastHeartbeatTime: "2026-12-29T19:56:20Z"
+      lastTransitionTime: "2026-12-29T19:56:20Z"
+    - type: MemoryPressure
+      status: "True"
+      reason: BarostatMemoryLow
+      message: memory.available is 450Mi, under the hard threshold of 500Mi
+      lastHeartbeatTime: "2026-12-29T19:56:20Z"
+      lastTransitionTime: "2026-12-29T19:56:17Z"
+    - type: DiskPressure
+      status: "True"
+      reason: BarostatNodefsLow
+      message: nodefs.available is 73.2Gi, under the hard threshold of 1Pi
+      lastHeartbeatTime: "2026-12-29T19:56:20Z"
+      lastTransitionTime: "2026-12-29T19:56:17Z"
+    - type: PIDPressure
+      status: "True"
+      reason: BarostatPIDsLow
+      message: pid.available is 768, under the hard threshold of 3276
+      lastHeartbeatTime: "2026-12-29T19:56:20Z"
+      lastTransitionTime: "2026-12-29T19:56:17Z"
+    - type: BarostatMemoryPressure
+      status: "True"
+      reason: BarostatMemoryLow
+      message: memory.available is 450Mi, under the hard threshold of 500Mi
+      lastHeartbeatTime: "2026-12-29T19:56:20Z"
+      lastTransitionTime: "2026-12-29T19:56:17Z"
+    - type: BarostatDiskPressure
+      status: "True"
+      reason: BarostatNodefsLow
+      message: nodefs.available is 73.2Gi, under the hard threshold of 1Pi
+      lastHeartbeatTime: "2026-12-29T19:56:20Z"
+      lastTransitionTime: "2026-12-29T19:56:17Z"
+    - type: BarostatPIDPressure
+      status: "True"
+      reason: BarostatPIDsLow
+      message: pid.available is 768, under the hard threshold of 3276
+      lastHeartbeatTime: "2026-12-29T19:56:20Z"
+      lastTransitionTime: "2026-12-29T19:56:17Z"
+    - type: BarostatNetworkUnavailable
+      status: "True"
+      reason: BarostatCNIPluginMissing
+      message: "././etc/cni/net.d/10-test.conflist needs the plugin \"bridge\", which is not in ././opt/cni/bin"
+      lastHeartbeatTime: "2026-12-29T19:56:20Z"
+      lastTransitionTime: "2026-12-29T19:56:20Z"

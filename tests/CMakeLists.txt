@@ -7,6 +7,11 @@ target_compile_definitions(barostat_test_support PRIVATE
 target_compile_options(barostat_test_support PUBLIC -O0)
 
 barostat_layer(simulation simulation PUBLIC barostat_policy)
+# The simulations are the exception: under ASan they take minutes unless they are optimised.
+if(BAROSTAT_SANITIZE MATCHES address)
+  target_compile_options(barostat_simulation PRIVATE -O1)
+  target_compile_options(barostat_policy PRIVATE -O1)
+endif()
 
 # unit: in-process. daemon: the real program, with no cluster. cluster: with a real control plane.
 foreach(suite unit daemon cluster)

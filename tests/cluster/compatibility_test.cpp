@@ -1,11 +1,11 @@
 // Today's program in a cluster that an earlier release set up; see tests/compatibility/record.
-#include "tests/cluster/marks_fixture.h"
+#include "tests/cluster/taints_fixture.h"
 #include "tests/compatibility/release.h"
 
 namespace barostat::testing {
 namespace {
 
-class ClusterCompatibility : public MarksTest, public ::testing::WithParamInterface<Release> {
+class ClusterCompatibility : public TaintsTest, public ::testing::WithParamInterface<Release> {
  protected:
   [[nodiscard]] std::string recorded(const std::string& name) const {
     const std::string their_node = "recorded-node";

@@ -52,6 +52,19 @@ int lock_own_segments(dl_phdr_info* program, std::size_t, void*) {
   return 1;  // The program comes first; of its libraries only a small part is ever used.
 }
 
+// The loader and the libraries' constructors have touched megabytes that are never used again, and
+// would be locked too. What is needed comes back from the page cache as the daemon starts.
+int release_loaded_pages(dl_phdr_info* object, std::size_t, void*) {
+  const auto page_bytes = static_cast<ElfW(Addr)>(::sysconf(_SC_PAGESIZE));
+  for (const auto& segment : std::span(object->dlpi_phdr, object->dlpi_phnum)) {
+    if (segment.p_type != PT_LOAD || (segment.p_flags & PF_W) != 0) continue;
+    const ElfW(Addr) start = object->dlpi_addr + segment.p_vaddr;
+    const ElfW(Addr) into_page = start % page_bytes;
+    ::syscall(SYS_madvise, start - into_page, into_page + segment.p_filesz, MADV_DONTNEED);
+  }
+  return 0;
+}
+
 }  // namespace
 
 void prepare_process() {
@@ -68,6 +81,7 @@ void prepare_process() {
   pthread_setattr_default_np(&attributes);
   pthread_attr_destroy(&attributes);
 
+  dl_iterate_phdr(release_loaded_pages, nullptr);
   mallopt(M_ARENA_MAX, 1);
   mallopt(M_MMAP_THRESHOLD, static_cast<int>(kOwnMappingFrom.count()));
 }

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <stdexcept>
 #include <string>
 
 #include "agent/base/files.h"
@@ -27,6 +28,7 @@ class ProcessFigures {
       const auto text = read_file(path("task/" + task + "/schedstat"), kibibytes(1));
       nanoseconds += text ? std::stod(*text) : 0;
     }
+    if (nanoseconds == 0) throw std::runtime_error("no CPU time in " + path("task/*/schedstat"));
     return nanoseconds / 1e9;
   }
 

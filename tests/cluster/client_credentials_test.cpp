@@ -140,10 +140,14 @@ TEST_F(ClientCredentials, TheServerIsVerified) {
   // The same server, at an address that its certificate does not name.
   const std::string unnamed =
       "https://[::ffff:127.0.0.1]" + cluster().url().substr(cluster().url().rfind(':'));
-  if (who(kNodeUser, "insecure-skip-tls-verify: true", unnamed) == node_user) {
-    EXPECT_PRED1(refused, who(kNodeUser, authority, unnamed));
-    EXPECT_EQ(who(kNodeUser, authority + ", tls-server-name: localhost", unnamed), node_user);
+  try {
+    const LoopbackServer trial({}, /*ipv6=*/true);
+  } catch (const std::exception&) {
+    return skip_or_fail("an IPv6 loopback address");
   }
+  EXPECT_EQ(who(kNodeUser, "insecure-skip-tls-verify: true", unnamed), node_user);
+  EXPECT_PRED1(refused, who(kNodeUser, authority, unnamed));
+  EXPECT_EQ(who(kNodeUser, authority + ", tls-server-name: localhost", unnamed), node_user);
 }
 
 TEST_F(ClientCredentials, AProxyCarriesTheConnection) {

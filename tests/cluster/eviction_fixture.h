@@ -48,7 +48,7 @@ class ClusterEviction : public ClusterTest {
                                flags);
   }
   static bool terminating(const FakePod& pod) {
-    return cluster().get(path_of(pod))["metadata"].has("deletionTimestamp");
+    return cluster().must("GET", path_of(pod))["metadata"].has("deletionTimestamp");
   }
   [[nodiscard]] bool logs(const std::string& text) const {
     return eventually([&] { return daemon_.value().logged(text); });

@@ -205,7 +205,9 @@ TEST(ApiFaults, AnOddPodNameStaysText) {
             "/api/v1/namespaces/default/pods/a%2F..%2Fb%3F%22%0A%1B%5B2J/eviction");
   EXPECT_FALSE(node.daemon->logged("\x1b"));
   EXPECT_FALSE(node.daemon->logged("b?\"\n"));
-  EXPECT_EQ(node.daemon->scrape().find("a/../b"), std::string::npos);
+  const std::string scrape = node.daemon->scrape();
+  ASSERT_NE(scrape, "");
+  EXPECT_EQ(scrape.find("a/../b"), std::string::npos);
 }
 
 }  // namespace

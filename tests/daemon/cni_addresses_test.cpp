@@ -32,7 +32,7 @@ TEST_F(PodAddresses, AFullRangeShowsAndRaisesNothing) {
   // Longer than a fault of the CNI must last.
   EXPECT_TRUE(holds_for(
       [&] {
-        return daemon.status()["conditions"]["NetworkUnavailable"]["status"].text() != "True";
+        return daemon.status()["conditions"]["NetworkUnavailable"]["status"].text() == "False";
       },
       4s));
   const Outcome check = run_barostat({"check", "--host-root", host.path()});

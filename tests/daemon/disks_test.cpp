@@ -103,6 +103,7 @@ TEST_F(Disks, OneFallocateInAVolumeIsNamedEverywhereAndCostsNobody) {
       report_of(Arguments{"rank", "--resource", "disk", "--eviction-hard", "nodefs.available<80Mi",
                           "--runtime-dir", host_.path("none")} +
                 on_this_node());
+  ASSERT_EQ(rank["pods"].items().size(), 3U);
   for (const Json& pod : rank["pods"].items()) {
     EXPECT_EQ(pod["victim"], Json(false));
     EXPECT_EQ(pod["usage"] == Json(mebibytes(100)), pod["name"].text() == "db");
@@ -154,7 +155,7 @@ TEST_F(Disks, AWalkIsIdleAndComesOnlyWhenFreeSpaceHasMoved) {
   disk().append("var/log/syslog", mebibytes(100));
   // It has looked again and again by now, to wait out a dip.
   ASSERT_TRUE(logs("in the folder /var/log"));
-  EXPECT_LE(daemon_->metric(kWalksDone), 3);
+  EXPECT_LE(daemon_->metric(kWalksDone).value(), 3);
 }
 
 TEST_F(Disks, AReadOnlyDiskThatIsShortOfInodesCostsNobody) {

@@ -110,6 +110,7 @@ TEST_F(SafeSettings, ItEvictsOnceItsTrialIsOver) {
   start();
   reload("4Gi", "threshold-trial-period = 2s\n");
   EXPECT_TRUE(eventually([&] { return evicted(); }));
+  ASSERT_TRUE(eventually([&] { return daemon_->logged("evicted pod"); }));
   const std::string log = daemon_->log();
   EXPECT_LT(log.find("the trial is over"), log.find("evicted pod"));
 }

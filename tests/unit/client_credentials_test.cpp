@@ -155,6 +155,7 @@ TEST_F(CredentialRotation, APluginsFaultIsNamedWithoutItsOutput) {
 
 TEST_F(CredentialRotation, APluginInheritsNoOpenFile) {
   const Fd inheritable(fcntl(stop.fd(), F_DUPFD, 100));
+  ASSERT_TRUE(inheritable);
   write_plugin("test -e /proc/self/fd/" + std::to_string(inheritable.get()) + " && exit 1\n" +
                printing(R"("token": "alone")"));
   EXPECT_EQ(sent(), "Bearer alone");

@@ -215,7 +215,7 @@ TEST_F(ClientProtocol, ReachesAnIpv6Server) {
                       const Peer& peer) { peer.reply(200, R"({"metadata": {"name": "edge"}})"); },
                    /*ipv6=*/true);
   } catch (const std::runtime_error& error) {
-    GTEST_SKIP() << "this machine has no IPv6 loopback: " << error.what();
+    return skip_or_fail(fmt::format("an IPv6 loopback address ({})", error.what()));
   }
   EXPECT_EQ(message_of(connect(server->url())->get_node()), "");
 }

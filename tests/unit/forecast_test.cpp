@@ -141,6 +141,7 @@ TEST(TopConsumers, TheLikeliestCauseComesFirstAndASwingIsNoGrowth) {
   EXPECT_NEAR(mib(first.growth_per_hour), 60, 2);
   EXPECT_TRUE(std::is_sorted(first.peaks.begin(), first.peaks.end()));
   EXPECT_LT(first.peaks.front(), first.peaks.back());
+  ASSERT_GE(consumers.all.size(), 2U);
   for (std::size_t at = 1; at < consumers.all.size(); ++at) {
     EXPECT_NEAR(mib(consumers.all[at].growth_per_hour), 0, 1) << consumers.all[at].name;
   }

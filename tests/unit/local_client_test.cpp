@@ -99,7 +99,7 @@ TEST_F(LocalClientTest, ABrokenNodeFileIsReportedAndNeverOverwritten) {
 TEST_F(LocalClientTest, AFileThatIsStillBeingWrittenIsLeftAlone) {
   const std::string path = folder.write("node.yaml", "metadata: {name: half}\n");
   if (fcntl(Fd(open(path.c_str(), O_RDONLY | O_CLOEXEC)).get(), F_SETLEASE, F_RDLCK) != 0) {
-    GTEST_SKIP() << "this filesystem grants no leases";
+    return skip_or_fail("a filesystem that grants leases");
   }
   Fd editor(open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
   EXPECT_FALSE(open_folder()->patch_conditions(raise));

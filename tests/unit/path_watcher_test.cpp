@@ -47,7 +47,7 @@ TEST_F(PathWatcherTest, APathOnADeadMountHoldsUpNoOther) {
   });
   EXPECT_EQ(followed.wait_for(60s), std::future_status::ready);
   fuse = Fd();
-  EXPECT_TRUE(followed.get());
+  EXPECT_TRUE(followed.get().or_throw());
   host.write("config.toml", "");
   EXPECT_TRUE(watcher.take_news());
 }

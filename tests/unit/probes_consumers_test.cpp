@@ -7,6 +7,7 @@
 #include "probes/host_services.h"
 #include "probes/pod_usage.h"
 #include "tests/support/temp_dir.h"
+#include "tests/support/wait.h"
 
 namespace barostat::probes {
 namespace {
@@ -118,7 +119,9 @@ TEST_P(Consumers, ManagedOomPreferenceMakesAServiceUntouchable) {
                                                : "sys/fs/cgroup/unified/system.slice/a.service");
   make_folders(dir).or_throw();
   for (const char* mark : {"user.oomd_avoid", "user.oomd_omit"}) {
-    if (setxattr(dir.c_str(), mark, "1", 1, 0) != 0) GTEST_SKIP() << "no extended attributes here";
+    if (setxattr(dir.c_str(), mark, "1", 1, 0) != 0) {
+      return testing::skip_or_fail("a filesystem with extended attributes");
+    }
     EXPECT_EQ(why_spared(""), "it has ManagedOOMPreference set");
     removexattr(dir.c_str(), mark);
     EXPECT_EQ(why_spared(""), "");

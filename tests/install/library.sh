@@ -70,7 +70,7 @@ expect_gone() {
   await 60 lacks_taint $TAINT
   expect not prints Barostat node .status.conditions
   expect not guest pgrep -x barostat
-  expect_equal "$(guest 'find /etc/systemd /opt /run/barostat* /usr /var/lib -iname "*barostat*" 2>/dev/null' || true)" ''
+  expect_equal "$(guest 'find /etc/systemd /opt /run/barostat* /usr /var/lib -iname "*barostat*" 2>/dev/null; echo end')" end
 }
 
 install_deb() { # ARCH

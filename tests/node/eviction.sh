@@ -21,7 +21,8 @@ pod_log() { guest "cut -d' ' -f4- /var/log/pods/default_$1_$(pod "$1" .metadata.
 start_leak() { start_pod leak '{requests: {memory: 50Mi}}' memory 4000 "$1" 2; }
 
 # The sum of barostat_evictions_total, over the series that match EXTENDED_REGEX if one is given.
-evictions() { scrape | awk -v want="${1:-}" '/^barostat_evictions_total/ && $1 ~ want {n += $2} END {print n + 0}'; }
+# With no such series it is -1, so that a scrape that failed does not pass for none.
+evictions() { scrape | awk -v want="${1:-}" '/^barostat_evictions_total/ && $1 ~ want {n += $2; seen = 1} END {print seen ? n : -1}'; }
 kills_reach() { (($(evictions 'method="kill"') >= $1)); }
 
 # The pods that barostat has evicted or killed in `journal`, each once.
@@ -38,6 +39,9 @@ lowest_mib() { memory_log | awk 'NR == 1 || $2 < low {low = $2} END {print NR ? 
 # expect_only_victim NAME, or '' for none
 expect_only_victim() {
   show_decisions
+  # A daemon that is down, or a journal that cannot be read, has no victims either.
+  expect_equal "$(unit_property ActiveState)" active
+  expect_match "$(journal)" barostat
   expect_equal "$(victims)" "$1"
   expect_equal "$(oom_kills)" "$oom_kills_before"
   expect_unharmed db idle

@@ -62,7 +62,7 @@ describe_guest() {
 on_cgroup_v1() { guest test -d /sys/fs/cgroup/memory; }
 available_mib() { guest "awk '/^MemAvailable/ {print int(\$2 / 1024)}' /proc/meminfo"; }
 # How often the kernel's OOM killer has run since boot, at a pod's own limit too.
-oom_kills() { guest "awk '/^oom_kill / {print \$2}' /proc/vmstat"; }
+oom_kills() { guest "awk '/^oom_kill / {print \$2; seen = 1} END {exit !seen}' /proc/vmstat"; }
 
 # set_sysctl NAME VALUE
 set_sysctl() {

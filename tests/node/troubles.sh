@@ -119,7 +119,7 @@ expect_first_to_go() {
   expect_victims "$1"
   await 60 pod_gone "$1"
 }
-host_kills() { scrape | awk '/^barostat_host_kills_total/ {n += $2} END {print n + 0}'; }
+host_kills() { scrape | awk '/^barostat_host_kills_total/ {n += $2; seen = 1} END {print seen ? n : -1}'; }
 # expect_lowest_under MIB: the trouble went as deep as it was meant to.
 expect_lowest_under() { expect test "$(lowest_mib)" -lt "$1"; }
 # The floor is a little higher for a fast leak, and the log's samples can miss the lowest point.
@@ -129,9 +129,9 @@ expect_floor_reached() { expect_lowest_under $((FLOOR_MIB + 15)); }
 await_calm() { await 30 has_room && holds 4 has_room; }
 has_room() { (($(available_mib) > THRESHOLD_MIB)); }
 
-# difference A B, and at_most A B: of numbers with fractions.
-difference() { awk -v a="$1" -v b="$2" 'BEGIN {printf "%.1f\n", a - b}'; }
-at_most() { awk -v a="$1" -v b="$2" 'BEGIN {exit !(a + 0 <= b + 0)}'; }
+# difference A B, and at_most A B: of numbers with fractions. A missing one is a failure.
+difference() { awk -v a="$1" -v b="$2" 'BEGIN {if (a == "" || b == "") exit 1; printf "%.1f\n", a - b}'; }
+at_most() { awk -v a="$1" -v b="$2" 'BEGIN {exit !(a != "" && a + 0 <= b + 0)}'; }
 
 # An ordinary pod starts, a little over its request, and takes the node under the threshold.
 tip_over_with_newcomer() { # NAME

@@ -19,7 +19,7 @@ measure() {
   # Up to the first recovery: a guard that knows nothing of pods sees the leak come back.
   awk '$2 < 150 * 1024 {fell = 1} fell && $2 > 250 * 1024 {exit}
     NR > 1 && last_kib < 50 * 1024 {starved += $1 - last} {last = $1; last_kib = $2}
-    END {printf "%.2f\n", starved}' "$log" | tee -a "$RESULTS/$1-$2.seconds"
+    END {if (NR < 2) exit 1; printf "%.2f\n", starved}' "$log" | tee -a "$RESULTS/$1-$2.seconds"
 }
 
 measure_all() { # GUARD

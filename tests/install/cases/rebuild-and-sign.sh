@@ -30,6 +30,7 @@ for arch in amd64 arm64; do
   dpkg-deb --info "$deb" >/dev/null
 done
 for package in *.rpm; do
+  expect test "$(rpm2cpio "$package" | wc -c)" -gt 0
   expect cmp <(rpm2cpio "$package") <(rpm2cpio "$DIST/$package")
   expect prints 'digests signatures OK' rpm --dbpath "$WORK/rpm" --checksig "$package"
 done

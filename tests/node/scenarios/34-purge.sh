@@ -31,5 +31,5 @@ for route in standard:node.kubernetes.io own:barostat; do
 
   purge
   await 30 is_as_before
-  expect_equal "$(guest 'find /etc /run/barostat* /usr /var/lib -iname "*barostat*" 2>/dev/null' || true)" ''
+  expect_equal "$(guest 'find /etc /run/barostat* /usr /var/lib -iname "*barostat*" 2>/dev/null; echo end')" end
 done

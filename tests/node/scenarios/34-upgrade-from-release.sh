@@ -21,6 +21,7 @@ step "settings that were never edited are renewed"
 install_release
 upgrade
 expect guest cmp $CONFIG /usr/share/barostat/barostat.conf
+expect test -s "$work$CONFIG"
 expect not cmp -s "$work$CONFIG" <(guest cat $CONFIG)
 
 step "the release, as an operator has it"

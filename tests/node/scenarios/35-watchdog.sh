@@ -4,7 +4,8 @@
 source "$TOP/tests/node/pressure.sh"
 
 pid=$(unit_property MainPID)
-holds 40 not restarted_since "$pid"
+holds 40 prints "^$pid\$" unit_property MainPID
+expect_equal "$(unit_property ActiveState)" active
 
 step "a hang"
 guest 'touch /run/barostat/witness && systemctl kill -s STOP barostat'

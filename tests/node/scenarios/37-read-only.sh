@@ -4,7 +4,7 @@
 
 guest mkdir -p /srv/nodefs
 configure 'nodefs-path = /srv/nodefs' 'eviction-pressure-transition-period = 1s'
-expect not guest "nsenter -m -t $(unit_property MainPID) touch /srv/nodefs/probe"
+expect prints 'Read-only file system' guest "nsenter -m -t $(unit_property MainPID) touch /srv/nodefs/probe"
 await 30 condition_is BarostatDiskPressure False
 
 step "a new mount, which is then filled"

@@ -24,8 +24,6 @@ struct Key {
   std::string_view value_name;
   std::string_view help;
   void (*apply)(Choices&, const Assignment&);
-
-  [[nodiscard]] bool is_boolean() const { return value_name == "BOOL"; }
 };
 
 const std::vector<Key>& all_keys();

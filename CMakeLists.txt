@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.20)
 project(barostat VERSION 0.2.0 LANGUAGES C CXX)
 
 option(BAROSTAT_WERROR "Treat compiler warnings as errors" OFF)
+option(BAROSTAT_ASSERTIONS "Check the standard library's preconditions" OFF)
 option(BUILD_TESTING "Build the tests and benchmarks" OFF)
 set(BAROSTAT_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as address,undefined")
 set(BAROSTAT_PORTABLE "" CACHE PATH "A folder from packaging/bundle: link most libraries in")

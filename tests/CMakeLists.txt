@@ -33,7 +33,7 @@ function(barostat_split_suite suite parts)
       ENVIRONMENT "GTEST_TOTAL_SHARDS=${parts};GTEST_SHARD_INDEX=${part}")
   endforeach()
 endfunction()
-barostat_split_suite(daemon 3)
+barostat_split_suite(daemon 4)
 barostat_split_suite(cluster 2)
 
 include(fuzz/targets.cmake)

@@ -93,7 +93,11 @@ Result<std::vector<std::string>> list_folder(const std::string& path) {
 
 Result<Done> make_folders(const std::string& path) {
   std::error_code failure;
-  fs::create_directories(path, failure);
+  // Whoever could write the daemon's folders could tell it whom to kill.
+  if (fs::create_directories(path, failure)) {
+    fs::permissions(path, fs::perms::group_write | fs::perms::others_write,
+                    fs::perm_options::remove, failure);
+  }
   if (failure) return error_at(path, failure.value());
   return Done{};
 }
@@ -117,6 +121,7 @@ Result<std::string> real_path(const std::string& path) {
 
 std::string join_path(std::string_view folder, std::string_view name) {
   if (folder.empty()) return std::string(name);
+  while (folder.size() > 1 && folder.ends_with('/')) folder.remove_suffix(1);
   const fs::path below = fs::path(name).relative_path();
   return below.empty() ? fs::path(folder) : folder / below;
 }

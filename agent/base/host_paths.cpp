@@ -112,9 +112,12 @@ Result<std::string> resolve_in_root(const std::string& root, const std::string& 
 }
 
 std::string as_host_opens(const std::string& root, const std::string& path) {
-  if (without_closing_slashes(root).empty()) return path;
-  const auto resolved = resolve_in_root(root, path);
-  return resolved ? *resolved : path;
+  const auto inside = path_on_host(root, path);
+  if (without_closing_slashes(root).empty() || !inside) return path;
+  const PathWalk walk = walk_path(root, *inside);
+  if (walk.error_code == 0) return walk.reached;
+  // The kernel would follow a link that leads nowhere here to whatever is outside the root.
+  return walk.links.empty() ? path : walk.looked_up.back();
 }
 
 std::vector<std::string> steps_to(const std::string& root, const std::string& path) {

@@ -16,7 +16,7 @@ std::optional<std::string> path_on_host(const std::string& root, const std::stri
 // read them: an absolute one starts at `root`, and ".." stops there.
 Result<std::string> resolve_in_root(const std::string& root, const std::string& path);
 
-// The same, but `path` itself if there is no root or it leads nowhere: to open it gives the error.
+// The same, for a caller that opens it next, and so meets any error then.
 std::string as_host_opens(const std::string& root, const std::string& path);
 
 // As resolve_in_root, or the nearest parent that exists. A symlink that leads nowhere is still an

@@ -11,10 +11,12 @@
 namespace barostat::config {
 namespace {
 
-// The value's position among `words`.
-std::size_t choose_word(const Assignment& given, const std::vector<std::string>& words) {
-  for (std::size_t i = 0; i < words.size(); ++i) {
-    if (lower_case(given.value) == words[i]) return i;
+// The one of `values` that is named.
+template <class Enum>
+Enum choose(const Assignment& given, std::initializer_list<Enum> values) {
+  std::vector<std::string> words;
+  for (const Enum value : values) {
+    if (lower_case(given.value) == words.emplace_back(name_of(value))) return value;
   }
   throw InputError(
       fmt::format("unknown value {}: write one of {}", in_quotes(given.value), join(words, ", ")));
@@ -82,17 +84,17 @@ void set_stall_threshold(Choices& choices, const Assignment& given) {
 }
 
 void set_mode(Choices& choices, const Assignment& given) {
-  choices.settings.mode = static_cast<Mode>(choose_word(given, {"observe", "taint", "evict"}));
+  choices.settings.mode = choose(given, {Mode::Observe, Mode::Taint, Mode::Evict});
 }
 
 void set_eviction_order(Choices& choices, const Assignment& given) {
   choices.settings.eviction.order =
-      static_cast<policy::EvictionOrder>(choose_word(given, {"qos", "kubelet"}));
+      choose(given, {policy::EvictionOrder::Qos, policy::EvictionOrder::Kubelet});
 }
 
 void set_kill_scope(Choices& choices, const Assignment& given) {
-  choices.settings.eviction.kill_scope =
-      static_cast<policy::KillScope>(choose_word(given, {"pods", "critical", "host"}));
+  choices.settings.eviction.kill_scope = choose(
+      given, {policy::KillScope::Pods, policy::KillScope::Critical, policy::KillScope::Host});
 }
 
 template <GivenList Choices::*Member>
@@ -112,7 +114,7 @@ void set_protect_priority(Choices& choices, const Assignment& given) {
 
 void set_taint_keys(Choices& choices, const Assignment& given) {
   choices.settings.taint_keys =
-      static_cast<TaintKeys>(choose_word(given, {"auto", "standard", "own"}));
+      choose(given, {TaintKeys::Auto, TaintKeys::Standard, TaintKeys::Own});
 }
 
 template <bool policy::EvictionSettings::*Member>
@@ -125,7 +127,7 @@ void set_cni_probe(Choices& choices, const Assignment& given) {
 }
 
 void set_client(Choices& choices, const Assignment& given) {
-  choices.settings.client = static_cast<ClientKind>(choose_word(given, {"kubernetes", "local"}));
+  choices.settings.client = choose(given, {ClientKind::Kubernetes, ClientKind::Local});
   choices.client = {lower_case(given.value), given.place()};
 }
 

@@ -6,7 +6,6 @@
 #include <pthread.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -68,8 +67,6 @@ int release_loaded_pages(dl_phdr_info* object, std::size_t, void*) {
 }  // namespace
 
 void prepare_process() {
-  // Whoever could write the folders that the daemon makes could tell it whom to kill.
-  umask(umask(0) | S_IWGRP | S_IWOTH);
   sigset_t signals;
   sigemptyset(&signals);
   for (const int signal : {SIGTERM, SIGINT, SIGHUP}) sigaddset(&signals, signal);

@@ -31,7 +31,7 @@ const Json& find_pod_template(const Manifest& manifest, FieldReader& reader) {
   const std::string_view home = manifest.kind == "Pod"       ? "spec"
                                 : manifest.kind == "CronJob" ? "spec.jobTemplate.spec.template.spec"
                                                              : "spec.template.spec";
-  const Json* holder = nullptr;
+  const Json* holder = &manifest.object;
   const Json* json = &manifest.object;
   for (const std::string_view step : split(home, '.')) {
     refuse_misplaced_fields(*json, home, reader);

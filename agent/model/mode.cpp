@@ -20,6 +20,14 @@ std::string_view name_of(TaintKeys keys) {
   return "";
 }
 
+std::string_view name_of(ClientKind kind) {
+  switch (kind) {
+    case ClientKind::Kubernetes: return "kubernetes";
+    case ClientKind::Local: return "local";
+  }
+  return "";
+}
+
 bool is_real_cluster(ClientKind kind) {
   switch (kind) {
     case ClientKind::Kubernetes: return true;

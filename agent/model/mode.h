@@ -15,6 +15,7 @@ constexpr std::string_view kModeAnnotation = "barostat/mode";
 
 std::string_view name_of(Mode mode);
 std::string_view name_of(TaintKeys keys);
+std::string_view name_of(ClientKind kind);
 // Whether a kubelet and a control plane act on what is written, and its pods are real processes.
 bool is_real_cluster(ClientKind kind);
 std::optional<Mode> parse_mode(std::string_view text);

@@ -46,6 +46,12 @@ constexpr bool is_evicted_for(const ResourceRow& of) {
   });
 }
 
+constexpr bool is_the_cni_alone(const SignalRow& row) {
+  return row.condition != Condition::Network || !takes_thresholds(row);
+}
+static_assert(std::all_of(kSignalTable.begin(), kSignalTable.end(), is_the_cni_alone),
+              "only the CNI raises NetworkUnavailable: load balancers drop such a node");
+
 inline constexpr auto kSignals = keys_where<kSignalTable, &SignalRow::signal, is_any_signal>();
 // Those that `eviction-hard` and its kin may name.
 inline constexpr auto kThresholdSignals =

@@ -147,6 +147,7 @@ TEST(HostPaths, NoLinkLeadsOutOfTheRoot) {
     EXPECT_EQ(resolve_in_root(host.path() + "/", host.path("link/file")).or_throw(),
               host.path("etc/file"));
     EXPECT_FALSE(resolve_in_root(host.path(), host.path("link/passwd"))) << target;
+    EXPECT_FALSE(path_exists(as_host_opens(host.path(), host.path("link/passwd")))) << target;
     host.remove("link");
   }
   ASSERT_EQ(symlink("/loop", host.path("loop").c_str()), 0);

@@ -23,9 +23,9 @@ namespace {
 
 constexpr Bytes kMaxEventFileSize = mebibytes(1);
 
-// Calls `look` at once, and again whenever something in `folders` may have changed.
+// Calls `reread` at once, and again whenever something in `folders` may have changed.
 void watch_folders(const std::vector<std::string>& folders, const StopSignal& stop,
-                   const std::function<void()>& look) {
+                   const std::function<void()>& reread) {
   constexpr unsigned kChanges = IN_CLOSE_WRITE | IN_CREATE | IN_DELETE | IN_MOVE | IN_DELETE_SELF;
   const Fd changes(inotify_init1(IN_NONBLOCK | IN_CLOEXEC));
   while (!stop.raised()) {
@@ -33,8 +33,8 @@ void watch_folders(const std::vector<std::string>& folders, const StopSignal& st
     for (const std::string& folder : folders) {
       watched |= inotify_add_watch(changes.get(), folder.c_str(), kChanges) >= 0;
     }
-    look();
-    // The slow look is for what inotify misses: a symlink's target, a network filesystem.
+    reread();
+    // The slow round is for what inotify misses: a symlink's target, a network filesystem.
     stop.wait(watched ? 5s : 500ms, changes.get());
     stop.wait(20ms);  // an editor saves in several steps
     std::array<char, 4096> drained{};

@@ -6,7 +6,8 @@
 namespace barostat::policy {
 namespace {
 
-// Use above every peak before the last ten minutes counts this many times more.
+// Use above every peak before the last ten minutes counts this many times more, so that a leak
+// of today outweighs a cache that warmed to three times its size.
 constexpr Duration kLately = 10min;
 constexpr int kWeightOfNewHighs = 3;
 // Older growth counts only above the request, which tells a leak that paused from a warm cache.
@@ -26,6 +27,8 @@ constexpr Duration kStillGrowing = 10s;
 constexpr Duration kLongestBurst = 2s;
 // How long a shortage may wait for someone who is growing to overtake the cause.
 constexpr Duration kLongestDoubt = 1min;
+// And to become the cause, where there is none: as long as growth counts as new.
+constexpr Duration kLongestDoubtWithNoCause = kLately;
 // Time for a leak that was under way before the first measurement to show itself, even at the
 // floor.
 constexpr Duration kShortestEvidence = 300ms;
@@ -206,8 +209,8 @@ Owners weigh_owners(const History& history, const Ranking& ranking, Resource res
 // makes most of the new highs now.
 const Owner* find_cause(const Owners& all, Amount least) {
   if (all.is_mostly_shared()) {
-    const Owner* driver = all.majority(&Owner::live_lead);
-    return driver && driver->growth >= least ? driver : nullptr;
+    const Owner* growing_now = all.majority(&Owner::live_lead);
+    return growing_now && growing_now->growth >= least ? growing_now : nullptr;
   }
   const Owner& top = all.top(&Owner::score);
   if (top.growth >= least && top.score * kCauseOneIn >= all.score) return &top;
@@ -310,17 +313,17 @@ Blame assign_blame(const History& history, const Usage& usage, const Ranking& ra
     blame.cause = cause_from(*owner, usage, shortage);
     blame.too_early = may_doubt && may_be_a_swing(*owner, all);
   }
-  if (const Owner* driver = all.majority(&Owner::live_lead);
-      driver && driver != owner && !all.is_mostly_shared()) {
-    const Cause latest = cause_from(*driver, usage, shortage);
-    if (overtakes(*driver, latest, blame.cause, shortage)) return {.cause = latest};
-    if (!latest.starting && (owner ? may_doubt && latest.growing && !blame.cause->growing
-                                   : has_time && shortage.lasted < kLately)) {
-      blame.too_early = true;
-    }
+  if (const Owner* growing_now = all.majority(&Owner::live_lead);
+      growing_now && growing_now != owner && !all.is_mostly_shared()) {
+    const Cause latest = cause_from(*growing_now, usage, shortage);
+    if (overtakes(*growing_now, latest, blame.cause, shortage)) return {.cause = latest};
+    const bool may_become_cause = blame.cause
+                                      ? may_doubt && latest.growing && !blame.cause->growing
+                                      : has_time && shortage.lasted < kLongestDoubtWithNoCause;
+    if (may_become_cause && !latest.starting) blame.too_early = true;
   }
-  const Duration watched_for = std::max(*history.measured_at - history.began_at, shortage.lasted);
-  if (!owner && watched_for < kShortestEvidence) blame.too_early = true;
+  const Duration evidence = std::max(*history.measured_at - history.began_at, shortage.lasted);
+  if (!owner && evidence < kShortestEvidence) blame.too_early = true;
   return blame;
 }
 

@@ -1,15 +1,16 @@
 // The workload that has grown beyond its own usual use pays, unless the operator has ranked it
 // above others.
 //
-//   The cause is                      Who goes
-//   a pod over its request            pods of lower priority, once; then the cause
-//   a pod within its request          pods over theirs; the cause if they cannot save the node
-//   a pod's volume                    that pod, while it goes on filling it
-//   a critical pod                    at the floor only: other pods, once; then it is killed
-//   a host service                    at the floor only: it is killed
-//   anything else, or out of scope    at the floor only: pods by the ranking
-//   nobody                            pods by the ranking, unless all is steady under a threshold
-//                                     that barostat only took over
+//   The cause is                    Who goes
+//   a pod over its request          pods of lower priority, once; then the cause
+//   a pod within its request        pods over theirs; the cause only if it grows at the floor,
+//                                   they cannot save the node, and the scope is above `pods`
+//   a pod's volume                  that pod, while it goes on filling it
+//   a critical pod                  at the floor only: other pods, once; then it, if it grows on
+//   a host service                  at the floor only: its largest process, if it still grows
+//   anything else, or out of scope  at the floor only: pods by the ranking
+//   nobody                          pods by the ranking, unless a folder is the likelier cause, or
+//                                   all is steady under a threshold that barostat only took over
 //
 // With the kubelet's order, the ranking comes first whatever the cause.
 #pragma once

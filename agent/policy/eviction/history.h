@@ -1,4 +1,5 @@
 // What each consumer of one signal has used, in a bounded record that is coarser with age.
+// An owner is a workload, with all its pods here, or else a lone consumer.
 #pragma once
 
 #include <map>

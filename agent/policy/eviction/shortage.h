@@ -30,6 +30,7 @@ struct Shortage {
   Duration lasted{};
   Duration until_floor = kPlentyOfTime;
 
+  // Under the floor, a moment from exhaustion, or thrashing for long.
   // A burst that is about to end also looks about to run out, so that alone is not the floor.
   [[nodiscard]] bool at_floor() const {
     return emergency == Emergency::NearlyOut || emergency == Emergency::Thrashing;

@@ -14,6 +14,10 @@ namespace {
 // cgroup.procs with the kernel's limit of four million PIDs is 32Mi.
 constexpr Bytes kMaxKernelFileSize = mebibytes(32);
 
+Fd open_kernel_file(const std::string& path) {
+  return Fd(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+}
+
 long filesystem_magic(const Fd& file) {
   struct statfs about {};
   return fstatfs(file.get(), &about) == 0 ? static_cast<long>(about.f_type) : 0;
@@ -36,11 +40,16 @@ Result<std::string_view> KernelFile::read() {
     if (auto text = read_from(kept_open_)) return text;
     kept_open_ = Fd();
   }
-  Fd file(open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  Fd file = open_kernel_file(path_);
   if (!file) return errno_error(path_);
   auto text = read_from(file);
   if (text && (is_on_procfs(file) || is_on_cgroupfs(file))) kept_open_ = std::move(file);
   return text;
+}
+
+Result<std::string_view> KernelFile::read_once() {
+  const Fd file = open_kernel_file(path_);
+  return file ? read_from(file) : errno_error(path_);
 }
 
 Result<std::string_view> KernelFile::read_from(const Fd& file) {

@@ -19,6 +19,8 @@ class KernelFile {
 
   // The text is valid until the next read.
   Result<std::string_view> read();
+  // Without a thought of keeping it open.
+  Result<std::string_view> read_once();
   [[nodiscard]] const std::string& path() const { return path_; }
   // Why a reading is unknown when the text does not parse.
   [[nodiscard]] std::string lacks(std::string_view what) const;

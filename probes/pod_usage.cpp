@@ -12,7 +12,7 @@ namespace {
 
 Result<std::int64_t> read_cgroup_counter(const std::string& dir, std::string_view name) {
   KernelFile file(join_path(dir, name), Bytes(32));
-  const auto text = file.read();
+  const auto text = file.read_once();
   if (!text) return text.error();
   if (const auto number = parse_lone_number(*text)) return *number;
   return Error{file.lacks("a number")};
@@ -30,16 +30,16 @@ bool file_is_absent(const Result<std::int64_t>& count) {
 
 }  // namespace
 
-Reading<PodMemory> read_pod_memory(const PodCgroup& cgroup, bool with_swap) {
+Reading<PodMemory> read_pod_memory(const PodCgroup& cgroup, bool with_swap, bool with_working_set) {
   using Answer = Reading<PodMemory>;
   if (cgroup.memory_dir.empty()) return Answer::unsupported("no memory cgroup controller");
-  auto usage = read_cgroup_counter(cgroup.memory_dir, "memory.current");
+  auto usage = with_working_set ? read_cgroup_counter(cgroup.memory_dir, "memory.current") : 0;
   if (file_is_absent(usage) && cgroup.unified_dir.empty()) {
     usage = read_cgroup_counter(cgroup.memory_dir, "memory.usage_in_bytes");
   }
   if (!usage) return Answer::unknown(usage.error().message);
   KernelFile stat(join_path(cgroup.memory_dir, "memory.stat"), kibibytes(4));
-  const auto text = stat.read();
+  const auto text = stat.read_once();
   if (!text) return Answer::unknown(text.error().message);
   const auto swap = with_swap ? read_cgroup_counter(cgroup.memory_dir, "memory.swap.current") : 0;
   auto memory = parse_pod_memory(*text, Bytes(*usage), Bytes(swap ? *swap : 0));

@@ -36,7 +36,9 @@ std::map<std::string, PodCgroup> find_pod_cgroups(const HostLayout& host);
 // The pod's containers that have a process, by the name of their cgroup, without the sandbox.
 std::map<std::string, PodCgroup> find_container_cgroups(const HostLayout& host,
                                                         const PodCgroup& pod);
-Reading<PodMemory> read_pod_memory(const PodCgroup& cgroup, bool with_swap = false);
+// The swap and the working set each cost another file. Without it, they are zero.
+Reading<PodMemory> read_pod_memory(const PodCgroup& cgroup, bool with_swap = false,
+                                   bool with_working_set = true);
 Reading<PodPids> read_pod_pids(const PodCgroup& cgroup);
 // One small file, where counting processes takes a list from each cgroup of the tree.
 Reading<Amount> read_pod_threads(const PodCgroup& cgroup);

@@ -141,6 +141,8 @@ LibraryJson to_library_json(const Json& value) {
     }
     case Json::Kind::Object: {
       auto members = LibraryJson::object();
+      // Its keys are const, so each time that it grew it would copy every member whole.
+      members.get_ref<LibraryJson::object_t&>().reserve(value.members().size());
       for (const auto& member : value.members())
         members[member.key] = to_library_json(member.value);
       return members;

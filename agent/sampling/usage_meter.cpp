@@ -13,8 +13,8 @@ namespace {
 
 using UseReading = Reading<policy::Use>;
 
-UseReading memory_use_of(const probes::PodCgroup& cgroup, bool with_swap) {
-  const auto memory = probes::read_pod_memory(cgroup, with_swap);
+UseReading memory_use_of(const probes::PodCgroup& cgroup, bool with_swap, bool by_kubelet) {
+  const auto memory = probes::read_pod_memory(cgroup, with_swap, by_kubelet);
   if (!memory) return UseReading::absent_like(memory);
   return policy::Use{.reclaimable = amount_of(memory->anonymous + memory->shared + memory->kernel),
                      .by_kubelet = amount_of(memory->working_set),
@@ -45,10 +45,12 @@ Cgroups find_consumer_cgroups(const probes::HostLayout& host) {
 
 policy::Usage CgroupMeter::measure(const probes::HostLayout& host, const Cgroups& cgroups,
                                    Amount least_move, policy::EvictionOrder order) {
-  const auto pids_of = order == policy::EvictionOrder::Kubelet ? pid_use_of : thread_use_of;
+  const bool by_kubelet = order == policy::EvictionOrder::Kubelet;
+  const auto pids_of = by_kubelet ? pid_use_of : thread_use_of;
   const bool with_swap = resource_ == Resource::Memory && probes::swaps_to_zram(host.root);
   const auto use_of = [&](const probes::PodCgroup& cgroup) {
-    return resource_ == Resource::Pids ? pids_of(cgroup) : memory_use_of(cgroup, with_swap);
+    return resource_ == Resource::Pids ? pids_of(cgroup)
+                                       : memory_use_of(cgroup, with_swap, by_kubelet);
   };
   std::erase_if(parts_, [&](const auto& entry) { return !cgroups.contains(entry.first); });
   policy::Usage usage;
@@ -81,8 +83,8 @@ policy::Usage CgroupMeter::measure_wholes(const probes::HostLayout& host,
   const bool with_swap = resource_ == Resource::Memory && probes::swaps_to_zram(host.root);
   policy::Usage usage;
   for (const auto& [consumer, cgroup] : cgroups) {
-    usage[consumer] =
-        resource_ == Resource::Pids ? thread_use_of(cgroup) : memory_use_of(cgroup, with_swap);
+    usage[consumer] = resource_ == Resource::Pids ? thread_use_of(cgroup)
+                                                  : memory_use_of(cgroup, with_swap, false);
   }
   return usage;
 }

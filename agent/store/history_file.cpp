@@ -71,7 +71,13 @@ void fields_of(policy::History& history, auto& field) {
 struct FieldWriter {
   Json json;
 
-  void operator()(const char* key, auto& value) { json.append(key, of(value)); }
+  // What is left out is read as empty.
+  void operator()(const char* key, auto& value) {
+    if constexpr (requires { value.empty(); }) {
+      if (value.empty()) return;
+    }
+    if (Json field = of(value); !field.is_null()) json.append(key, std::move(field));
+  }
 
   static Json of(bool value) { return value; }
   static Json of(std::string& value) { return value; }

@@ -9,6 +9,8 @@
 #include "tests/simulation/dice.h"
 #include "tests/simulation/simulated_node.h"
 
+// The analyzer loses track of a std::function in an aggregate. ASan checks these for leaks.
+// NOLINTBEGIN(clang-analyzer-cplusplus.NewDeleteLeaks)
 namespace barostat::testing {
 
 // Amounts are in MiB, and times in seconds. Pods whose names start with "writer" may go.
@@ -151,3 +153,4 @@ std::vector<std::string> play_disks(const DiskFamily& family, std::uint64_t firs
 }
 
 }  // namespace barostat::testing
+// NOLINTEND(clang-analyzer-cplusplus.NewDeleteLeaks)

@@ -134,6 +134,7 @@ class SimulatedNode {
   void carry_out(const policy::Action& action);
 
   Signal signal_;
+  int crossings_ = 0;
   double capacity_;
   double room_;
   std::vector<Life> lives_;
@@ -141,7 +142,6 @@ class SimulatedNode {
   double seconds_ = 0;
   double stalled_seconds_ = 0;
   std::optional<double> under_threshold_since_;
-  int crossings_ = 0;
   Instant next_forecast_;
   Readings readings_;
   policy::PressureState pressure_state_;

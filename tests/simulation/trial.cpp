@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+// The analyzer loses track of a std::function in an aggregate. ASan checks these for leaks.
+// NOLINTBEGIN(clang-analyzer-cplusplus.NewDeleteLeaks)
 namespace barostat::testing {
 namespace {
 
@@ -121,3 +123,4 @@ bool Trial::follows_the_order(const Deed& deed) const {
 }
 
 }  // namespace barostat::testing
+// NOLINTEND(clang-analyzer-cplusplus.NewDeleteLeaks)

@@ -14,7 +14,7 @@ constexpr bool is_at_least_half_of(Amount part, Amount whole) { return part * 2 
 // How much of one resource a pod, a host service or a folder has.
 struct Use {
   Amount reclaimable;    // what ending it would free
-  Amount by_kubelet;     // the kubelet's measure: working set, or processes
+  Amount by_kubelet;     // the kubelet's measure: working set, or processes; only for its order
   Amount outlives_kill;  // the part of `reclaimable` that stays when only its processes end
   Amount swapped;        // in zram, beside `reclaimable`; how much RAM that takes is not known
   bool partial = false;  // not all of it could be measured

@@ -7,16 +7,15 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <utility>
 
 namespace barostat::probes {
 namespace {
 
 // cgroup.procs with the kernel's limit of four million PIDs is 32Mi.
 constexpr Bytes kMaxKernelFileSize = mebibytes(32);
-
-Fd open_kernel_file(const std::string& path) {
-  return Fd(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-}
+// The usual 110 pods and the services, and for two meters still well within 1,024 descriptors.
+constexpr std::size_t kMostKeptFiles = 192;
 
 long filesystem_magic(const Fd& file) {
   struct statfs about {};
@@ -32,24 +31,29 @@ bool is_on_cgroupfs(const Fd& file) {
   return magic == CGROUP_SUPER_MAGIC || magic == CGROUP2_SUPER_MAGIC;
 }
 
+Fd* KeptFiles::place_for(const std::string& path) {
+  if (auto kept = last_round_.extract(path)) {
+    return &this_round_.insert(std::move(kept)).position->second;
+  }
+  return this_round_.size() + last_round_.size() < kMostKeptFiles ? &this_round_[path] : nullptr;
+}
+
+void KeptFiles::end_round() { last_round_ = std::exchange(this_round_, {}); }
+
 KernelFile::KernelFile(std::string path, Bytes usual_size)
     : path_(std::move(path)), buffer_(usual_size.count(), '\0') {}
 
-Result<std::string_view> KernelFile::read() {
-  if (kept_open_) {
-    if (auto text = read_from(kept_open_)) return text;
-    kept_open_ = Fd();
+Result<std::string_view> KernelFile::read_keeping(Fd* kept) {
+  if (kept != nullptr && *kept) {
+    if (auto text = read_from(*kept)) return text;
+    *kept = Fd();
   }
-  Fd file = open_kernel_file(path_);
+  Fd file(open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
   if (!file) return errno_error(path_);
   auto text = read_from(file);
-  if (text && (is_on_procfs(file) || is_on_cgroupfs(file))) kept_open_ = std::move(file);
+  if (kept != nullptr && text && (is_on_procfs(file) || is_on_cgroupfs(file)))
+    *kept = std::move(file);
   return text;
-}
-
-Result<std::string_view> KernelFile::read_once() {
-  const Fd file = open_kernel_file(path_);
-  return file ? read_from(file) : errno_error(path_);
 }
 
 Result<std::string_view> KernelFile::read_from(const Fd& file) {

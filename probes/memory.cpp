@@ -57,6 +57,7 @@ struct MemoryProbe::Files {
   bool has_zfs = false;
   bool has_had_psi = false;
   std::int64_t pages_reclaimed = 0;
+  std::optional<Duration> stalled_when_counted;
   Bytes per_cpu_free;
   Instant zoneinfo_due;
 };
@@ -148,9 +149,14 @@ Reading<MemoryStall> MemoryProbe::read_stall() {
   const auto totals = parse_pressure(*text);
   if (!totals) return Answer::unknown(files_->pressure.lacks("the totals"));
 
+  // All reclaim counts as a stall, kswapd's too. So with none, the longest file need not be read.
+  if (files_->vmstat.is_the_kernels() && files_->stalled_when_counted == totals->some) {
+    return MemoryStall{totals->some, totals->full, files_->pages_reclaimed};
+  }
   const auto vmstat = files_->vmstat.read();
   const auto reclaimed = vmstat ? parse_pages_reclaimed(*vmstat) : std::nullopt;
   if (reclaimed) files_->pages_reclaimed = *reclaimed;
+  files_->stalled_when_counted = reclaimed ? std::optional(totals->some) : std::nullopt;
   return MemoryStall{totals->some, totals->full, files_->pages_reclaimed, reclaimed.has_value()};
 }
 

@@ -10,9 +10,10 @@
 namespace barostat::probes {
 namespace {
 
-Result<std::int64_t> read_cgroup_counter(const std::string& dir, std::string_view name) {
+Result<std::int64_t> read_cgroup_counter(const std::string& dir, std::string_view name,
+                                         KeptFiles* kept = nullptr) {
   KernelFile file(join_path(dir, name), Bytes(32));
-  const auto text = file.read_once();
+  const auto text = file.read_once(kept);
   if (!text) return text.error();
   if (const auto number = parse_lone_number(*text)) return *number;
   return Error{file.lacks("a number")};
@@ -30,7 +31,8 @@ bool file_is_absent(const Result<std::int64_t>& count) {
 
 }  // namespace
 
-Reading<PodMemory> read_pod_memory(const PodCgroup& cgroup, bool with_swap, bool with_working_set) {
+Reading<PodMemory> read_pod_memory(const PodCgroup& cgroup, bool with_swap, bool with_working_set,
+                                   KeptFiles* kept) {
   using Answer = Reading<PodMemory>;
   if (cgroup.memory_dir.empty()) return Answer::unsupported("no memory cgroup controller");
   auto usage = with_working_set ? read_cgroup_counter(cgroup.memory_dir, "memory.current") : 0;
@@ -39,7 +41,7 @@ Reading<PodMemory> read_pod_memory(const PodCgroup& cgroup, bool with_swap, bool
   }
   if (!usage) return Answer::unknown(usage.error().message);
   KernelFile stat(join_path(cgroup.memory_dir, "memory.stat"), kibibytes(4));
-  const auto text = stat.read_once();
+  const auto text = stat.read_once(kept);
   if (!text) return Answer::unknown(text.error().message);
   const auto swap = with_swap ? read_cgroup_counter(cgroup.memory_dir, "memory.swap.current") : 0;
   auto memory = parse_pod_memory(*text, Bytes(*usage), Bytes(swap ? *swap : 0));
@@ -48,12 +50,12 @@ Reading<PodMemory> read_pod_memory(const PodCgroup& cgroup, bool with_swap, bool
   return *memory;
 }
 
-Reading<Amount> read_pod_threads(const PodCgroup& cgroup) {
+Reading<Amount> read_pod_threads(const PodCgroup& cgroup, KeptFiles* kept) {
   using Answer = Reading<Amount>;
   const std::string& dir = process_dir_of(cgroup);
   if (dir.empty()) return Answer::unsupported("no cgroup lists the pod's processes");
   // pids.current also counts zombies, which hold a PID and are in no list.
-  auto threads = read_cgroup_counter(dir, "pids.current");
+  auto threads = read_cgroup_counter(dir, "pids.current", kept);
   if (file_is_absent(threads)) {
     threads = count_tree_members(dir, cgroup.unified_dir.empty() ? "tasks" : "cgroup.threads");
   }

@@ -8,6 +8,7 @@
 #include "agent/base/reading.h"
 #include "agent/base/result.h"
 #include "probes/host_layout.h"
+#include "probes/kernel_file.h"
 
 namespace barostat::probes {
 
@@ -38,9 +39,9 @@ std::map<std::string, PodCgroup> find_container_cgroups(const HostLayout& host,
                                                         const PodCgroup& pod);
 // The swap and the working set each cost another file. Without it, they are zero.
 Reading<PodMemory> read_pod_memory(const PodCgroup& cgroup, bool with_swap = false,
-                                   bool with_working_set = true);
+                                   bool with_working_set = true, KeptFiles* kept = nullptr);
 Reading<PodPids> read_pod_pids(const PodCgroup& cgroup);
 // One small file, where counting processes takes a list from each cgroup of the tree.
-Reading<Amount> read_pod_threads(const PodCgroup& cgroup);
+Reading<Amount> read_pod_threads(const PodCgroup& cgroup, KeptFiles* kept = nullptr);
 
 }  // namespace barostat::probes

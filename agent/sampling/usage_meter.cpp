@@ -13,8 +13,9 @@ namespace {
 
 using UseReading = Reading<policy::Use>;
 
-UseReading memory_use_of(const probes::PodCgroup& cgroup, bool with_swap, bool by_kubelet) {
-  const auto memory = probes::read_pod_memory(cgroup, with_swap, by_kubelet);
+UseReading memory_use_of(const probes::PodCgroup& cgroup, bool with_swap, bool by_kubelet,
+                         probes::KeptFiles* kept = nullptr) {
+  const auto memory = probes::read_pod_memory(cgroup, with_swap, by_kubelet, kept);
   if (!memory) return UseReading::absent_like(memory);
   return policy::Use{.reclaimable = amount_of(memory->anonymous + memory->shared + memory->kernel),
                      .by_kubelet = amount_of(memory->working_set),
@@ -28,8 +29,8 @@ UseReading pid_use_of(const probes::PodCgroup& cgroup) {
   return policy::Use{.reclaimable = pids->threads, .by_kubelet = pids->processes};
 }
 
-UseReading thread_use_of(const probes::PodCgroup& cgroup) {
-  const auto threads = probes::read_pod_threads(cgroup);
+UseReading thread_use_of(const probes::PodCgroup& cgroup, probes::KeptFiles* kept = nullptr) {
+  const auto threads = probes::read_pod_threads(cgroup, kept);
   return threads ? policy::Use{.reclaimable = *threads} : UseReading::absent_like(threads);
 }
 
@@ -46,16 +47,15 @@ Cgroups find_consumer_cgroups(const probes::HostLayout& host) {
 policy::Usage CgroupMeter::measure(const probes::HostLayout& host, const Cgroups& cgroups,
                                    Amount least_move, policy::EvictionOrder order) {
   const bool by_kubelet = order == policy::EvictionOrder::Kubelet;
-  const auto pids_of = by_kubelet ? pid_use_of : thread_use_of;
   const bool with_swap = resource_ == Resource::Memory && probes::swaps_to_zram(host.root);
-  const auto use_of = [&](const probes::PodCgroup& cgroup) {
-    return resource_ == Resource::Pids ? pids_of(cgroup)
-                                       : memory_use_of(cgroup, with_swap, by_kubelet);
+  const auto use_of = [&](const probes::PodCgroup& cgroup, probes::KeptFiles* kept) {
+    if (resource_ == Resource::Memory) return memory_use_of(cgroup, with_swap, by_kubelet, kept);
+    return by_kubelet ? pid_use_of(cgroup) : thread_use_of(cgroup, kept);
   };
   std::erase_if(parts_, [&](const auto& entry) { return !cgroups.contains(entry.first); });
   policy::Usage usage;
   for (const auto& [consumer, cgroup] : cgroups) {
-    const UseReading whole = usage[consumer] = use_of(cgroup);
+    const UseReading whole = usage[consumer] = use_of(cgroup, &kept_);
     if (!whole) continue;
     const auto [place, is_new] = parts_.try_emplace(consumer);
     policy::Use& parts = place->second;
@@ -66,7 +66,7 @@ policy::Usage CgroupMeter::measure(const probes::HostLayout& host, const Cgroups
         parts.why_untouchable = probes::why_untouchable(host, cgroup);
       } else {
         for (const auto& [name, container] : probes::find_container_cgroups(host, cgroup)) {
-          if (const auto use = use_of(container)) parts.containers[name] = use->size();
+          if (const auto use = use_of(container, nullptr)) parts.containers[name] = use->size();
         }
       }
     }
@@ -75,6 +75,7 @@ policy::Usage CgroupMeter::measure(const probes::HostLayout& host, const Cgroups
     use.why_untouchable = parts.why_untouchable;
     usage[consumer] = std::move(use);
   }
+  kept_.end_round();
   return usage;
 }
 

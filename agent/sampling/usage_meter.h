@@ -33,6 +33,7 @@ class CgroupMeter {
  private:
   Resource resource_;
   std::map<std::string, policy::Use> parts_;
+  probes::KeptFiles kept_;
 };
 
 // "NAME (PID N) with AMOUNT", for memory or PIDs: the largest process that is in none of

@@ -18,6 +18,7 @@ namespace {
 // reading serves this long for each whole portion of text, so a small host's is always fresh.
 constexpr Bytes kZoneinfoPortion = kibibytes(32);
 constexpr Duration kRestPerZoneinfoPortion = 25ms;
+constexpr Duration kZfsCheckPeriod = 10s;
 
 }  // namespace
 
@@ -60,6 +61,7 @@ struct MemoryProbe::Files {
   std::optional<Duration> stalled_when_counted;
   Bytes per_cpu_free;
   Instant zoneinfo_due;
+  Instant zfs_check_due;
 };
 
 Reading<Meminfo> MemoryProbe::Files::read_meminfo() {
@@ -127,7 +129,12 @@ MemoryProbe::~MemoryProbe() = default;
 Reading<Level> MemoryProbe::read_available(Amount near) {
   const auto memory = files_->read_meminfo();
   if (!memory) return Reading<Level>::absent_like(memory);
-  const auto zfs = files_->read_zfs_reclaimable();
+  // A host gains ZFS once if ever, and with memory to spare that can be noticed late.
+  const Instant now = monotonic_now();
+  const bool may_have_zfs = files_->has_zfs || near > Amount() ||
+                            !files_->meminfo.is_the_kernels() || now >= files_->zfs_check_due;
+  if (may_have_zfs) files_->zfs_check_due = now + kZfsCheckPeriod;
+  const auto zfs = may_have_zfs ? files_->read_zfs_reclaimable() : Bytes(0);
   if (!zfs) return Reading<Level>::absent_like(zfs);
   Amount available = amount_of(memory->available + *zfs);
   if (available < near)

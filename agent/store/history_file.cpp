@@ -1,5 +1,7 @@
 #include "agent/store/history_file.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "agent/base/clock.h"
@@ -68,41 +70,43 @@ void fields_of(policy::History& history, auto& field) {
   field("leakedAt", history.leaked_at);
 }
 
+// Writes text with no tree between, which took most of the time of a save.
 struct FieldWriter {
-  Json json;
+  std::vector<std::string> members;
 
   // What is left out is read as empty.
-  void operator()(const char* key, auto& value) {
-    if constexpr (requires { value.empty(); }) {
-      if (value.empty()) return;
+  void operator()(std::string_view key, auto& value) {
+    if (const std::string text = of(value); !text.empty()) {
+      members.push_back(fmt::format("\"{}\":{}", key, text));
     }
-    if (Json field = of(value); !field.is_null()) json.append(key, std::move(field));
   }
+  [[nodiscard]] std::string text() const { return "{" + join(members, ",") + "}"; }
 
-  static Json of(bool value) { return value; }
-  static Json of(std::string& value) { return value; }
-  static Json of(Amount value) { return value; }
-  static Json of(Instant value) { return value.time_since_epoch().count(); }
+  static std::string of(bool value) { return value ? "true" : "false"; }
+  static std::string of(std::string& value) { return value.empty() ? "" : to_json_text(value); }
+  static std::string of(Amount value) { return std::to_string(value.count()); }
+  static std::string of(Instant value) { return std::to_string(value.time_since_epoch().count()); }
   template <class T>
-  static Json of(std::optional<T>& value) {
-    return value ? of(*value) : Json();
+  static std::string of(std::optional<T>& value) {
+    return value ? of(*value) : "";
   }
   template <class T>
-  static Json of(std::vector<T>& values) {
-    Json list = Json::array();
-    for (T& value : values) list.push_back(of(value));
-    return list;
+  static std::string of(std::vector<T>& values) {
+    std::vector<std::string> items;
+    items.reserve(values.size());
+    for (T& value : values) items.push_back(of(value));
+    return "[" + join(items, ",") + "]";
   }
   template <class T>
-  static Json of(std::map<std::string, T>& values) {
-    FieldWriter writer{Json::object()};
-    for (auto& [key, value] : values) writer(key.c_str(), value);
-    return std::move(writer.json);
+  static std::string of(std::map<std::string, T>& values) {
+    FieldWriter writer;
+    for (auto& [key, value] : values) writer.members.push_back(to_json_text(key) + ":" + of(value));
+    return values.empty() ? "" : writer.text();
   }
-  static Json of(auto& record) {
-    FieldWriter writer{Json::object()};
+  static std::string of(auto& record) {
+    FieldWriter writer;
     fields_of(record, writer);
-    return std::move(writer.json);
+    return writer.text();
   }
 };
 
@@ -172,15 +176,14 @@ Result<Done> write_histories(const std::string& runtime_dir, const std::string& 
                              policy::Histories histories) {
   std::string text = to_json_text(history_header(root)) + "\n";
   for (const Signal signal : kEvictionSignals) {
-    const auto add_line = [&](Json json) {
-      json.append("signal", name_of(signal));
-      text += to_json_text(json) + "\n";
+    const std::string of_signal = "\"signal\":" + to_json_text(name_of(signal));
+    const auto add_line = [&](FieldWriter line, auto& record) {
+      fields_of(record, line);
+      text += line.text() + "\n";
     };
-    add_line(FieldWriter::of(histories[signal]));
+    add_line({{of_signal}}, histories[signal]);
     for (auto& [consumer, track] : histories[signal].tracks) {
-      Json json = FieldWriter::of(track);
-      json.append("consumer", consumer);
-      add_line(std::move(json));
+      add_line({{of_signal, "\"consumer\":" + to_json_text(consumer)}}, track);
     }
   }
   return replace_file(join_path(runtime_dir, kHistoryFileName), text, 0600);

@@ -32,18 +32,22 @@ bool MountTable::changed() {
   return poll(&watch, 1, 0) != 0;
 }
 
-bool MountTable::scan(const std::function<bool(const Mount&)>& visit) const {
-  const Fd file = open_mount_table(path_);
+bool MountTable::scan(const std::function<bool(const Mount&)>& visit,
+                      std::string_view line_start) const {
+  const Fd opened = live_ ? Fd() : open_mount_table(path_);
+  const Fd& file = live_ ? live_ : opened;
   if (!file) return false;
   std::array<char, 2048> chunk;
   std::string pending;
-  while (pending.size() < kMaxMountLineBytes) {
-    const ssize_t count = read(file.get(), chunk.data(), chunk.size());
+  for (off_t offset = 0; pending.size() < kMaxMountLineBytes;) {
+    const ssize_t count = pread(file.get(), chunk.data(), chunk.size(), offset);
     if (count <= 0) return count == 0 && pending.empty();
+    offset += count;
     pending.append(chunk.data(), count);
     std::size_t start = 0;
     for (auto end = pending.find('\n'); end != std::string::npos; end = pending.find('\n', start)) {
-      const auto mount = parse_mount(std::string_view(pending).substr(start, end - start));
+      const auto line = std::string_view(pending).substr(start, end - start);
+      const auto mount = line.starts_with(line_start) ? parse_mount(line) : std::nullopt;
       if (mount && visit(*mount)) return true;
       start = end + 1;
     }
@@ -84,8 +88,13 @@ std::optional<Mount> MountTable::find_holding(const std::string& path) const {
 std::optional<Mount> MountTable::find_holding(const struct statx& file) const {
   // qemu-user passes on the mask but not the number.
   if ((file.stx_mask & STATX_MNT_ID) != 0 && file.stx_mnt_id != 0) {
-    const auto id = static_cast<std::int64_t>(file.stx_mnt_id);
-    return find([&](const Mount& mount) { return mount.id == id; });
+    std::optional<Mount> found;
+    const auto take = [&](const Mount& mount) {
+      found = mount;
+      return true;
+    };
+    scan(take, fmt::format("{} ", file.stx_mnt_id));
+    return found;
   }
   // Before Linux 5.8: any mount of the same filesystem.
   const std::string device = fmt::format("{}:{}", file.stx_dev_major, file.stx_dev_minor);

@@ -5,6 +5,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "agent/base/files.h"
 #include "probes/mountinfo.h"
@@ -30,8 +31,9 @@ class MountTable {
   void for_each(const std::function<void(const Mount&)>& visit) const;
 
  private:
-  // Stops when `visit` returns true. Returns false if the file fails or ends inside a line.
-  bool scan(const std::function<bool(const Mount&)>& visit) const;
+  // Visits the lines that begin with `line_start`, until `visit` returns true. Returns false if the
+  // file fails or ends inside a line.
+  bool scan(const std::function<bool(const Mount&)>& visit, std::string_view line_start = "") const;
 
   std::string path_;
   Fd live_;

@@ -122,8 +122,9 @@ Result<std::string> real_path(const std::string& path) {
 std::string join_path(std::string_view folder, std::string_view name) {
   if (folder.empty()) return std::string(name);
   while (folder.size() > 1 && folder.ends_with('/')) folder.remove_suffix(1);
-  const fs::path below = fs::path(name).relative_path();
-  return below.empty() ? fs::path(folder) : folder / below;
+  // As text: fs::path allocates for each step, and every reading joins paths.
+  while (name.starts_with('/')) name.remove_prefix(1);
+  return std::string(folder).append(name.empty() || folder == "/" ? "" : "/").append(name);
 }
 
 std::string parent_folder(std::string_view path) {

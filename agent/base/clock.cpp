@@ -21,6 +21,10 @@ WallTime wall_now() {
   return std::chrono::time_point_cast<Duration>(std::chrono::system_clock::now());
 }
 
+Duration until_next_beat(Instant now, Duration period) {
+  return period - now.time_since_epoch() % period;
+}
+
 std::string format_timestamp(WallTime time) {
   const std::time_t seconds =
       std::chrono::floor<std::chrono::seconds>(time.time_since_epoch()).count();

@@ -13,6 +13,9 @@ Instant monotonic_now();
 std::string boot_id();
 WallTime wall_now();
 
+// At most `period`. Threads that wait for the same beat wake a sleeping CPU once, not once each.
+Duration until_next_beat(Instant now, Duration period);
+
 // RFC 3339 in UTC, to the second, as Kubernetes writes it.
 std::string format_timestamp(WallTime time);
 std::optional<WallTime> parse_timestamp(std::string_view text);

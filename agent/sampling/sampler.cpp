@@ -45,8 +45,9 @@ struct Sampler::Shared {
       if (std::exchange(first, false) && --unanswered == 0) answered.notify_all();
       if ((alert || was_alert) && on_news) on_news();
       was_alert = alert;
-      changed.wait_for(lock, alert ? kAlertProbePeriod : kCalmProbePeriod,
-                       [&] { return stopping || layout != host; });
+      const Duration rest =
+          alert ? kAlertProbePeriod : until_next_beat(monotonic_now(), kCalmProbePeriod);
+      changed.wait_for(lock, rest, [&] { return stopping || layout != host; });
     }
   }
 

@@ -46,6 +46,12 @@ TEST(Clock, TimestampsAreRfc3339) {
   EXPECT_EQ(parse_timestamp("2023-11-14"), std::nullopt);
 }
 
+TEST(Clock, ThreadsThatStartApartMeetOnTheBeat) {
+  EXPECT_EQ(until_next_beat(Instant(10s + 300ms), 2s), 1700ms);
+  EXPECT_EQ(until_next_beat(Instant(11s + 900ms), 2s), 100ms);
+  EXPECT_EQ(until_next_beat(Instant(12s), 2s), 2s);
+}
+
 TEST(Units, ArithmeticSaturates) {
   EXPECT_EQ((Bytes(INT64_MAX) * 2).count(), INT64_MAX);
   EXPECT_EQ((Bytes(INT64_MAX) + Bytes(1)).count(), INT64_MAX);

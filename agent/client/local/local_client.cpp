@@ -35,9 +35,10 @@ void watch_folders(const std::vector<std::string>& folders, const StopSignal& st
     }
     reread();
     // The slow round is for what inotify misses: a symlink's target, a network filesystem.
-    stop.wait(watched ? 5s : 500ms, changes.get());
-    stop.wait(20ms);  // an editor saves in several steps
+    stop.wait(until_next_beat(monotonic_now(), watched ? 5s : 500ms), changes.get());
     std::array<char, 4096> drained{};
+    if (read(changes.get(), drained.data(), drained.size()) <= 0) continue;
+    stop.wait(20ms);  // an editor saves in several steps
     while (read(changes.get(), drained.data(), drained.size()) > 0) {
     }
   }

@@ -71,7 +71,8 @@ void FilesystemProbe::Cache::refresh_mounts(const MountCue& cue, const struct st
   const bool moved = std::exchange(last_cue, cue) != cue;
   const Instant now = monotonic_now();
   const bool due = now >= recheck_at;
-  if (moved || own_changed || due) {
+  // The kernel tells of a remount only in the namespace where it was made.
+  if (moved || own_changed || (host_changed && host_table.is_live()) || due) {
     if (auto found = own_table.find_holding(file); found || moved) own_mount = std::move(found);
     recheck_at = now + kMountRecheckPeriod;
   }

@@ -156,7 +156,7 @@ Reading<MemoryStall> MemoryProbe::read_stall() {
   const auto totals = parse_pressure(*text);
   if (!totals) return Answer::unknown(files_->pressure.lacks("the totals"));
 
-  // All reclaim counts as a stall, kswapd's too. So with none, the longest file need not be read.
+  // Reclaim counts as a stall, kswapd's too. So with none, the longest file need not be read.
   if (files_->vmstat.is_the_kernels() && files_->stalled_when_counted == totals->some) {
     return MemoryStall{totals->some, totals->full, files_->pages_reclaimed};
   }

@@ -7,6 +7,7 @@
 #include "probes/dead_mounts.h"
 #include "probes/filesystem.h"
 #include "tests/support/mounts.h"
+#include "tests/support/process.h"
 #include "tests/support/temp_dir.h"
 #include "tests/support/wait.h"
 
@@ -102,6 +103,25 @@ TEST_F(FilesystemOnMounts, TheHostsOwnMountCountsWhenItIsOfTheSameFilesystem) {
   // This process plays PID 1, so that its read-only view is the host's own.
   const auto init = ScopedMount::bind(fmt::format("/proc/{}", getpid()), "/proc/1");
   EXPECT_TRUE(FilesystemProbe("/", {host.path("kubelet")}).read().read_only);
+}
+
+TEST_F(FilesystemOnMounts, ARemountOnTheHostShowsInTheSandboxAtOnce) {
+  const auto disk = disk_at("kubelet");
+  const testing::Process init({"unshare", "--mount", "sh", "-c", "echo apart; exec sleep 600"});
+  ASSERT_TRUE(testing::eventually([&] { return !init.out().empty(); }));
+  const std::string pid = std::to_string(init.pid());
+  const auto as_pid_1 = ScopedMount::bind("/proc/" + pid, "/proc/1");
+  const auto remount_on_host = [&](const std::string& access) {
+    return testing::run_program({"nsenter", "--mount", "--target", pid, "mount", "-o",
+                                 "remount," + access, host.path("kubelet")})
+        .status;
+  };
+  disk.make_view_read_only();
+  ASSERT_EQ(remount_on_host("ro"), 0);
+  FilesystemProbe probe("/", {host.path("kubelet")});
+  EXPECT_TRUE(probe.read().read_only);
+  ASSERT_EQ(remount_on_host("rw"), 0);
+  EXPECT_FALSE(probe.read().read_only);
 }
 
 TEST_F(FilesystemOnMounts, ADeadMountCostsOneThreadUntilItAnswers) {

@@ -1,6 +1,5 @@
 #include <fmt/core.h>
 
-#include <unordered_map>
 #include <utility>
 
 #include "agent/base/documents.h"
@@ -34,14 +33,22 @@ Json result_json(const Workload& pod, const std::string& node, const Outlook& ou
   return result;
 }
 
-// Each node's name as JSON text. A large cluster's report names nodes millions of times.
-using NodeTexts = std::unordered_map<std::string_view, std::string>;
+// A large cluster's report names nodes millions of times.
+struct NodeText {
+  std::string_view name;
+  std::string json;
+};
+using NodeTexts = std::vector<NodeText>;  // in the scene's order
 
 std::string pod_summary_text(const Workload& pod, const Outlook& outlook, const NodeTexts& nodes) {
   std::string open;
-  for (const std::string_view name : outlook.open_nodes) {
+  auto next = outlook.open_nodes.begin();
+  for (const NodeText& node : nodes) {
+    if (next == outlook.open_nodes.end()) break;
+    if (node.name != *next) continue;
     if (!open.empty()) open += ',';
-    open += nodes.at(name);
+    open += node.json;
+    ++next;
   }
   return fmt::format(
       R"({{"pod":{},"kind":{},"nodeName":{},"couldRunOn":[{}],"nowhereToGo":{},"caveats":{}}})",
@@ -78,7 +85,7 @@ void write_json_report(const Scene& scene, const Question& question, const TextS
 
   write("\n  ],\n  \"pods\": [");
   NodeTexts node_texts;
-  for (const auto& [name, node] : scene.nodes) node_texts[name] = to_json_text(name);
+  for (const auto& [name, node] : scene.nodes) node_texts.push_back({name, to_json_text(name)});
   first = true;
   for (const Workload& pod : question.pods) {
     write(array_line(first, pod_summary_text(pod, judge.outlook(pod, {}), node_texts)));

@@ -27,7 +27,7 @@ struct Outlook {
   std::map<std::string, Fit> as_written;
   // For a placed Pod that is not static: the same pod without its nodeName.
   std::optional<std::map<std::string, Fit>> replacement;
-  // The nodes that would take the replacement if there is one, else the pod.
+  // The nodes that would take the replacement if there is one, else the pod. In the scene's order.
   std::vector<std::string_view> open_nodes;
 };
 

@@ -154,7 +154,8 @@ std::size_t FieldReader::choice(const Json& parent, std::string_view key,
 void FieldReader::check_spelling(const Json& json, const std::vector<std::string>& fields) {
   if (source_.empty()) return;  // it came from the API server
   for (const Json::Member& member : json.members()) {
-    if (closest_match(member.key, fields)) {
+    const bool known = std::find(fields.begin(), fields.end(), member.key) != fields.end();
+    if (!known && closest_match(member.key, fields)) {
       check(json, member.key, fault_in_choice("field", member.key, fields));
     }
   }

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <unordered_map>
 #include <utility>
 
 #include "agent/base/documents.h"
@@ -33,23 +34,32 @@ Json result_json(const Workload& pod, const std::string& node, const Outlook& ou
   return result;
 }
 
-// A large cluster's report names nodes millions of times.
-struct NodeText {
-  std::string_view name;
-  std::string json;
-};
-using NodeTexts = std::vector<NodeText>;  // in the scene's order
-
-std::string pod_summary_text(const Workload& pod, const Outlook& outlook, const NodeTexts& nodes) {
-  std::string open;
-  auto next = outlook.open_nodes.begin();
-  for (const NodeText& node : nodes) {
-    if (next == outlook.open_nodes.end()) break;
-    if (node.name != *next) continue;
-    if (!open.empty()) open += ',';
-    open += node.json;
-    ++next;
+// The items of a JSON array of node names. A large cluster's report names nodes millions of times,
+// mostly in the same list as for the pod before.
+class NodeListText {
+ public:
+  explicit NodeListText(const Scene& scene) {
+    for (const auto& [name, node] : scene.nodes) names_[&node] = to_json_text(name);
   }
+
+  const std::string& of(const std::vector<const Node*>& nodes) {
+    if (nodes == listed_) return text_;
+    listed_ = nodes;
+    text_.clear();
+    for (const Node* node : nodes) {
+      if (!text_.empty()) text_ += ',';
+      text_ += names_.at(node);
+    }
+    return text_;
+  }
+
+ private:
+  std::unordered_map<const Node*, std::string> names_;
+  std::vector<const Node*> listed_;
+  std::string text_;
+};
+
+std::string pod_summary_text(const Workload& pod, const std::string& open) {
   return fmt::format(
       R"({{"pod":{},"kind":{},"nodeName":{},"couldRunOn":[{}],"nowhereToGo":{},"caveats":{}}})",
       to_json_text(pod.id()), to_json_text(pod.kind),
@@ -84,11 +94,11 @@ void write_json_report(const Scene& scene, const Question& question, const TextS
   }
 
   write("\n  ],\n  \"pods\": [");
-  NodeTexts node_texts;
-  for (const auto& [name, node] : scene.nodes) node_texts.push_back({name, to_json_text(name)});
+  NodeListText node_list(scene);
   first = true;
   for (const Workload& pod : question.pods) {
-    write(array_line(first, pod_summary_text(pod, judge.outlook(pod, {}), node_texts)));
+    const std::string& open = node_list.of(judge.outlook(pod, {}).open_nodes);
+    write(array_line(first, pod_summary_text(pod, open)));
   }
 
   write("\n  ],\n  \"taints\": [");

@@ -135,8 +135,8 @@ std::vector<Taint> effective_taints(const Node& node) {
   return taints;
 }
 
-std::vector<std::string_view> Judge::open_to_scheduler(const Workload& pod,
-                                                       const PodAffinityFilter& neighbours) {
+std::vector<const Node*> Judge::open_to_scheduler(const Workload& pod,
+                                                  const PodAffinityFilter& neighbours) {
   const auto& nodes = index_.nodes();
   const auto rules = std::tie(pod.tolerations, pod.node_selector, pod.node_affinity);
   auto known = open_by_rules_.find(rules);
@@ -146,12 +146,12 @@ std::vector<std::string_view> Judge::open_to_scheduler(const Workload& pod,
   }
   std::vector<bool> open = known->second;
   neighbours.close_nodes(open);
-  std::vector<std::string_view> names;
-  names.reserve(nodes.size());
+  std::vector<const Node*> open_nodes;
+  open_nodes.reserve(nodes.size());
   for (std::size_t at = 0; at < nodes.size(); ++at) {
-    if (open[at]) names.emplace_back(nodes[at]->name);
+    if (open[at]) open_nodes.push_back(nodes[at]);
   }
-  return names;
+  return open_nodes;
 }
 
 Outlook Judge::outlook(const Workload& pod, const std::vector<std::string>& nodes) {
@@ -172,7 +172,7 @@ Outlook Judge::outlook(const Workload& pod, const std::vector<std::string>& node
     outlook.open_nodes = open_to_scheduler(pod, neighbours);
   } else if (home != scene_.nodes.end() &&
              outlook.as_written.at(home->first).schedule != Schedule::No) {
-    outlook.open_nodes = {home->first};
+    outlook.open_nodes = {&home->second};
   }
   if (outlook.open_nodes.empty()) {
     for (const Node* node : index_.nodes()) add_fit(*node);

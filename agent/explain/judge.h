@@ -27,8 +27,8 @@ struct Outlook {
   std::map<std::string, Fit> as_written;
   // For a placed Pod that is not static: the same pod without its nodeName.
   std::optional<std::map<std::string, Fit>> replacement;
-  // The nodes that would take the replacement if there is one, else the pod. In the scene's order.
-  std::vector<std::string_view> open_nodes;
+  // The nodes that would take the replacement if there is one, else the pod.
+  std::vector<const Node*> open_nodes;
 };
 
 std::string_view name_of(Schedule schedule);
@@ -46,8 +46,8 @@ class Judge {
  private:
   using NodeRules = std::tuple<std::vector<Toleration>, Selector, std::vector<NodeTerm>>;
 
-  std::vector<std::string_view> open_to_scheduler(const Workload& pod,
-                                                  const PodAffinityFilter& neighbours);
+  std::vector<const Node*> open_to_scheduler(const Workload& pod,
+                                             const PodAffinityFilter& neighbours);
 
   const Scene& scene_;
   LabelIndex index_;

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
 
 #include "agent/base/table.h"
 #include "agent/base/text.h"
@@ -14,11 +15,13 @@ namespace {
 constexpr std::size_t kNamesInCell = 3;
 constexpr std::size_t kNamesInSentence = 10;
 
-template <class Name>
-std::string name_some(const std::vector<Name>& names, std::size_t most) {
-  const auto end = names.begin() + static_cast<long>(std::min(most, names.size()));
-  const std::string shown = printable(join(std::vector<std::string>(names.begin(), end), ", "));
-  return names.size() <= most ? shown : fmt::format("{} and {} more", shown, names.size() - most);
+template <class Item, class NameOf = std::identity>
+std::string name_some(const std::vector<Item>& items, std::size_t most, NameOf name_of_item = {}) {
+  std::vector<std::string> names(std::min(most, items.size()));
+  for (std::size_t at = 0; at < names.size(); ++at)
+    names[at] = std::invoke(name_of_item, items[at]);
+  const std::string shown = printable(join(names, ", "));
+  return items.size() <= most ? shown : fmt::format("{} and {} more", shown, items.size() - most);
 }
 
 std::string_view meaning_of_effect(Effect effect) {
@@ -103,11 +106,11 @@ std::string describe_stay(const Workload& pod, const Outlook& outlook) {
   return text;
 }
 
-std::string describe_way_out(const Workload& pod, const std::vector<std::string_view>& open_nodes) {
+std::string describe_way_out(const Workload& pod, const std::vector<const Node*>& open_nodes) {
   if (open_nodes.empty()) return "has nowhere to go";
-  if (open_nodes.size() == 1 && open_nodes.front() == pod.node_name)
+  if (open_nodes.size() == 1 && open_nodes.front()->name == pod.node_name)
     return "could run only on the same node";
-  return "could run on " + name_some(open_nodes, kNamesInSentence);
+  return "could run on " + name_some(open_nodes, kNamesInSentence, &Node::name);
 }
 
 std::string describe_pod(const Workload& pod, const Outlook& outlook, const Question& question) {

@@ -30,9 +30,9 @@ std::string verdicts_in(const Scene& scene, bool of_replacement = false) {
   const Workload pod = choose_workloads(scene, {"p"}).or_throw().at(0);
   const Outlook outlook = Judge(scene).outlook(pod, choose_nodes(scene, {}).or_throw());
   // The open nodes are found without the reasons, and must agree with them.
-  std::vector<std::string_view> open;
+  std::vector<const Node*> open;
   for (const auto& [node, fit] : outlook.replacement ? *outlook.replacement : outlook.as_written) {
-    if (fit.schedule != Schedule::No) open.push_back(node);
+    if (fit.schedule != Schedule::No) open.push_back(&scene.nodes.at(node));
   }
   EXPECT_EQ(Judge(scene).outlook(pod, {}).open_nodes, open);
   std::vector<std::string> words;

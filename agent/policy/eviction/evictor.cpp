@@ -178,10 +178,8 @@ Skip Evictor::delay_for(const Choice& choice, const Shortage& shortage, Instant 
   const Pod& pod = *choice.victims.front()->pod;
   if (!allowed_.evict) return Skip::TaintsNotPermitted;
   if (!limiter.may_send(pod, now)) return Skip::TooEarly;
-  // To wait with a leak would end in a kill. A pod that only came back, and has stopped, can wait.
-  const bool leaks = choice.cause_pays && (!choice.cause->starting ||
-                                           choice.cause->rose_at > shortage.began_at + kLongestDip);
-  if (leaks || limiter.is_going(pod)) return Skip::None;
+  if (choice.cause_pays && !can_be_kept_waiting(*choice.cause, shortage)) return Skip::None;
+  if (limiter.is_going(pod)) return Skip::None;
   if (limiter.backs_off(pod, now)) return Skip::BackOff;
   return limiter.is_at_limit(now) ? Skip::RateLimited : Skip::None;
 }

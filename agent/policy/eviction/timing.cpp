@@ -27,6 +27,12 @@ bool may_be_a_dip(const Shortage& shortage, const std::optional<Cause>& cause) {
   return !(cause && cause->sustained && shortage.until_floor < kNoTimeToSpare);
 }
 
+bool can_be_kept_waiting(const Cause& cause, const Shortage& shortage) {
+  const Instant floor_at = shortage.began_at + shortage.lasted + shortage.until_floor;
+  const Instant must_stop_by = std::min(shortage.began_at + kLongestDip, floor_at - kLongestDip);
+  return cause.starting && cause.rose_at <= must_stop_by;
+}
+
 std::chrono::seconds grace_for(const Pod& pod, const Shortage& shortage,
                                const EvictionSettings& settings) {
   const auto cap =

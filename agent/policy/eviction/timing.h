@@ -13,6 +13,9 @@ namespace barostat::policy {
 constexpr Duration kImageCleanUp = 1min;
 
 bool may_be_a_dip(const Shortage& shortage, const std::optional<Cause>& cause);
+// By back-off or the rate limit. To wait with a leak would end in a kill, so only a pod that may
+// just have come back can: unless it grows on for longer than a dip, or to within one of the floor.
+bool can_be_kept_waiting(const Cause& cause, const Shortage& shortage);
 // Never zero, which would delete the pod without waiting for its containers.
 std::chrono::seconds grace_for(const Pod& pod, const Shortage& shortage,
                                const EvictionSettings& settings);

@@ -144,6 +144,28 @@ TEST(EvictionPacing, BackOffAndTheRateLimitNeverTurnALeaksEvictionIntoAKill) {
   EXPECT_EQ(node.story().find("kill"), std::string::npos) << node.story();
 }
 
+TEST(EvictionPacing, ANewPodThatWouldReachTheFloorWithinADipIsNotKeptWaiting) {
+  for (const double speed : {12, 16, 20, 25, 30}) {
+    auto node = leaking_node(
+        {.name = "leak", .use = ramp(1, speed, 0), .owner = "DaemonSet/leak", .comes_back = true});
+    node.run(300);
+    EXPECT_GT(node.deeds.size(), policy::kMostEvictionsInWindow) << speed;
+    EXPECT_EQ(node.story().find("kill"), std::string::npos) << speed << ": " << node.story();
+  }
+}
+
+TEST(EvictionPacing, APodThatComesBackAndStopsWithTimeToSpareIsBackedOff) {
+  for (const auto& [speed, most] : {std::pair{4, 328}, std::pair{10, 335}, std::pair{400, 350}}) {
+    auto node = leaking_node({.name = "agent",
+                              .use = ramp(1, speed, 0, most),
+                              .owner = "DaemonSet/agent",
+                              .comes_back = true});
+    node.run(600);
+    EXPECT_TRUE(node.held_for(Skip::BackOff)) << speed << ": " << node.story();
+    EXPECT_LE(node.deeds.size(), policy::kMostEvictionsInWindow) << speed;
+  }
+}
+
 // Seconds from each eviction until the taint has gone.
 std::vector<double> taint_holds(double speed, bool period_given) {
   auto node = leaking_node({.name = "leak", .use = ramp(1, speed, 0), .comes_back = true});

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -47,6 +48,8 @@ constexpr size_t kThreadStackBytes = 64 << 10;
 // How much more than it first reckoned `leave` may take. With no bound it would turn into a leak
 // whenever another pod's end frees memory.
 constexpr long kLeaveSlackMib = 32;
+// The kernel's default. A pod would inherit containerd's, and grow in jerks.
+constexpr unsigned long kTimerSlackNanoseconds = 50'000;
 constexpr int kTerminatedStatus = 128 + SIGTERM;
 
 using Arguments = std::vector<std::string>;
@@ -285,6 +288,7 @@ std::string host_name() {
 }  // namespace
 
 int main(int argc, char** argv) {
+  prctl(PR_SET_TIMERSLACK, kTimerSlackNanoseconds);
   std::signal(SIGTERM, [](int) { _exit(0); });
   std::setvbuf(stdout, nullptr, _IOLBF, 0);
   const Arguments arguments(argv + 1, argv + argc);

@@ -1,7 +1,5 @@
 #include "agent/store/history_file.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "agent/base/clock.h"
@@ -70,43 +68,52 @@ void fields_of(policy::History& history, auto& field) {
   field("leakedAt", history.leaked_at);
 }
 
-// Writes text with no tree between, which took most of the time of a save.
+// Appends to the file's text. A tree or a string for each value would take most of a save's time.
 struct FieldWriter {
-  std::vector<std::string> members;
+  std::string& text;
 
   // What is left out is read as empty.
   void operator()(std::string_view key, auto& value) {
-    if (const std::string text = of(value); !text.empty()) {
-      members.push_back(fmt::format("\"{}\":{}", key, text));
+    if constexpr (requires { value.has_value(); }) {
+      if (value) (*this)(key, *value);
+    } else {
+      if constexpr (requires { value.empty(); }) {
+        if (value.empty()) return;
+      }
+      begin_item().append("\"").append(key).append("\":");
+      put(value);
     }
   }
-  [[nodiscard]] std::string text() const { return "{" + join(members, ",") + "}"; }
 
-  static std::string of(bool value) { return value ? "true" : "false"; }
-  static std::string of(std::string& value) { return value.empty() ? "" : to_json_text(value); }
-  static std::string of(Amount value) { return std::to_string(value.count()); }
-  static std::string of(Instant value) { return std::to_string(value.time_since_epoch().count()); }
+  std::string& begin_item() {
+    return text.ends_with('{') || text.ends_with('[') ? text : text += ',';
+  }
+  void put(bool value) { text += value ? "true" : "false"; }
+  void put(std::string& value) { text += to_json_text(value); }
+  void put(Amount value) { text += std::to_string(value.count()); }
+  void put(Instant value) { text += std::to_string(value.time_since_epoch().count()); }
   template <class T>
-  static std::string of(std::optional<T>& value) {
-    return value ? of(*value) : "";
+  void put(std::vector<T>& values) {
+    text += '[';
+    for (T& value : values) {
+      begin_item();
+      put(value);
+    }
+    text += ']';
   }
   template <class T>
-  static std::string of(std::vector<T>& values) {
-    std::vector<std::string> items;
-    items.reserve(values.size());
-    for (T& value : values) items.push_back(of(value));
-    return "[" + join(items, ",") + "]";
+  void put(std::map<std::string, T>& values) {
+    text += '{';
+    for (auto& [key, value] : values) {
+      begin_item().append(to_json_text(key)).append(":");
+      put(value);
+    }
+    text += '}';
   }
-  template <class T>
-  static std::string of(std::map<std::string, T>& values) {
-    FieldWriter writer;
-    for (auto& [key, value] : values) writer.members.push_back(to_json_text(key) + ":" + of(value));
-    return values.empty() ? "" : writer.text();
-  }
-  static std::string of(auto& record) {
-    FieldWriter writer;
-    fields_of(record, writer);
-    return writer.text();
+  void put(auto& record) {
+    text += '{';
+    fields_of(record, *this);
+    text += '}';
   }
 };
 
@@ -176,14 +183,15 @@ Result<Done> write_histories(const std::string& runtime_dir, const std::string& 
                              policy::Histories histories) {
   std::string text = to_json_text(history_header(root)) + "\n";
   for (const Signal signal : kEvictionSignals) {
-    const std::string of_signal = "\"signal\":" + to_json_text(name_of(signal));
-    const auto add_line = [&](FieldWriter line, auto& record) {
-      fields_of(record, line);
-      text += line.text() + "\n";
+    const std::string of_signal = "{\"signal\":" + to_json_text(name_of(signal));
+    const auto add_line = [&](const std::string& start, auto& record) {
+      FieldWriter writer{text += start};
+      fields_of(record, writer);
+      text += "}\n";
     };
-    add_line({{of_signal}}, histories[signal]);
+    add_line(of_signal, histories[signal]);
     for (auto& [consumer, track] : histories[signal].tracks) {
-      add_line({{of_signal, "\"consumer\":" + to_json_text(consumer)}}, track);
+      add_line(of_signal + ",\"consumer\":" + to_json_text(consumer), track);
     }
   }
   return replace_file(join_path(runtime_dir, kHistoryFileName), text, 0600);

@@ -1,3 +1,4 @@
+#include <functional>
 #include <future>
 
 #include "tests/bench/figures.h"
@@ -51,8 +52,9 @@ TEST(Judgement, OfLeakWarnings) {
   fmt::print("| Family | Target | Failed |\n|---|---|---|\n");
   for (const ForecastFamily& family : all_forecast_families()) {
     constexpr int kHalf = kNodesInFamily / 2;
-    auto other_half =
-        std::async(std::launch::async, play_forecasts, family, kFirstJudgedSeed + kHalf, kHalf);
+    // No copy: a family's place in the list is a part of its seeds.
+    auto other_half = std::async(std::launch::async, play_forecasts, std::cref(family),
+                                 kFirstJudgedSeed + kHalf, kHalf);
     const std::size_t first_half = play_forecasts(family, kFirstJudgedSeed, kHalf).size();
     const double failed = percent_of_nodes(static_cast<int>(first_half + other_half.get().size()));
     fmt::print("| {} | {:g} | {:g} |\n", family.name, family.target_percent, failed);

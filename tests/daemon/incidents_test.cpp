@@ -1,11 +1,14 @@
 #include <fcntl.h>
 
+#include <atomic>
 #include <csignal>
 
 #include "agent/base/files.h"
 #include "agent/base/text.h"
 #include "tests/daemon/local_eviction.h"
+#include "tests/support/credential_files.h"
 #include "tests/support/mounts.h"
+#include "tests/support/scripted_api.h"
 
 namespace barostat::testing {
 namespace {
@@ -76,6 +79,31 @@ TEST_F(IncidentsOnRecord, AnEpisodeLeavesOneRecordThatIsToldWithTheDaemonStopped
     EXPECT_NE(story.find(part), std::string::npos) << part << " in\n" << story;
   }
   for (const std::string_view line : split(story, '\n')) EXPECT_LE(line.size(), 100U) << line;
+}
+
+TEST_F(IncidentsOnRecord, AVictimThatIsGoneBeforeTheServerAnswersIsAmongTheConsumers) {
+  std::atomic<bool> may_answer = false;
+  ScriptedApi api(Json::array({idle_.manifest("edge"), leak_.manifest("edge")}));
+  api.set_fault([&](const SeenRequest& request, const Peer&) {
+    return request.mentions("/eviction") && !eventually([&] { return may_answer.load(); });
+  });
+  const std::string kubeconfig =
+      host_.write("kubeconfig", kubeconfig_text(api.server().url(), "token: t"));
+  daemon_.emplace(
+      host_, Arguments{"--kubeconfig", kubeconfig, "--node-name", "edge", "--state-dir", state()});
+  ASSERT_TRUE(eventually([&] { return daemon_->metric("barostat_pods") == 2; }));
+  leak(leak_);
+  ASSERT_TRUE(eventually([&] { return !api.server().requests("/eviction").empty(); }));
+  leak_.end(host_);
+  set_available(310);
+  set_available(320);
+  may_answer = true;
+
+  ASSERT_TRUE(eventually([&] { return daemon_->logged("evicted pod default/leak"); }));
+  stop(SIGTERM);
+  const Json first = incidents().at(0)["consumers"].items().at(0);
+  EXPECT_EQ(first["name"].text(), "default/leak");
+  EXPECT_EQ(first["usage"], Json(mebibytes(600)));
 }
 
 TEST_F(IncidentsOnRecord, ObserveModeRecordsAndCountsEveryOccurrence) {

@@ -23,6 +23,7 @@ class DecisionLog {
   DecisionLog(std::function<void(client::Event)> record_event, IncidentRecorder& incidents)
       : record_event_(std::move(record_event)), incidents_(incidents) {}
 
+  void decided(const policy::Action& action) { incidents_.on_decision(action.shortage.signal); }
   void done(const policy::Action& action, const std::string& target);
   void called_off(const policy::Action& action, const std::string& why);
   // Whether this is news, which it is once in each shortage.

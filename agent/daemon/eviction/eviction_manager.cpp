@@ -224,6 +224,7 @@ class EvictionManager::Impl {
       }
     }
     if (!decision.action) return;
+    decisions_.decided(*decision.action);
     if (mode_ != Mode::Evict) {
       if (!decisions_.withheld(*decision.action, mode_)) return;
       metrics_.count_withheld(*decision.action);

@@ -87,6 +87,7 @@ void IncidentRecorder::take_over(store::IncidentName name, Json record) {
     slot.incident->interrupt();
     return save_soon(slot);
   }
+  slot.decided = slot.incident->has_actions();
   slot.gap = now - *written_at;
   slot.opened_at = now;
   slot.refresh_at = now + kSoonestRefresh;
@@ -136,8 +137,16 @@ void IncidentRecorder::open(Signal signal, const policy::Pressure& pressure,
   slot.gap.reset();
   slot.opened_at = now;
   slot.wants_consumers = true;
+  slot.decided = false;
   slot.raised->Increment();
   if (mode_ == Mode::Observe) slot.withheld_taints->Increment();
+  save_soon(slot);
+}
+
+void IncidentRecorder::on_decision(Signal signal) {
+  Slot& slot = slots_[condition_of(signal)];
+  if (!slot.incident || std::exchange(slot.decided, true)) return;
+  slot.wants_consumers = true;
   save_soon(slot);
 }
 
@@ -146,8 +155,6 @@ void IncidentRecorder::on_action(const policy::Action& action, std::string_view 
   Slot& slot = slots_[condition_of(action.shortage.signal)];
   if (!slot.incident) return;
   Incident& incident = *slot.incident;
-  // The victim is still among them.
-  if (!incident.has_actions()) slot.wants_consumers = true;
   incident.name_cause(action.cause, true);
   const Pod* pod = policy::is_service(action.consumer) ? nullptr : &action.pod;
   const ActionBrief brief{format_timestamp(wall_now()), policy::consumer_name(action.consumer, pod),
@@ -161,7 +168,7 @@ void IncidentRecorder::on_note(Signal signal, const std::string& cause,
                                const std::string& message) {
   Slot& slot = slots_[condition_of(signal)];
   if (!slot.incident) return;
-  if (!slot.incident->has_actions() && !slot.incident->has_notes()) slot.wants_consumers = true;
+  if (!slot.decided && !slot.incident->has_notes()) slot.wants_consumers = true;
   slot.incident->name_cause(cause, false);
   slot.incident->add_note(message, wall_now());
   save_soon(slot);

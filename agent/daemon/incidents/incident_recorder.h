@@ -24,6 +24,8 @@ class IncidentRecorder {
   // After every sample, and before its decisions.
   void step(const policy::Pressure& pressure, const config::Settings& settings, Mode mode,
             Instant now);
+  // Before it is carried out: by the time of an eviction's answer, the victim may have gone.
+  void on_decision(Signal signal);
   void on_action(const policy::Action& action, std::string_view outcome, const std::string& reason);
   void on_note(Signal signal, const std::string& cause, const std::string& message);
   // Writes all that is open, before the daemon stops.
@@ -38,6 +40,7 @@ class IncidentRecorder {
     std::optional<Incident> incident;  // an ended one stays for the eviction that follows a kill
     bool unsaved = false;
     bool wants_consumers = false;
+    bool decided = false;         // from then on, its consumers stay as they are
     std::optional<Duration> gap;  // since the last run wrote it, until this one sees it go on
     Instant opened_at;
     Instant refresh_at;

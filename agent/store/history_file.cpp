@@ -74,15 +74,15 @@ struct FieldWriter {
 
   // What is left out is read as empty.
   void operator()(std::string_view key, auto& value) {
-    if constexpr (requires { value.has_value(); }) {
-      if (value) (*this)(key, *value);
-    } else {
-      if constexpr (requires { value.empty(); }) {
-        if (value.empty()) return;
-      }
-      begin_item().append("\"").append(key).append("\":");
-      put(value);
+    if constexpr (requires { value.empty(); }) {
+      if (value.empty()) return;
     }
+    begin_item().append("\"").append(key).append("\":");
+    put(value);
+  }
+  template <class T>
+  void operator()(std::string_view key, std::optional<T>& value) {
+    if (value) (*this)(key, *value);
   }
 
   std::string& begin_item() {

@@ -20,9 +20,10 @@ TEST(Judgement, OfEveryFamily) {
       "| Family | Who may go | Target | Failed | Ran out | Acted | The kubelet's order: failed "
       "|\n");
   fmt::print("|---|---|---|---|---|---|---|\n");
-  for (const Family& family : all_families()) {
-    const auto play = [&family](policy::EvictionOrder order) {
-      return play_family(family, kFirstJudgedSeed, kNodesInFamily, order);
+  for (std::size_t place = 0; place < all_families().size(); ++place) {
+    const Family& family = all_families()[place];
+    const auto play = [place](policy::EvictionOrder order) {
+      return play_family(place, kFirstJudgedSeed, kNodesInFamily, order);
     };
     auto baseline = std::async(std::launch::async, play, policy::EvictionOrder::Kubelet);
     const Tally ours = play(policy::EvictionOrder::Qos);
@@ -50,12 +51,12 @@ TEST(Judgement, OfFillingDisks) {
 
 TEST(Judgement, OfLeakWarnings) {
   fmt::print("| Family | Target | Failed |\n|---|---|---|\n");
-  for (const ForecastFamily& family : all_forecast_families()) {
+  for (std::size_t place = 0; place < all_forecast_families().size(); ++place) {
+    const ForecastFamily& family = all_forecast_families()[place];
     constexpr int kHalf = kNodesInFamily / 2;
-    // No copy: a family's place in the list is a part of its seeds.
-    auto other_half = std::async(std::launch::async, play_forecasts, std::cref(family),
-                                 kFirstJudgedSeed + kHalf, kHalf);
-    const std::size_t first_half = play_forecasts(family, kFirstJudgedSeed, kHalf).size();
+    auto other_half =
+        std::async(std::launch::async, play_forecasts, place, kFirstJudgedSeed + kHalf, kHalf);
+    const std::size_t first_half = play_forecasts(place, kFirstJudgedSeed, kHalf).size();
     const double failed = percent_of_nodes(static_cast<int>(first_half + other_half.get().size()));
     fmt::print("| {} | {:g} | {:g} |\n", family.name, family.target_percent, failed);
     std::fflush(stdout);

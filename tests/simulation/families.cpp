@@ -308,10 +308,10 @@ const std::vector<Family>& all_families() {
   return families;
 }
 
-Tally play_family(const Family& family, std::uint64_t first_seed, int nodes,
+Tally play_family(std::size_t place, std::uint64_t first_seed, int nodes,
                   policy::EvictionOrder order) {
   constexpr double kTooLongShort = 120;
-  const auto place = static_cast<std::uint64_t>(&family - all_families().data());
+  const Family& family = all_families().at(place);
   Tally tally;
   for (std::uint64_t seed = first_seed; seed < first_seed + nodes; ++seed) {
     Trial trial(seed << 8 | place, order);

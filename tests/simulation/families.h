@@ -28,7 +28,8 @@ struct Tally {
 // Rules are tuned on seeds under this one, and judged on those from it on.
 constexpr std::uint64_t kFirstJudgedSeed = 4'000'000;
 
-Tally play_family(const Family& family, std::uint64_t first_seed, int nodes,
+// A family's place in all_families() is a part of its seeds.
+Tally play_family(std::size_t place, std::uint64_t first_seed, int nodes,
                   policy::EvictionOrder order);
 
 }  // namespace barostat::testing

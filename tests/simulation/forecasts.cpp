@@ -143,9 +143,8 @@ const std::vector<ForecastFamily>& all_forecast_families() {
   return families;
 }
 
-std::vector<std::string> play_forecasts(const ForecastFamily& family, std::uint64_t first_seed,
-                                        int nodes) {
-  const auto place = static_cast<std::uint64_t>(&family - all_forecast_families().data());
+std::vector<std::string> play_forecasts(std::size_t place, std::uint64_t first_seed, int nodes) {
+  const ForecastFamily& family = all_forecast_families().at(place);
   std::vector<std::string> failures;
   for (std::uint64_t seed = first_seed; seed < first_seed + nodes; ++seed) {
     Trial trial(seed << 8 | (255 - place), policy::EvictionOrder::Qos);

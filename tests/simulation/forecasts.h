@@ -17,8 +17,7 @@ struct ForecastFamily {
 
 const std::vector<ForecastFamily>& all_forecast_families();
 
-// A line for each node that failed.
-std::vector<std::string> play_forecasts(const ForecastFamily& family, std::uint64_t first_seed,
-                                        int nodes);
+// A line for each node that failed. A family's place in the list is a part of its seeds.
+std::vector<std::string> play_forecasts(std::size_t place, std::uint64_t first_seed, int nodes);
 
 }  // namespace barostat::testing

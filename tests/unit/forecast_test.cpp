@@ -28,8 +28,9 @@ std::string first_warning(const SimulatedNode& node, Signal signal = Signal::Mem
 }
 
 TEST(LeakWarnings, EachFamilyHoldsOnAFewNodes) {
-  for (const ForecastFamily& family : all_forecast_families()) {
-    EXPECT_EQ(join(play_forecasts(family, 1, 1), "\n"), "") << family.name;
+  for (std::size_t place = 0; place < all_forecast_families().size(); ++place) {
+    const ForecastFamily& family = all_forecast_families()[place];
+    EXPECT_EQ(join(play_forecasts(place, 1, 1), "\n"), "") << family.name;
   }
 }
 

@@ -83,8 +83,9 @@ TEST(EvictionSimulation, SavesEveryNodeAndAlmostNeverAtAnInnocentPodsCost) {
 // Too few nodes to hold a family to its target: `./dev bench judgement` does that.
 TEST(EvictionSimulation, EveryFamilyOfTroubleIsJudgedWell) {
   constexpr int kNodes = 8;
-  for (const Family& family : all_families()) {
-    const Tally tally = play_family(family, 1, kNodes, policy::EvictionOrder::Qos);
+  for (std::size_t place = 0; place < all_families().size(); ++place) {
+    const Family& family = all_families()[place];
+    const Tally tally = play_family(place, 1, kNodes, policy::EvictionOrder::Qos);
     EXPECT_EQ(tally.ran_out, 0) << family.name << "\n" << tally.failures;
     EXPECT_LE(tally.failed * 100, kNodes * family.target_percent) << family.name << "\n"
                                                                   << tally.failures;

@@ -144,6 +144,17 @@ TEST(EvictionPacing, BackOffAndTheRateLimitNeverTurnALeaksEvictionIntoAKill) {
   EXPECT_EQ(node.story().find("kill"), std::string::npos) << node.story();
 }
 
+TEST(EvictionPacing, BackOffCostsANewPodThatLeaksSlowlyNoMoreGraceThanADip) {
+  // It takes most of the room as it starts, and then has 25 s from the threshold to the floor.
+  const Curve leak = [](double age) { return std::min(300 + 2 * age, 100 * age); };
+  auto node =
+      leaking_node({.name = "leak", .use = leak, .owner = "DaemonSet/leak", .comes_back = true});
+  node.run(300);
+  EXPECT_TRUE(node.held_for(Skip::BackOff)) << node.story();
+  EXPECT_GT(node.deeds.size(), policy::kMostEvictionsInWindow);
+  for (const Deed& deed : node.deeds) EXPECT_GE(seconds_of(deed.action.grace), 20) << deed.at;
+}
+
 TEST(EvictionPacing, ANewPodThatWouldReachTheFloorWithinADipIsNotKeptWaiting) {
   for (const double speed : {12, 16, 20, 25, 30}) {
     auto node = leaking_node(

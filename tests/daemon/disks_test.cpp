@@ -1,7 +1,5 @@
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <linux/ioprio.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -145,13 +143,13 @@ TEST_F(Disks, AWalkIsIdleAndComesOnlyWhenFreeSpaceHasMoved) {
   disk().append("var/log/syslog", mebibytes(1));
   guard();
   const std::string tasks = fmt::format("/proc/{}/task/", daemon_->process().pid());
-  long priority = -1;
+  std::string io_class;
   for (const std::string& task : list_folder(tasks).or_throw()) {
     const auto name = read_file(tasks + task + "/comm", kibibytes(1));
     if (!name || *name != "walk-disks\n") continue;
-    priority = syscall(SYS_ioprio_get, IOPRIO_WHO_PROCESS, std::stoi(task));
+    io_class = run_program({"ionice", "--pid", task}).out;
   }
-  EXPECT_EQ(IOPRIO_PRIO_CLASS(priority), IOPRIO_CLASS_IDLE);
+  EXPECT_EQ(io_class, "idle\n");
   disk().append("var/log/syslog", mebibytes(100));
   // It has looked again and again by now, to wait out a dip.
   ASSERT_TRUE(logs("in the folder /var/log"));

@@ -1,7 +1,6 @@
 #include "agent/daemon/eviction/disk_walker.h"
 
 #include <fmt/core.h>
-#include <linux/ioprio.h>
 #include <prometheus/counter.h>
 #include <prometheus/registry.h>
 #include <sys/syscall.h>
@@ -25,9 +24,15 @@ constexpr Duration kLongestIdleHurry = 2s;
 // Each keeps a thread.
 constexpr std::size_t kMostHungWalks = 16;
 
-void set_io_class(int thread, int io_class) {
+// The numbers of ioprio_set(2). Some releases of <linux/ioprio.h> do not compile as C++.
+enum class IoClass { BestEffort = 2, Idle = 3 };
+
+void set_io_class(int thread, IoClass io_class) {
+  constexpr int kOneThread = 1;
+  constexpr int kClassShift = 13;
   constexpr int kLowestLevel = 7;
-  ::syscall(SYS_ioprio_set, IOPRIO_WHO_PROCESS, thread, IOPRIO_PRIO_VALUE(io_class, kLowestLevel));
+  ::syscall(SYS_ioprio_set, kOneThread, thread,
+            static_cast<int>(io_class) << kClassShift | kLowestLevel);
 }
 
 }  // namespace
@@ -145,7 +150,7 @@ void DiskWalker::request(const probes::HostLayout& host, bool hurried, Instant n
     free_space_ = latest_free_space_;
   }
   worker_->submit([walk = walk_, host, pace = probes::SurveyPace{step_, hurried}] {
-    set_io_class(0, IOPRIO_CLASS_IDLE);
+    set_io_class(0, IoClass::Idle);
     walk->thread = ::gettid();
     walk->survey = probes::survey_disks(host, pace, walk->memory, walk->progress);
     walk->ended = true;
@@ -175,7 +180,7 @@ bool DiskWalker::take_result(Instant now) {
 void DiskWalker::watch_progress(Instant now) {
   Walk& walk = *walk_;
   if (walk.hurried_at && now - *walk.hurried_at > kLongestIdleHurry && walk.thread != 0) {
-    set_io_class(walk.thread.exchange(0), IOPRIO_CLASS_BE);
+    set_io_class(walk.thread.exchange(0), IoClass::BestEffort);
   }
   const std::int64_t steps = walk.progress.steps();
   if (std::exchange(walk.steps, steps) != steps) walk.stepped_at = now;

@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
-project(barostat VERSION 0.2.0 LANGUAGES C CXX)
+project(barostat VERSION 0.3.0 LANGUAGES C CXX)
 
 option(BAROSTAT_WERROR "Treat compiler warnings as errors" OFF)
 option(BAROSTAT_ASSERTIONS "Check the standard library's preconditions" OFF)

@@ -1,7 +1,7 @@
 # With portable_files defined, nothing is compiled: packaging/rpm/build names a folder with the
 # portable program, and lists its libraries in "bundled".
 Name:           barostat
-Version:        0.2.0
+Version:        0.3.0
 Release:        1%{?dist}
 Summary:        Pressure guard for Kubernetes nodes
 %if %{defined portable_files}
@@ -98,6 +98,7 @@ fi
 
 %files
 %license LICENSE
+%doc CHANGELOG.md
 %{_bindir}/barostat
 %{_libexecdir}/barostat/
 %{_unitdir}/barostat.service
@@ -111,6 +112,9 @@ fi
 %{_mandir}/man8/barostat.8*
 
 %changelog
+* Thu Dec 31 2026 The barostat developers <barostat@example.org> - 0.3.0-1
+- See CHANGELOG.md.
+
 * Sun Dec 27 2026 The barostat developers <barostat@example.org> - 0.2.0-1
 - The victim is the workload that has grown beyond its usual use.
 - The last resort can end a critical pod's container or a host service's process.

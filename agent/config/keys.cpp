@@ -193,7 +193,9 @@ constexpr Key kKeyTable[] = {
     {"memory-stall-threshold", "PERCENT",
      "Memory stall that counts as thrashing; 0% switches it off. Default: 20%",
      set_stall_threshold},
-    {"eviction-order", "qos|kubelet", "By QoS class first, or as the kubelet ranks. Default: qos",
+    {"eviction-order", "qos|kubelet",
+     "qos: the workload that grew goes, and where others must make room, they go by QoS class. "
+     "kubelet: the pod that the kubelet would choose goes, whoever grew. Default: qos",
      set_eviction_order},
     {"evict-within-request", "BOOL",
      "Also evict pods that use no more than they request. Default: false",
@@ -203,7 +205,7 @@ constexpr Key kKeyTable[] = {
      set_eviction_switch<&policy::EvictionSettings::emergency_kill>},
     {"emergency-kill-scope", "pods|critical|host",
      "What it may kill: ordinary pods, also critical ones and those within their requests, or also "
-"host services. Default: host",
+     "host services. Default: host",
      set_kill_scope},
     {"protect-namespaces", "GLOB,...", "Namespaces whose pods are never evicted or killed",
      add_namespaces<&Choices::protect_namespaces>},

@@ -5,6 +5,8 @@
 namespace barostat::testing {
 namespace {
 
+constexpr const char* kSummarisedNode = "summarised-node.json";
+
 class ClusterCompatibility : public TaintsTest, public ::testing::WithParamInterface<Release> {
  protected:
   [[nodiscard]] std::string recorded(const std::string& name) const {
@@ -86,6 +88,9 @@ TEST_P(ClusterCompatibility, CommandsAnswerAsTheyDidOverTheOldObjects) {
   cluster().must(
       "POST", "/api/v1/nodes",
       "{metadata: {name: marked}, spec: {taints: [{key: barostat/old, effect: NoSchedule}]}}");
+  if (GetParam().has(kSummarisedNode)) {
+    cluster().must("POST", "/api/v1/nodes", GetParam().read(kSummarisedNode));
+  }
   GetParam().copy("inputs", host_);
   std::filesystem::copy(cluster().admin_kubeconfig(), host_.path("admin.kubeconfig"));
   expect_recorded_answers(recorded("cluster-commands.txt"), host_);
@@ -94,6 +99,19 @@ TEST_P(ClusterCompatibility, CommandsAnswerAsTheyDidOverTheOldObjects) {
 
 INSTANTIATE_TEST_SUITE_P(Releases, ClusterCompatibility, ::testing::ValuesIn(Release::all()),
                          Release::test_name);
+
+class ReleasedSummary : public ClusterTest, public ::testing::WithParamInterface<Release> {};
+
+TEST_P(ReleasedSummary, IsShownByNodesAsTheReleaseShowedIt) {
+  cluster().must("POST", "/api/v1/nodes", GetParam().read(kSummarisedNode));
+  const Outcome nodes =
+      run_barostat({"nodes", "--kubeconfig", cluster().admin_kubeconfig(), "-o", "json"});
+  const Json row = parse_json(nodes.out, nodes.err).or_throw()["nodes"].items().at(0);
+  EXPECT_EQ(lost_values(GetParam().read_json("summarised-row.json"), row), "");
+}
+
+INSTANTIATE_TEST_SUITE_P(Releases, ReleasedSummary,
+                         ::testing::ValuesIn(Release::with(kSummarisedNode)), Release::test_name);
 
 }  // namespace
 }  // namespace barostat::testing

@@ -8,12 +8,15 @@
 #include <set>
 #include <string>
 
+#include "agent/base/clock.h"
 #include "agent/base/documents.h"
 #include "agent/base/files.h"
 #include "agent/base/text.h"
 #include "tests/support/fake_host.h"
 #include "tests/support/fake_pods.h"
+#include "tests/support/own_cgroups.h"
 #include "tests/support/process.h"
+#include "tests/support/wait.h"
 
 namespace barostat::testing {
 
@@ -31,6 +34,12 @@ class Release {
     }
     return std::vector<Release>(versions.begin(), versions.end());
   }
+  // Those whose recording has that file or folder.
+  static std::vector<Release> with(const std::string& name) {
+    std::vector<Release> releases = all();
+    std::erase_if(releases, [&](const Release& release) { return !release.has(name); });
+    return releases;
+  }
   static std::string test_name(const ::testing::TestParamInfo<Release>& info) {
     std::string name = "v" + info.param.version_;
     std::replace(name.begin(), name.end(), '.', '_');
@@ -38,6 +47,10 @@ class Release {
   }
   friend void PrintTo(const Release& release, std::ostream* out) { *out << release.version_; }
 
+  [[nodiscard]] bool has(const std::string& name) const { return path_exists(path(name)); }
+  [[nodiscard]] Json read_json(const std::string& name) const {
+    return parse_json(read(name), name).or_throw();
+  }
   [[nodiscard]] std::string read(const std::string& name) const {
     return read_file(path(name), mebibytes(1)).or_throw();
   }
@@ -45,6 +58,22 @@ class Release {
     using std::filesystem::copy_options;
     std::filesystem::copy(path(folder), into.path(),
                           copy_options::recursive | copy_options::overwrite_existing);
+  }
+
+  // Runs a command in `folder`, as `record` ran the release. If the release stored anything that
+  // holds for one boot, the command is also in that boot, a few minutes later. Empty if the test
+  // has been skipped.
+  [[nodiscard]] Arguments resumed_in(const TempDir& folder) const {
+    Arguments in_folder{"env", "-C", folder.path()};
+    if (!has("boot-id")) return in_folder;
+    const std::int64_t ahead_seconds = parse_integer(trim(read("uptime-seconds"))).value() -
+                                       monotonic_now().time_since_epoch() / 1s;
+    Arguments wrapper =
+        Arguments{"unshare", "--time", fmt::format("--monotonic={}", ahead_seconds)} +
+        with_covers({path("boot-id"), "/proc/sys/kernel/random/boot_id"}) + in_folder;
+    if (run_program(wrapper + Arguments{"true"}).status == 0) return wrapper;
+    skip_or_fail("the right to make time and mount namespaces (root)");
+    return {};
   }
 
  private:
@@ -87,6 +116,24 @@ inline void collect_json_fields(const Json& value, const std::string& path,
   }
 }
 
+// The values in `theirs` that `ours` lacks or has changed, one a line. `ours` may have more.
+inline std::string lost_values(const Json& theirs, const Json& ours, const std::string& path = "") {
+  if (!theirs.is_object() && !theirs.is_array()) {
+    return theirs == ours ? "" : fmt::format("{} = {}\n", path, to_json_text(theirs));
+  }
+  std::string lost;
+  for (const auto& [key, value] : theirs.members()) {
+    const std::string inner = fmt::format("{}.{}", path, key);
+    lost += ours.has(key) ? lost_values(value, ours[key], inner) : inner + "\n";
+  }
+  for (std::size_t at = 0; at < theirs.items().size(); ++at) {
+    const std::string inner = fmt::format("{}[{}]", path, at);
+    lost += at < ours.items().size() ? lost_values(theirs.items()[at], ours.items()[at], inner)
+                                     : inner + "\n";
+  }
+  return lost;
+}
+
 // Runs each command of a transcript in `folder`. It must exit as the release did, and its JSON
 // must have every field that the release's had. It may have more.
 inline void expect_recorded_answers(const std::string& transcript, const TempDir& folder) {
@@ -114,7 +161,7 @@ inline std::string missing_series(const std::string& recorded, const std::string
   for (const std::string_view line : split(scrape, '\n')) {
     std::string series(line.starts_with('#') ? line : line.substr(0, line.rfind(' ')));
     // Their values differ from run to run, so only their names are recorded.
-    for (const std::string_view label : {"version=\"", "le=\"", "code=\""}) {
+    for (const std::string_view label : {"version=\"", "le=\"", "code=\"", "workload=\""}) {
       const std::size_t start = series.find(label);
       if (start == std::string::npos || (series[start - 1] != '{' && series[start - 1] != ','))
         continue;

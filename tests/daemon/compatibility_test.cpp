@@ -97,8 +97,12 @@ TEST_P(Compatibility, TheLocalFolderIsCarriedOn) {
 // With no credential there is nowhere else to learn the pods and the mode from.
 TEST_P(Compatibility, TheRuntimeFolderIsUsedDuringAnOutage) {
   GetParam().copy("hard", host_);
-  const RunningDaemon daemon(host_, {"--runtime-dir", host_.path("run"), "--node-name", "edge",
-                                     "--eviction-hard", "memory.available<400Mi"});
+  const Arguments resumed = GetParam().resumed_in(host_);
+  if (resumed.empty()) return;
+  const RunningDaemon daemon(host_,
+                             {"--host-root", ".", "--runtime-dir", host_.path("run"), "--node-name",
+                              "edge", "--eviction-hard", "memory.available<400Mi"},
+                             {}, resumed);
   EXPECT_FALSE(daemon.logged("ignoring"));
   const Json status = daemon.status();
   EXPECT_EQ(status["apiReachable"], Json(false));

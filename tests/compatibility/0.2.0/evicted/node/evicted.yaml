@@ -1,0 +1,4 @@
+# Pods that barostat evicted. Delete an entry to bring its pod back.
+- namespace: default
+  name: web
+  uid: uid-web

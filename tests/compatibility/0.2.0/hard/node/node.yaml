@@ -1,0 +1,71 @@
+apiVersion: v1
+kind: Node
+metadata:
+  name: edge
+  annotations:
+    barostat/mode: taint
+    barostat/summary: '{"state":"stopped","version":"0.2.0","mode":"taint","route":"standard-no-kubelet","lastAction":{"time":"2027-01-01T04:12:24Z","target":"default/web","method":"evict","outcome":"withheld"}}'
+spec:
+  taints:
+  - key: example.com/foreign
+    effect: NoSchedule
+  - key: node.kubernetes.io/memory-pressure
+    effect: NoSchedule
+  - key: node.kubernetes.io/disk-pressure
+    effect: NoSchedule
+  - key: node.kubernetes.io/pid-pressure
+    effect: NoSchedule
+  - key: node.kubernetes.io/network-unavailable
+    effect: NoSchedule
+status:
+  conditions:
+  - type: Ready
+    status: "True"
+  - type: NetworkUnavailable
+    status: "True"
+    reason: BarostatCNIPluginMissing
+    message: "./etc/cni/net.d/10-test.conflist needs the plugin \"bridge\", which is not in ./opt/cni/bin [before: CalicoIsUp: Calico is running on this node]"
+    lastHeartbeatTime: "2027-01-01T04:12:24Z"
+    lastTransitionTime: "2027-01-01T04:12:24Z"
+  - type: MemoryPressure
+    status: "True"
+    reason: BarostatMemoryLow
+    message: memory.available is 450Mi, under the hard threshold of 500Mi
+    lastHeartbeatTime: "2027-01-01T04:12:24Z"
+    lastTransitionTime: "2027-01-01T04:12:21Z"
+  - type: DiskPressure
+    status: "True"
+    reason: BarostatNodefsLow
+    message: nodefs.available is 77.1Gi, under the hard threshold of 1Pi
+    lastHeartbeatTime: "2027-01-01T04:12:24Z"
+    lastTransitionTime: "2027-01-01T04:12:21Z"
+  - type: PIDPressure
+    status: "True"
+    reason: BarostatPIDsLow
+    message: pid.available is 768, under the hard threshold of 3276
+    lastHeartbeatTime: "2027-01-01T04:12:24Z"
+    lastTransitionTime: "2027-01-01T04:12:21Z"
+  - type: BarostatMemoryPressure
+    status: "True"
+    reason: BarostatMemoryLow
+    message: memory.available is 450Mi, under the hard threshold of 500Mi
+    lastHeartbeatTime: "2027-01-01T04:12:24Z"
+    lastTransitionTime: "2027-01-01T04:12:21Z"
+  - type: BarostatDiskPressure
+    status: "True"
+    reason: BarostatNodefsLow
+    message: nodefs.available is 77.1Gi, under the hard threshold of 1Pi
+    lastHeartbeatTime: "2027-01-01T04:12:24Z"
+    lastTransitionTime: "2027-01-01T04:12:21Z"
+  - type: BarostatPIDPressure
+    status: "True"
+    reason: BarostatPIDsLow
+    message: pid.available is 768, under the hard threshold of 3276
+    lastHeartbeatTime: "2027-01-01T04:12:24Z"
+    lastTransitionTime: "2027-01-01T04:12:21Z"
+  - type: BarostatNetworkUnavailable
+    status: "True"
+    reason: BarostatCNIPluginMissing
+    message: "./etc/cni/net.d/10-test.conflist needs the plugin \"bridge\", which is not in ./opt/cni/bin"
+    lastHeartbeatTime: "2027-01-01T04:12:24Z"
+    lastTransitionTime: "2027-01-01T04:12:24Z"

@@ -1,62 +1,65 @@
 # shellcheck shell=bash
-# An unattended upgrade from the package of 0.1.0, after that release's `setup`, with an edited config
-# and under pressure: no gap in a taint, no pod lost, and nothing to do by hand.
+# An unattended upgrade from an earlier release's package, after that release's `setup`, with an edited
+# config and under pressure: no gap in a taint, no pod lost, and nothing to do by hand.
 # shellcheck source=tests/node/pressure.sh
 source "$TOP/tests/node/pressure.sh"
 # shellcheck source=tests/node/eviction.sh
 source "$TOP/tests/node/eviction.sh"
 
-guest grep -q '^12' /etc/debian_version || skip "0.1.0 installs on Debian 12 alone"
 readonly CONFIG=/etc/barostat/barostat.conf
-work=$(mktemp -d)
-defer rm -r "$work"
-release=$("$TOP/tests/node/released-package")
-dpkg-deb --extract "$release" "$work"
-put "$release" /root/release.deb
 install_release() { guest 'dpkg --purge barostat && dpkg -i /root/release.deb'; }
 upgrade() { guest 'apt-get -qq install -y /root/barostat.deb </dev/null'; }
-defer guest dpkg --purge barostat
 
-step "settings that were never edited are renewed"
-install_release
-upgrade
-expect guest cmp $CONFIG /usr/share/barostat/barostat.conf
-expect test -s "$work$CONFIG"
-expect not cmp -s "$work$CONFIG" <(guest cat $CONFIG)
+expect_upgrade_from() { # VERSION
+  local work release config kind before
+  work=$(mktemp -d)
+  defer rm -r "$work"
+  release=$("$TOP/tests/node/released-package" "$1")
+  dpkg-deb --extract "$release" "$work"
+  put "$release" /root/release.deb
+  defer guest dpkg --purge barostat
 
-step "the release, as an operator has it"
-undo_setup
-defer undo_setup
-install_release
-"$work/usr/bin/barostat" setup --kubeconfig "$KUBECONFIG"
-guest "echo 'eviction-hard = memory.available<350Mi,nodefs.available<30%' >>$CONFIG && systemctl reload barostat"
-config=$(guest cat $CONFIG)
-start_bystanders
-for kind in memory disk; do
-  press $kind
-  await 60 has_taint node.kubernetes.io/$kind-pressure
-done
-expect_match "$(scrape)" 'version="0\.1\.0"'
-expect_only_victim ''
+  step "settings that were never edited are renewed"
+  install_release
+  config=$(guest cat $CONFIG)
+  upgrade
+  expect guest cmp $CONFIG /usr/share/barostat/barostat.conf
+  expect test "$(guest cat $CONFIG)" != "$config"
 
-step "the upgrade"
-watch_node
-before=$(unit_property MainPID)
-upgrade
-await 30 restarted_since "$before"
-expect_equal "$(guest barostat --version)" "$("$LAB/barostat" --version)"
-expect_equal "$(guest cat $CONFIG)" "$config"
-expect_equal "$(guest 'ls /etc/barostat | xargs')" 'barostat.conf conf.d'
-# Longer than a disk waits for the kubelet's clean-up.
-holds 75 condition_is BarostatMemoryPressure True
-expect_no_gap node.kubernetes.io/memory-pressure
-expect_no_gap node.kubernetes.io/disk-pressure
-expect_only_victim ''
+  step "the release, as an operator has it"
+  undo_setup
+  defer undo_setup
+  install_release
+  "$work/usr/bin/barostat" setup --kubeconfig "$KUBECONFIG"
+  guest "echo 'eviction-hard = memory.available<350Mi,nodefs.available<30%' >>$CONFIG && systemctl reload barostat"
+  config=$(guest cat $CONFIG)
+  start_bystanders
+  for kind in memory disk; do
+    press $kind
+    await 60 has_taint node.kubernetes.io/$kind-pressure
+  done
+  expect_match "$(scrape)" "version=\"$1\""
+  expect_only_victim ''
 
-step "the new program can lift the taints, and evict, with the rights that the release set up"
-for kind in memory disk; do relieve $kind; done
-await 120 untainted
-start_leak 20
-await 180 pod_gone leak
-expect_equal "$(evictions 'method="evict"')" 1
-expect_only_victim leak
+  step "the upgrade"
+  watch_node
+  before=$(unit_property MainPID)
+  upgrade
+  await 30 restarted_since "$before"
+  expect_equal "$(guest barostat --version)" "$("$LAB/barostat" --version)"
+  expect_equal "$(guest cat $CONFIG)" "$config"
+  expect_equal "$(guest 'ls /etc/barostat | xargs')" 'barostat.conf conf.d'
+  # Longer than a disk waits for the kubelet's clean-up.
+  holds 75 condition_is BarostatMemoryPressure True
+  expect_no_gap node.kubernetes.io/memory-pressure
+  expect_no_gap node.kubernetes.io/disk-pressure
+  expect_only_victim ''
+
+  step "the new program can lift the taints, and evict, with the rights that the release set up"
+  for kind in memory disk; do relieve $kind; done
+  await 120 untainted
+  start_leak 20
+  await 180 pod_gone leak
+  expect_equal "$(evictions 'method="evict"')" 1
+  expect_only_victim leak
+}

@@ -37,6 +37,7 @@ std::string source_path(std::string_view name) { return join_path(BAROSTAT_SOURC
 std::string built_path(std::string_view name) {
   const char* packaged = std::getenv("BAROSTAT_PROGRAM");
   if (name == "barostat" && packaged != nullptr) return packaged;
+  if (const char* folder = std::getenv("BAROSTAT_BUILD_DIR")) return join_path(folder, name);
   const auto tests_folder = std::filesystem::read_symlink("/proc/self/exe").parent_path();
   return join_path(tests_folder.parent_path().string(), name);
 }

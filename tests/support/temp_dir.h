@@ -24,7 +24,8 @@ class TempDir {
 };
 
 std::string source_path(std::string_view name);  // in the checkout
-// In the build folder; but "barostat" is $BAROSTAT_PROGRAM, if that is set.
+// In the build folder, or in $BAROSTAT_BUILD_DIR; but "barostat" is $BAROSTAT_PROGRAM, if that is
+// set.
 std::string built_path(std::string_view name);
 
 }  // namespace barostat::testing

@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # The scenes of `record` that fill the history and the state folder, with as many of their fields
 # as a made-up host can bring about. It cannot bring about a kill.
+: "${program:?}" "${work:?}" "${out:?}" "${daemon?}" # record sets these
 
 enter_deployed_host() {
   put ../deployed.conf 'client = local' 'local-dir = node' 'node-name = edge' 'runtime-dir = run' \

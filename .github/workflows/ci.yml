@@ -21,6 +21,8 @@ jobs:
       image: debian:12
       # The tests make mounts, cgroups and namespaces, and their orphans need a process to reap them.
       options: --privileged --init
+    env:
+      CCACHE_MAXSIZE: 500M
     steps:
       - name: Install what the actions need
         run: |

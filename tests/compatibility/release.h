@@ -16,6 +16,7 @@
 #include "tests/support/fake_pods.h"
 #include "tests/support/own_cgroups.h"
 #include "tests/support/process.h"
+#include "tests/support/shifted_clock.h"
 #include "tests/support/wait.h"
 
 namespace barostat::testing {
@@ -68,9 +69,9 @@ class Release {
     if (!has("boot-id")) return in_folder;
     const std::int64_t ahead_seconds = parse_integer(trim(read("uptime-seconds"))).value() -
                                        monotonic_now().time_since_epoch() / 1s;
-    Arguments wrapper =
-        Arguments{"unshare", "--time", fmt::format("--monotonic={}", ahead_seconds)} +
-        with_covers({path("boot-id"), "/proc/sys/kernel/random/boot_id"}) + in_folder;
+    Arguments wrapper = with_clock_ahead(std::chrono::seconds(ahead_seconds)) +
+                        with_covers({path("boot-id"), "/proc/sys/kernel/random/boot_id"}) +
+                        in_folder;
     if (run_program(wrapper + Arguments{"true"}).status == 0) return wrapper;
     skip_or_fail("the right to make time and mount namespaces (root)");
     return {};

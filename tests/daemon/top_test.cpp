@@ -9,6 +9,7 @@
 #include "agent/base/text.h"
 #include "agent/store/history_file.h"
 #include "tests/daemon/local_eviction.h"
+#include "tests/support/shifted_clock.h"
 
 namespace barostat::testing {
 namespace {
@@ -31,7 +32,7 @@ class Top : public LocalEviction {
   // Hours cannot be waited for, so the daemon is restarted on the history that they would leave.
   // Its clock is a day ahead, since this machine may have only just booted.
   [[nodiscard]] bool start_after_hours_of_leaking(const Arguments& flags) {
-    const Arguments a_day_ahead{"unshare", "--time", "--monotonic", "86400"};
+    const Arguments a_day_ahead = with_clock_ahead(24h);
     if (run_program(a_day_ahead + Arguments{"true"}).status != 0) {
       skip_or_fail("the right to make a time namespace");
       return false;

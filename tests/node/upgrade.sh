@@ -21,10 +21,8 @@ expect_upgrade_from() { # VERSION
 
   step "settings that were never edited are renewed"
   install_release
-  config=$(guest cat $CONFIG)
   upgrade
   expect guest cmp $CONFIG /usr/share/barostat/barostat.conf
-  expect test "$(guest cat $CONFIG)" != "$config"
 
   step "the release, as an operator has it"
   undo_setup

@@ -21,8 +21,12 @@ expect_upgrade_from() { # VERSION
 
   step "settings that were never edited are renewed"
   install_release
+  config=$(guest cat $CONFIG)
   upgrade
   expect guest cmp $CONFIG /usr/share/barostat/barostat.conf
+  # Or this step has shown nothing: it needs a packaged config that differs from the release's.
+  expect test -n "$config"
+  expect test "$(guest cat $CONFIG)" != "$config"
 
   step "the release, as an operator has it"
   undo_setup
@@ -36,7 +40,7 @@ expect_upgrade_from() { # VERSION
     press $kind
     await 60 has_taint node.kubernetes.io/$kind-pressure
   done
-  expect_match "$(scrape)" "version=\"$1\""
+  expect_match "$(scrape)" "version=\"${1//./\\.}\""
   expect_only_victim ''
 
   step "the upgrade"

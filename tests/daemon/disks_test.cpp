@@ -125,7 +125,10 @@ TEST_F(Disks, ADeletedFileThatGrowsCostsOnlyItsPod) {
 TEST_F(Disks, EachFolderThatFillsTheDiskIsNamedAndNotItsShipper) {
   disk().run(40, db_.uid, {{"/var/log"}});
   guard();
+  // Or a walk could measure the file while it is being written.
+  daemon_->process().signal(SIGSTOP);
   disk().append("var/lib/containerd/old-image", mebibytes(91));
+  daemon_->process().signal(SIGCONT);
   EXPECT_TRUE(logs("outside pods, in the image store /var/lib/containerd, which grew by 91Mi"));
   ASSERT_TRUE(grow_until("var/log/syslog", [&] {
     return daemon_->logged("outside pods, in the folder /var/log, which grew");

@@ -32,6 +32,12 @@ class Disks : public LocalEviction {
     start({"--eviction-hard", "nodefs.available<80Mi"});
     ASSERT_TRUE(eventually([&] { return daemon_->metric(kWalksDone) >= 1; }));
   }
+  // So that no walk measures the change halfway.
+  void at_once(const std::function<void()>& change) {
+    daemon_->process().signal(SIGSTOP);
+    change();
+    daemon_->process().signal(SIGCONT);
+  }
   // By 3Mi after each walk, for which there is room 25 times under the threshold.
   [[nodiscard]] bool grow_until(const std::string& file, const std::function<bool()>& done) {
     std::optional<double> walks;
@@ -85,7 +91,7 @@ TEST_F(Disks, OneFallocateInAVolumeIsNamedEverywhereAndCostsNobody) {
   disk().run(40, db_.uid, {{"/var/local/pv"}});
   disk().append("var/lib/containerd/layer", mebibytes(2));
   guard();
-  disk().append("var/local/pv/table", mebibytes(99));
+  at_once([&] { disk().append("var/local/pv/table", mebibytes(99)); });
   const std::string named =
       "the growth is in the volume /var/local/pv of pod default/db, which grew by 99Mi";
   ASSERT_TRUE(logs("evicting nothing because " + named));
@@ -116,7 +122,7 @@ TEST_F(Disks, ADeletedFileThatGrowsCostsOnlyItsPod) {
   disk().hand_over(file, 40);
   host_.remove(in_empty_dir(db_));
   guard();
-  FakeDisk::append(file, mebibytes(100));
+  at_once([&] { FakeDisk::append(file, mebibytes(100)); });
   ASSERT_TRUE(logs("evicted pod default/db"));
   EXPECT_TRUE(logs("Chosen because it grew by 100Mi"));
   EXPECT_FALSE(evicted(idle_));
@@ -125,10 +131,7 @@ TEST_F(Disks, ADeletedFileThatGrowsCostsOnlyItsPod) {
 TEST_F(Disks, EachFolderThatFillsTheDiskIsNamedAndNotItsShipper) {
   disk().run(40, db_.uid, {{"/var/log"}});
   guard();
-  // Or a walk could measure the file while it is being written.
-  daemon_->process().signal(SIGSTOP);
-  disk().append("var/lib/containerd/old-image", mebibytes(91));
-  daemon_->process().signal(SIGCONT);
+  at_once([&] { disk().append("var/lib/containerd/old-image", mebibytes(91)); });
   EXPECT_TRUE(logs("outside pods, in the image store /var/lib/containerd, which grew by 91Mi"));
   ASSERT_TRUE(grow_until("var/log/syslog", [&] {
     return daemon_->logged("outside pods, in the folder /var/log, which grew");
@@ -162,11 +165,11 @@ TEST_F(Disks, AWalkIsIdleAndComesOnlyWhenFreeSpaceHasMoved) {
 TEST_F(Disks, AReadOnlyDiskThatIsShortOfInodesCostsNobody) {
   start({"--eviction-hard", "nodefs.inodesFree<500"});
   ASSERT_TRUE(eventually([&] { return daemon_->metric(kWalksDone) >= 1; }));
-  daemon_->process().signal(SIGSTOP);
-  for (int number = 0; number < 600; ++number)
-    host_.write(in_empty_dir(db_) + std::to_string(number), "");
-  disk().mount().set_filesystem_read_only(true);
-  daemon_->process().signal(SIGCONT);
+  at_once([&] {
+    for (int number = 0; number < 600; ++number)
+      host_.write(in_empty_dir(db_) + std::to_string(number), "");
+    disk().mount().set_filesystem_read_only(true);
+  });
   EXPECT_TRUE(
       logs("because the filesystem is read-only, which no eviction mends. Now nodefs.inodesFree"));
   EXPECT_EQ(local_.read("evicted.yaml"), "");

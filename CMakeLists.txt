@@ -24,9 +24,10 @@ barostat_layer(killing agent/killing PUBLIC barostat_probes)
 barostat_layer(sampling agent/sampling PUBLIC barostat_config)
 barostat_layer(cluster agent/cluster PUBLIC barostat_config barostat_client)
 barostat_layer(store agent/store PUBLIC barostat_config barostat_client)
+barostat_layer(replay agent/replay PUBLIC barostat_store)
 barostat_layer(setup agent/setup PUBLIC barostat_cluster)
 barostat_layer(daemon agent/daemon
-  PUBLIC barostat_sampling barostat_killing barostat_cluster barostat_store barostat_prometheus
+  PUBLIC barostat_sampling barostat_killing barostat_cluster barostat_replay barostat_prometheus
   PRIVATE PkgConfig::systemd Boost::boost)
 # Asio's headers are heavy, and ThreadSanitizer refuses its fences, which one thread does not need.
 set_source_files_properties(agent/daemon/metrics_port.cpp PROPERTIES

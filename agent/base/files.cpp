@@ -11,6 +11,7 @@
 #include <filesystem>
 #include <system_error>
 
+#include "agent/base/line_splitter.h"
 #include "agent/base/text.h"
 
 namespace barostat {
@@ -43,11 +44,16 @@ Fd open_folder(const std::string& path) {
   return Fd(::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
 }
 
-Result<std::string> read_file(const std::string& path, Bytes limit) {
+Result<Fd> open_to_read(const std::string& path) {
   // O_NONBLOCK, or a FIFO with no writer would hold the open for ever.
-  const Fd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK));
+  Fd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK));
   if (!file || ::fcntl(file.get(), F_SETFL, 0) != 0) return errno_error(path);
-  return read_to_end(file.get(), path, limit);
+  return file;
+}
+
+Result<std::string> read_file(const std::string& path, Bytes limit) {
+  const auto file = open_to_read(path);
+  return file ? read_to_end(file->get(), path, limit) : file.error();
 }
 
 Result<std::string> read_to_end(int fd, const std::string& name, Bytes limit) {
@@ -66,17 +72,66 @@ Result<std::string> read_to_end(int fd, const std::string& name, Bytes limit) {
   }
 }
 
-Result<Done> replace_file(const std::string& path, std::string_view content, unsigned mode) {
-  std::string draft = join_path(parent_folder(path), ".barostat-XXXXXX");
-  const Fd file(::mkostemp(draft.data(), O_CLOEXEC));
-  if (!file) return errno_error(path);
-  if (::fchmod(file.get(), mode) == 0 && write_whole(file.get(), content) &&
-      ::rename(draft.c_str(), path.c_str()) == 0) {
-    return Done{};
+Result<Done> for_each_line(int fd, const std::string& name, Bytes longest_line,
+                           const std::function<Result<Done>(std::string_view)>& on_line) {
+  LineSplitter splitter(longest_line.count());
+  std::int64_t number = 0;
+  Result<Done> outcome = Done{};
+  const auto take = [&](std::string_view line) {
+    if (!outcome) return;
+    ++number;
+    if (!trim(line).empty()) outcome = on_line(line);
+  };
+  std::array<char, 16384> block;
+  for (ssize_t length = 1; length != 0 && outcome;) {
+    length = ::read(fd, block.data(), block.size());
+    if (length < 0 && errno != EINTR) return errno_error(name);
+    if (length == 0) take(splitter.unfinished());
+    if (length <= 0 || splitter.feed(std::string_view(block.data(), length), take) || !outcome)
+      continue;
+    ++number;
+    outcome = Error{"the line is longer than the limit of " + format_bytes(longest_line)};
   }
-  Error error = errno_error(path);
-  ::unlink(draft.c_str());
-  return error;
+  if (outcome) return outcome;
+  return Error{fmt::format("{}:{}: {}", printable(name), number, outcome.error().message)};
+}
+
+FileDraft::FileDraft(std::string path, unsigned mode)
+    : path_(std::move(path)),
+      draft_(join_path(parent_folder(path_), ".barostat-XXXXXX")),
+      file_(::mkostemp(draft_.data(), O_CLOEXEC)) {
+  if (!file_ || ::fchmod(file_.get(), mode) != 0) failure_ = errno;
+}
+
+FileDraft::~FileDraft() {
+  if (file_) ::unlink(draft_.c_str());
+}
+
+void FileDraft::append(std::string_view text) {
+  constexpr std::size_t kBlockBytes = 32768;
+  if (failure_ != 0) return;
+  if (unwritten_.size() + text.size() < kBlockBytes) {
+    unwritten_ += text;
+    return;
+  }
+  if (!write_whole(file_.get(), unwritten_) || !write_whole(file_.get(), text)) failure_ = errno;
+  unwritten_.clear();
+}
+
+Result<Done> FileDraft::finish(bool durably) {
+  if (failure_ != 0) return error_at(path_, failure_);
+  if (!write_whole(file_.get(), unwritten_) || (durably && ::fsync(file_.get()) != 0) ||
+      ::rename(draft_.c_str(), path_.c_str()) != 0) {
+    return errno_error(path_);
+  }
+  file_ = Fd();
+  return Done{};
+}
+
+Result<Done> replace_file(const std::string& path, std::string_view content, unsigned mode) {
+  FileDraft draft(path, mode);
+  draft.append(content);
+  return draft.finish();
 }
 
 Result<std::vector<std::string>> list_folder(const std::string& path) {

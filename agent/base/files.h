@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -38,8 +39,35 @@ Fd open_folder(const std::string& path);
 // Refuses a file that is larger than `limit`.
 Result<std::string> read_file(const std::string& path, Bytes limit);
 Result<std::string> read_to_end(int fd, const std::string& name, Bytes limit);
-// Readers see the old content or the new, never a part.
+Result<Fd> open_to_read(const std::string& path);
+// Hands on each line as soon as it has come, until `on_line` fails. An error reads "NAME:LINE:
+// cause".
+Result<Done> for_each_line(int fd, const std::string& name, Bytes longest_line,
+                           const std::function<Result<Done>(std::string_view)>& on_line);
+
+// A file that is written in parts. Readers see the old content or the new, never a part.
+class FileDraft {
+ public:
+  FileDraft(std::string path, unsigned mode);
+  FileDraft(const FileDraft&) = delete;
+  ~FileDraft();
+
+  // A failure shows in finish().
+  void append(std::string_view text);
+  // With `durably`, the new content is on the disk before it replaces the old.
+  Result<Done> finish(bool durably = false);
+
+ private:
+  std::string path_;
+  std::string draft_;
+  Fd file_;
+  std::string unwritten_;
+  int failure_ = 0;
+};
+
+// The same at once.
 Result<Done> replace_file(const std::string& path, std::string_view content, unsigned mode = 0644);
+
 // From here on, std::filesystem with errors as values, and without its heavy header.
 
 // Entry names, sorted bytewise.

@@ -70,6 +70,7 @@ Command check_command();
 Command status_command();
 Command top_command();
 Command incidents_command();
+Command replay_command();
 Command nodes_command();
 Command rank_command();
 Command explain_command();

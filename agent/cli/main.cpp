@@ -19,8 +19,8 @@ namespace {
 
 std::vector<Command> all_commands() {
   return {run_command(),       check_command(),  status_command(), top_command(),
-          incidents_command(), nodes_command(),  rank_command(),   explain_command(),
-          setup_command(),     doctor_command(), clear_command()};
+          incidents_command(), replay_command(), nodes_command(),  rank_command(),
+          explain_command(),   setup_command(),  doctor_command(), clear_command()};
 }
 
 const Command& command_named(const std::vector<Command>& commands, const std::string& name) {

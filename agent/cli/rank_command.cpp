@@ -34,8 +34,7 @@ RankReport rank_now(const config::Settings& settings, const std::vector<Pod>& po
   const Readings readings = sampler.sample(settings.pressure).readings;
   const auto pressure =
       policy::judge_pressure(settings.pressure, {}, readings, monotonic_now()).pressure;
-  const Signal signal = policy::telling_signal_of(resource, pressure);
-  return rank_on_this_node(settings, pods, signal, pressure.signals[signal]);
+  return rank_on_this_node(settings, pods, readings, policy::telling_signal_of(resource, pressure));
 }
 
 ExitCode run_rank(const Invocation& invocation) {

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "agent/base/clock.h"
 #include "agent/base/table.h"
 #include "agent/base/text.h"
 #include "agent/policy/eviction/explanation.h"
@@ -12,24 +11,23 @@
 namespace barostat::cli {
 namespace {
 
-std::string describe_outcome(const policy::Choice& choice, const policy::Situation& situation) {
-  const std::string why = policy::describe_choice(choice, situation);
-  if (choice.skip != policy::Skip::None) return "No pod would go, because " + why;
-  if (choice.victims.empty()) {
-    return fmt::format("The largest process of {} would be killed, because {}",
-                       policy::unit_of(choice.cause->consumer), why);
+std::string describe_outcome(const policy::Preview& preview) {
+  if (preview.skip != policy::Skip::None) return "No pod would go, because " + preview.why;
+  if (preview.victims.empty()) {
+    return fmt::format("The largest process of {} would be killed, because {}", preview.cause,
+                       preview.why);
   }
-  return fmt::format("{} would go first, because {}", full_name(choice.victims.front()->pod->ref),
-                     why);
+  return fmt::format("{} would go first, because {}", full_name(preview.victims.front()->pod->ref),
+                     preview.why);
 }
 
 std::vector<std::pair<std::string, Amount>> folders_outside_pods(const policy::Usage& usage) {
   std::vector<std::pair<std::string, Amount>> folders;
   for (const auto& [consumer, use] : usage) {
-    if (!policy::names_folder(consumer) || !use) continue;
+    if (!consumer.is_folder() || !use) continue;
     Amount left = use->reclaimable;
     for (const auto& [uid, share] : use->shares) left -= uid.empty() ? Amount() : share;
-    if (left > Amount()) folders.emplace_back(policy::consumer_name(consumer, nullptr), left);
+    if (left > Amount()) folders.emplace_back(policy::consumer_name(consumer), left);
   }
   std::stable_sort(folders.begin(), folders.end(),
                    [](const auto& a, const auto& b) { return a.second > b.second; });
@@ -52,44 +50,30 @@ std::string format_folder_table(const RankReport& report) {
 
 }  // namespace
 
-RankReport make_rank_report(const std::vector<Pod>& pods, const policy::Usage& usage, Signal signal,
-                            const policy::SignalVerdict& verdict, const config::Settings& settings,
-                            Result<policy::History> history) {
-  const Resource resource = resource_of(signal);
-  const policy::EvictionSettings& eviction = settings.eviction;
-  const policy::Ranking ranking = policy::rank_pods(pods, usage, resource, eviction);
+RankReport make_rank_report(const policy::Round& round, Signal signal, const std::vector<Pod>& pods,
+                            const policy::Usage& usage, const std::string& why_no_history) {
+  const policy::SignalVerdict& verdict = round.evicting().signals[signal];
+  const policy::Preview preview = round.preview(signal, pods, usage);
   RankReport report{.signal = signal,
                     .folders = folders_outside_pods(usage),
-                    .has_history = history && history->measured_at};
-  policy::Choice choice;
+                    .has_history = round.histories()[signal].measured_at.has_value()};
   if (!verdict.level) {
     report.verdict = fmt::format("{} is not known ({}), so no pod would go", name_of(signal),
                                  verdict.why_absent);
-  } else if (policy::met_threshold(verdict) == nullptr) {
+  } else if (!preview.shortage) {
     report.verdict =
         fmt::format("{} is {} and under no threshold, so no pod would go", name_of(signal),
-                    format_amount(resource, verdict.level->available));
+                    format_amount(resource_of(signal), verdict.level->available));
   } else {
-    policy::History past = history ? std::move(*history) : policy::History();
-    policy::record_usage(past, usage, *verdict.level, policy::guard_threshold(verdict),
-                         monotonic_now());
-    const auto shortage = policy::shortage_of(signal, verdict, verdict.hard && verdict.hard->met);
-    const bool kills = eviction.emergency_kill && is_real_cluster(settings.client);
-    const policy::Situation situation{
-        past, usage, ranking, shortage, eviction.order, eviction.kill_scope, kills};
-    choice = verdict.read_only ? policy::Choice{.skip = policy::Skip::ReadOnly}
-                               : policy::choose_at_a_glance(situation);
     report.verdict =
-        policy::describe_shortage(shortage) + ". " + describe_outcome(choice, situation);
+        policy::describe_shortage(*preview.shortage) + ". " + describe_outcome(preview);
     if (!report.has_history) {
       report.verdict +=
-          fmt::format(". Growth is not known without the daemon's history ({})",
-                      history ? "it has none of this signal" : history.error().message);
+          fmt::format(". Growth is not known without the daemon's history ({})", why_no_history);
     }
   }
-  for (const policy::RankedPod& ranked : ranking) {
-    report.rows.push_back(
-        {ranked, std::count(choice.victims.begin(), choice.victims.end(), &ranked) > 0});
+  for (const policy::RankedPod& ranked : preview.ranking) {
+    report.rows.push_back({ranked, std::ranges::count(preview.victims, &ranked) > 0});
   }
   return report;
 }

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "agent/config/settings.h"
-#include "agent/policy/eviction/decision.h"
+#include "agent/policy/round.h"
 
 namespace barostat::cli {
 
@@ -21,10 +21,9 @@ struct RankReport {
   bool has_history = false;
 };
 
-// `history` is the daemon's. Points into `pods`.
-RankReport make_rank_report(const std::vector<Pod>& pods, const policy::Usage& usage, Signal signal,
-                            const policy::SignalVerdict& verdict, const config::Settings& settings,
-                            Result<policy::History> history);
+// `round` has read one sample. Points into `pods`.
+RankReport make_rank_report(const policy::Round& round, Signal signal, const std::vector<Pod>& pods,
+                            const policy::Usage& usage, const std::string& why_no_history);
 Json rank_json(const RankReport& report, const std::vector<std::string>& malformed);
 std::string format_rank_table(const RankReport& report);
 

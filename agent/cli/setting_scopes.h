@@ -25,6 +25,13 @@ inline std::vector<SettingScope> setting_scopes() {
           {.command = "top", .keys = {"host-root", "runtime-dir", "state-dir"}},
           {.command = "incidents", .keys = {"host-root", "runtime-dir", "state-dir"}},
           // clang-format off
+      {.command = "replay",
+       .keys = {"mode", "eviction-hard", "eviction-soft", "eviction-soft-grace-period",
+                "eviction-minimum-reclaim", "eviction-pressure-transition-period",
+                "eviction-max-pod-grace-period", "eviction-order", "evict-within-request",
+                "emergency-kill", "emergency-kill-scope", "protect-namespaces",
+                "evict-first-namespaces", "protect-annotation-namespaces", "protect-priority",
+                "host-root", "runtime-dir", "state-dir"}},
       {.command = "rank",
        .keys = {"eviction-hard", "eviction-soft", "eviction-soft-grace-period",
                 "eviction-minimum-reclaim", "eviction-order", "evict-within-request",

@@ -25,10 +25,10 @@ void add_impossible_thresholds(Signal signal, const policy::SignalVerdict& verdi
 }
 
 std::string describe_eviction(const config::Settings& settings, Signal signal,
-                              const policy::SignalVerdict& verdict, bool on_trial) {
+                              const Readings& readings, bool on_trial) {
   const auto pods = known_pods(settings, true);
   const std::string outcome =
-      pods ? rank_on_this_node(settings, *pods, signal, verdict).verdict
+      pods ? rank_on_this_node(settings, *pods, readings, signal).verdict
            : fmt::format(
                  "{} is under its threshold, and the pods cannot be listed to tell which "
                  "would go",
@@ -74,8 +74,10 @@ SettingsReview review_settings(const config::Settings& settings) {
     if (settings.mode == Mode::Evict && evicts(row_of(signal)) &&
         policy::met_threshold(verdict) != nullptr &&
         !std::exchange(ranked[condition_of(signal)], true)) {
+      config::Settings filled_in = settings;
+      filled_in.pressure = judged_by;
       review.effects.push_back(
-          describe_eviction(settings, signal, verdict, trials.trials[signal].has_value()));
+          describe_eviction(filled_in, signal, readings, trials.trials[signal].has_value()));
     }
   }
   return review;

@@ -11,15 +11,11 @@ namespace barostat::cli {
 namespace {
 
 policy::Usage survey_disk(const probes::HostLayout& host, Signal signal,
-                          const policy::SignalVerdict& verdict,
-                          const Result<policy::Histories>& histories) {
-  policy::Pressure pressure;
-  pressure.signals[signal] = verdict;
-  probes::SurveyMemory memory =
-      histories ? sampling::recall_folders(*histories) : probes::SurveyMemory();
+                          const policy::Round& round) {
+  probes::SurveyMemory memory = sampling::recall_folders(round.histories());
   probes::WalkProgress progress;
   return sampling::disk_usage_for(
-      probes::survey_disks(host, {sampling::survey_step(pressure), true}, memory, progress),
+      probes::survey_disks(host, {sampling::survey_step(round.pressure()), true}, memory, progress),
       signal);
 }
 
@@ -46,17 +42,20 @@ std::optional<policy::AddressedPod> last_addressed_pod(const config::Settings& s
 }
 
 RankReport rank_on_this_node(const config::Settings& settings, const std::vector<Pod>& pods,
-                             Signal signal, const policy::SignalVerdict& verdict) {
+                             const Readings& readings, Signal signal) {
   auto histories = store::read_histories(settings.runtime_dir, settings.host.root);
+  policy::Round round(histories ? std::move(*histories) : policy::Histories());
+  round.pressure_settings = settings.pressure;
+  round.eviction_settings = settings.eviction;
+  round.read({readings, monotonic_now(), wall_now(), {.kill = is_real_cluster(settings.client)}});
   const policy::Usage usage =
       condition_of(signal) == Condition::Disk
-          ? survey_disk(settings.host, signal, verdict, histories)
+          ? survey_disk(settings.host, signal, round)
           : sampling::CgroupMeter(resource_of(signal))
                 .measure(settings.host, sampling::find_consumer_cgroups(settings.host), {},
                          settings.eviction.order);
-  return make_rank_report(
-      pods, usage, signal, verdict, settings,
-      histories ? Result<policy::History>(std::move((*histories)[signal])) : histories.error());
+  return make_rank_report(round, signal, pods, usage,
+                          histories ? "it has none of this signal" : histories.error().message);
 }
 
 }  // namespace barostat::cli

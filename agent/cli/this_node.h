@@ -15,6 +15,6 @@ std::optional<policy::AddressedPod> last_addressed_pod(const config::Settings& s
                                                        bool may_ask_cluster);
 // Measures the pods now, and goes by the daemon's history. Points into `pods`.
 RankReport rank_on_this_node(const config::Settings& settings, const std::vector<Pod>& pods,
-                             Signal signal, const policy::SignalVerdict& verdict);
+                             const Readings& readings, Signal signal);
 
 }  // namespace barostat::cli

@@ -99,8 +99,9 @@ std::string sound_lines(const std::string& path) {
   return sound;
 }
 
-Choices read_choices(const FlagValues& flags, const std::vector<ConfigFile>& files) {
-  Choices choices;
+Choices read_choices(const FlagValues& flags, const std::vector<ConfigFile>& files,
+                     Settings base = {}) {
+  Choices choices{std::move(base)};
   if (const char* folders = std::getenv("STATE_DIRECTORY")) {
     choices.settings.state_dir = split(folders, ':').front();
   }
@@ -189,10 +190,15 @@ void settle_kubelet_periods(const ThresholdLayer& kubelet, Settings& settings) {
   settings.eviction.max_soft_grace = kubelet.max_pod_grace;
 }
 
-void settle_namespaces(const GivenList& list, policy::NamespacePatterns& patterns) {
-  if (!list.source) return;
-  patterns.clear();
-  for (const Given& pattern : list.items) patterns.push_back(pattern.value);
+void settle_namespaces(const Choices& choices, policy::EvictionSettings& eviction) {
+  const auto settle_list = [](const GivenList& list, policy::NamespacePatterns& patterns) {
+    if (!list.source) return;
+    patterns.clear();
+    for (const Given& pattern : list.items) patterns.push_back(pattern.value);
+  };
+  settle_list(choices.protect_namespaces, eviction.protect_namespaces);
+  settle_list(choices.evict_first_namespaces, eviction.evict_first_namespaces);
+  settle_list(choices.protect_annotation_namespaces, eviction.protect_annotation_namespaces);
 }
 
 void require_named_paths(const Choices& choices) {
@@ -214,10 +220,7 @@ Settings settle(const Choices& choices, const std::shared_ptr<const HostMemory>&
   settle_thresholds({kubelet_thresholds, choices.file_thresholds, choices.flag_thresholds},
                     choices.strict, settings);
   settle_kubelet_periods(kubelet_thresholds, settings);
-  policy::EvictionSettings& eviction = settings.eviction;
-  settle_namespaces(choices.protect_namespaces, eviction.protect_namespaces);
-  settle_namespaces(choices.evict_first_namespaces, eviction.evict_first_namespaces);
-  settle_namespaces(choices.protect_annotation_namespaces, eviction.protect_annotation_namespaces);
+  settle_namespaces(choices, settings.eviction);
   return settings;
 }
 
@@ -242,6 +245,19 @@ Settings salvage_settings(const FlagValues& flags) {
   choices.file_thresholds = {};
   choices.further_taints = {};
   return settle(choices, nullptr);
+}
+
+Settings override_settings(const FlagValues& flags, Settings base) {
+  const auto files =
+      flags.contains("config") ? read_config_files(flags) : std::vector<ConfigFile>();
+  const Choices choices = read_choices(flags, files, std::move(base));
+  Settings settings = choices.settings;
+  settings.pressure.thresholds =
+      merge_thresholds({choices.file_thresholds, choices.flag_thresholds}, nullptr,
+                       settings.pressure.thresholds)
+          .or_throw();
+  settle_namespaces(choices, settings.eviction);
+  return settings;
 }
 
 bool blames_config_files(const FlagValues& flags) {

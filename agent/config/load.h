@@ -23,6 +23,10 @@ Settings rediscover(const FlagValues& flags, const Settings& accepted);
 // that is wrong, and leaves out the files' thresholds and taints. Throws InputError.
 Settings salvage_settings(const FlagValues& flags);
 
+// For a replay: lays the flags over `base`, and the config files only if --config names one. It
+// does not look at the host. Throws InputError.
+Settings override_settings(const FlagValues& flags, Settings base);
+
 // Whether the flags are sound by themselves, so that a refusal is for the config files' sake.
 bool blames_config_files(const FlagValues& flags);
 // By a flag, a sound line of the config or $STATE_DIRECTORY; else empty.

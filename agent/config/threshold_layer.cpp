@@ -172,11 +172,10 @@ std::vector<std::string> slips_in(const std::vector<ThresholdLayer>& layers) {
 }
 
 Result<Thresholds> merge_thresholds(const std::vector<ThresholdLayer>& layers,
-                                    std::vector<std::string>* warnings) {
-  Thresholds thresholds = default_thresholds();
+                                    std::vector<std::string>* warnings, Thresholds thresholds) {
   for (const Signal signal : kThresholdSignals) {
     SignalThresholds& merged = thresholds[signal];
-    std::optional<Duration> grace;
+    auto grace = merged.soft ? std::optional(merged.soft->grace) : std::nullopt;
     std::string soft_place;
     for (const ThresholdLayer& layer : layers) {
       const NamedSignal& named = layer.signals[signal];

@@ -59,9 +59,10 @@ void doubt_thresholds(ThresholdLayer& layer, const std::string& why);
 // Of the thresholds that no later layer overrides.
 std::vector<std::string> slips_in(const std::vector<ThresholdLayer>& layers);
 
-// Lays each of `layers` over the defaults, in order. A soft threshold with no grace is an error,
+// Lays each of `layers` over `thresholds`, in order. A soft threshold with no grace is an error,
 // or, given `warnings`, is left out and named there.
 Result<Thresholds> merge_thresholds(const std::vector<ThresholdLayer>& layers,
-                                    std::vector<std::string>* warnings = nullptr);
+                                    std::vector<std::string>* warnings = nullptr,
+                                    Thresholds thresholds = default_thresholds());
 
 }  // namespace barostat::config

@@ -23,8 +23,7 @@
 #include "agent/daemon/service_manager.h"
 #include "agent/daemon/settings/settings_keeper.h"
 #include "agent/daemon/settings/trial_keeper.h"
-#include "agent/policy/pacing.h"
-#include "agent/policy/pressure.h"
+#include "agent/policy/round.h"
 #include "agent/sampling/report.h"
 
 namespace barostat::daemon {
@@ -106,15 +105,19 @@ class Daemon {
   void run_round() {
     // Set first, so that a round that throws is not the last.
     next_round_.set(monotonic_now() + 1s);
-    pressure_settings_ = policy::fill_unknown(settings_.pressure, trials_.proven());
-    sample_ = &sampler_.sample(pressure_settings_);
+    round_.pressure_settings = policy::fill_unknown(settings_.pressure, trials_.proven());
+    sample_ = &sampler_.sample(round_.pressure_settings);
     const Instant now = monotonic_now();
-    gather_facts(judged_.state.facts);
-    judged_ = policy::judge_pressure(pressure_settings_, judged_.state, sample_->readings, now);
-    const policy::Pressure& evicting =
-        trials_.step(pressure_settings_, sample_->readings, judged_, now);
-    next_round_.set(
-        now + std::min(policy::next_sample_delay(pressure_), policy::next_sample_delay(evicting)));
+    state_.facts.discovered_at = keeper_.discovered_at();
+    state_.facts.last_addressed = eviction_.pod_cache().last_addressed();
+    const Duration delay = round_.read(
+        {.readings = sample_->readings,
+         .now = now,
+         .wall = wall_now(),
+         .allowed = eviction_.allowed(mode(), reconciler_.report().taints_permitted, now),
+         .proven = trials_.evicting_thresholds(sample_->readings, now)});
+    trials_.announce_changes();
+    next_round_.set(now + delay);
     sampler_.pace_by(pressure_);
 
     reconciler_.want({.configured_mode = settings_.mode,
@@ -124,7 +127,7 @@ class Daemon {
                       .further_taints = settings_.further_taints});
     announcer_.on_pressure(pressure_, now);
     incidents_.step(pressure_, settings_, mode(), now);
-    eviction_.step(evicting, mode(), reconciler_.report().taints_permitted, now);
+    eviction_.step(mode());
     reconciler_.want_summary({.running = !stops_at_,
                               .version = std::string(version()),
                               .mode = std::string(name_of(mode())),
@@ -137,14 +140,6 @@ class Daemon {
                                 settings_.pressure.stall_threshold_share, mode(),
                                 api_trouble_.empty(), sample_->addresses});
     service_manager_.report(status_line(), now);
-  }
-
-  void gather_facts(policy::OtherFacts& facts) const {
-    for (const Condition condition : kConditions) {
-      facts.cause_has_left[condition] = eviction_.cause_has_left(condition);
-    }
-    facts.discovered_at = keeper_.discovered_at();
-    facts.last_addressed = eviction_.pod_cache().last_addressed();
   }
 
   // The pods may yet disprove NetworkUnavailable, and on a slow link they come after the Node.
@@ -184,7 +179,7 @@ class Daemon {
     if (node) {
       news |= read_mode(*node);
       for (const Condition condition : kConditions) {
-        judged_.state.facts.kubelet_agrees[condition] = policy::raised_by_kubelet(*node, condition);
+        state_.facts.kubelet_agrees[condition] = policy::raised_by_kubelet(*node, condition);
       }
       const std::string before = std::exchange(seen_node_, node->name);
       if (before.empty()) adopt(*node);
@@ -210,15 +205,14 @@ class Daemon {
     for (const Condition condition : kConditions) {
       const NodeCondition* found = find_condition(node, own_condition_type(condition));
       if (found == nullptr) continue;
-      if (found->reason == policy::kMisreadReason) judged_.state.why_misread = found->message;
+      if (found->reason == policy::kMisreadReason) state_.why_misread = found->message;
       if (found->status != ConditionStatus::True) continue;
       const policy::ConditionVerdict verdict{found->status, found->reason, found->message};
       adopted[condition] = verdict;
       const WallTime since = parse_timestamp(found->last_transition_time).value_or(wall_now());
       const bool lasted =
           wall_now() - since - policy::kSeenByKubelet > settings_.pressure.transition_period;
-      judged_.state =
-          policy::adopt_raised(judged_.state, condition, verdict, monotonic_now(), lasted);
+      state_ = policy::adopt_raised(state_, condition, verdict, monotonic_now(), lasted);
     }
     announcer_.on_first_node(adopted);
   }
@@ -241,7 +235,7 @@ class Daemon {
   void on_settings(bool reloaded) {
     // What the CNI probe found was found elsewhere.
     if (std::exchange(layout_, settings_.host) != settings_.host) {
-      judged_.state.network_down_since.reset();
+      state_.network_down_since.reset();
     }
     sampler_.set_layout(settings_.host);
     eviction_.configure(settings_);
@@ -287,7 +281,7 @@ class Daemon {
 
   [[nodiscard]] Json describe() const {
     config::Settings in_force = settings_;
-    in_force.pressure = pressure_settings_;
+    in_force.pressure = round_.pressure_settings;
     Json status = sampling::pressure_report(in_force, *sample_, pressure_);
     status.at("version") = version();
     status.at("node") = client_->node_name();
@@ -332,20 +326,20 @@ class Daemon {
                      .heed_node = [this](const Node& node) { heed_node(node); }};
   SettingsKeeper keeper_;
   const config::Settings& settings_ = keeper_.settings();
-  policy::PressureSettings pressure_settings_;  // with the unknown thresholds filled in
+  policy::Round round_;
+  policy::PressureState& state_ = round_.pressure_state();
+  const policy::Pressure& pressure_ = round_.pressure();
   probes::HostLayout layout_ = settings_.host;
   ModeSwitch mode_switch_{settings_.runtime_dir, chores_};
-  TrialKeeper trials_{services_, config::state_folder(settings_)};
+  TrialKeeper trials_{services_, config::state_folder(settings_), round_};
   sampling::Sampler sampler_{settings_.host, [this] { loop_.post(services_.wake); }};
   const sampling::HostSample* sample_ = nullptr;
-  policy::PressureStep judged_;
-  const policy::Pressure& pressure_ = judged_.pressure;
   Announcer announcer_{services_.record_event};
   NodeReconciler reconciler_{services_};
   IncidentRecorder incidents_{
       services_, state_files_, config::state_folder(settings_),
       [this](Signal signal) { return eviction_.forecaster().consumers(signal); }};
-  EvictionManager eviction_{services_, settings_, incidents_};
+  EvictionManager eviction_{services_, settings_, round_, incidents_};
 
   ServiceManager service_manager_;
   StatusSocket status_socket_{loop_, runtime_dir_, [this] { return describe(); }};

@@ -15,6 +15,18 @@ std::optional<OwnerRef> owner_of(const Pod& pod) {
   return owner;
 }
 
+std::string_view generation_of(const Pod& pod) {
+  // A CronJob names each Job after its minute since 1970.
+  constexpr std::size_t kDigitsOfMinute = 8;
+  const auto dash = pod.owner.rfind('-');
+  if (dash == std::string::npos) return {};
+  const std::string_view end = std::string_view(pod.owner).substr(dash + 1);
+  const bool is_hash = pod.owner.starts_with("ReplicaSet/") && end == pod.template_hash;
+  const bool is_minute = pod.owner.starts_with("Job/") && end.size() == kDigitsOfMinute &&
+                         end.find_first_not_of("0123456789") == std::string_view::npos;
+  return is_hash || is_minute ? end : std::string_view();
+}
+
 std::string workload_name(const Pod& pod) {
   const auto owner = owner_of(pod);
   if (!owner) return "Pod/" + pod.ref.name;

@@ -14,6 +14,7 @@ namespace {
 constexpr std::string_view kMirrorAnnotation = "kubernetes.io/config.mirror";
 constexpr std::string_view kSourceAnnotation = "kubernetes.io/config.source";
 constexpr std::string_view kTemplateHashLabel = "pod-template-hash";
+constexpr std::string_view kSandboxCondition = "PodReadyToStartContainers";
 constexpr std::int32_t kNodeCriticalPriority = kCriticalPriority + 1000;
 // Longer than anyone waits, and safe to add to a clock.
 constexpr std::int64_t kLongestGraceSeconds = INT32_MAX;
@@ -64,8 +65,7 @@ std::optional<WallTime> pod_addressed_at(const Json& json) {
     return std::nullopt;
   }
   for (const Json& condition : status["conditions"].items()) {
-    if (condition["type"].text() == "PodReadyToStartContainers" &&
-        condition["status"].text() == "True") {
+    if (condition["type"].text() == kSandboxCondition && condition["status"].text() == "True") {
       return parse_timestamp(condition["lastTransitionTime"].text());
     }
   }
@@ -111,6 +111,12 @@ Result<Pod> pod_from_json(const Json& json) {
   pod.qos = resources->qos;
   pod.is_static = is_static_pod(metadata["annotations"]);
   pod.annotated = lower_case(metadata["annotations"][kProtectAnnotation].text()) == "true";
+  const std::string& restarts = spec["restartPolicy"].text();
+  pod.is_job = pod.owner.starts_with("Job/") || restarts == "Never" || restarts == "OnFailure";
+  pod.keeps_data = pod.owner.starts_with("StatefulSet/") ||
+                   std::ranges::any_of(spec["volumes"].items(), [](const Json& volume) {
+                     return volume["persistentVolumeClaim"].is_object();
+                   });
   pod.priority = *priority;
   pod.memory_request = resources->memory_request;
   pod.storage_request = resources->storage_request;
@@ -118,6 +124,7 @@ Result<Pod> pod_from_json(const Json& json) {
   pod.grace = pod_grace(json);
   pod.finished = phase == "Succeeded" || phase == "Failed";
   pod.terminating = !metadata["deletionTimestamp"].is_null();
+  pod.started_at = parse_timestamp(json["status"]["startTime"].text());
   pod.addressed_at = pod_addressed_at(json);
   return pod;
 }
@@ -141,21 +148,28 @@ Json to_json(const Pod& pod) {
 
   Json status = Json::object(
       {{"qosClass", name_of(pod.qos)}, {"phase", pod.finished ? "Succeeded" : "Running"}});
+  if (pod.started_at) status.at("startTime") = format_timestamp(*pod.started_at);
   if (pod.addressed_at) {
     status.at("podIP") = "0.0.0.0";  // only its presence is read
-    status.at("startTime") = format_timestamp(*pod.addressed_at);
+    status.at("conditions") =
+        Json::array({Json::object({{"type", kSandboxCondition},
+                                   {"status", "True"},
+                                   {"lastTransitionTime", format_timestamp(*pod.addressed_at)}})});
   }
 
   Json container;
   container.at("resources").at("requests") =
       Json::object({{"memory", pod.memory_request}, {"ephemeral-storage", pod.storage_request}});
   if (pod.memory_limit) container.at("resources").at("limits").at("memory") = pod.memory_limit;
-  return Json::object({{"metadata", metadata},
-                       {"spec", Json::object({{"nodeName", pod.node_name},
-                                              {"priority", pod.priority},
-                                              {"terminationGracePeriodSeconds", pod.grace.count()},
-                                              {"containers", Json::array({container})}})},
-                       {"status", status}});
+  Json spec = Json::object({{"nodeName", pod.node_name},
+                            {"priority", pod.priority},
+                            {"restartPolicy", pod.is_job ? "Never" : "Always"},
+                            {"terminationGracePeriodSeconds", pod.grace.count()},
+                            {"containers", Json::array({container})}});
+  if (pod.keeps_data) {
+    spec.at("volumes") = Json::array({Json::object({{"persistentVolumeClaim", Json::object()}})});
+  }
+  return Json::object({{"metadata", metadata}, {"spec", spec}, {"status", status}});
 }
 
 }  // namespace barostat

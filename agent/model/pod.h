@@ -38,7 +38,9 @@ struct Pod {
   std::string node_name;
   Qos qos = Qos::BestEffort;
   bool is_static = false;
-  bool annotated = false;  // with kProtectAnnotation
+  bool is_job = false;      // it is meant to end by itself
+  bool keeps_data = false;  // it belongs to a StatefulSet, or has a PersistentVolumeClaim
+  bool annotated = false;   // with kProtectAnnotation
   std::int32_t priority = 0;
   Bytes memory_request;
   Bytes storage_request;
@@ -46,6 +48,7 @@ struct Pod {
   std::chrono::seconds grace = 30s;   // once it is terminating, what its deletion allowed
   bool finished = false;              // Succeeded or Failed
   bool terminating = false;
+  std::optional<WallTime> started_at;
   std::optional<WallTime> addressed_at;  // by the CNI
 
   bool operator==(const Pod&) const = default;

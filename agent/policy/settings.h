@@ -41,6 +41,8 @@ struct EvictionSettings {
   NamespacePatterns evict_first_namespaces;
   NamespacePatterns protect_annotation_namespaces{"*"};
   std::optional<std::int32_t> protect_priority;
+
+  bool operator==(const EvictionSettings&) const = default;
 };
 
 }  // namespace barostat::policy

@@ -41,29 +41,39 @@ void remember_stall(StallState& state, const StallSample& sample) {
   state.history.at(state.history_size++) = sample;
 }
 
+// A cgroup counts if it stalls for more than `share` of the time.
 StarvedCgroups track_starved(StarvedCgroups known,
-                             const std::shared_ptr<const CgroupStalls>& reading) {
+                             const std::shared_ptr<const CgroupStalls>& reading, double share) {
   if (!reading || !known.last_reading) return {reading};
   const CgroupStalls& last = *known.last_reading;
   if (reading->taken_at <= last.taken_at) return known;
-  StarvedCgroups starved{reading};
+  StarvedCgroups starved{reading, {}, known.limit_stalled_at};
   for (const auto& [folder, counters] : reading->by_folder) {
     const auto before = last.by_folder.find(folder);
-    if (before == last.by_folder.end() || before->second.limit_hits != counters.limit_hits)
-      continue;
+    if (before == last.by_folder.end()) continue;
     const Duration stalled = counters.full_total - before->second.full_total;
-    if (stalled <= (reading->taken_at - last.taken_at) * kStarvedStallShare) continue;
-    starved.since[folder] = known.since.contains(folder) ? known.since.at(folder) : last.taken_at;
+    if (stalled <= (reading->taken_at - last.taken_at) * share) continue;
+    if (before->second.limit_hits != counters.limit_hits) {
+      starved.limit_stalled_at = reading->taken_at;
+    } else {
+      starved.since[folder] = known.since.contains(folder) ? known.since.at(folder) : last.taken_at;
+    }
   }
   return starved;
 }
 
-bool several_starve(const StarvedCgroups& starved) {
-  const auto for_long = [&](const auto& cgroup) {
+std::ptrdiff_t count_starved(const StarvedCgroups& starved) {
+  return std::ranges::count_if(starved.since, [&](const auto& cgroup) {
     return starved.last_reading->taken_at - cgroup.second >= kStarvedForAtLeast;
-  };
-  return std::count_if(starved.since.begin(), starved.since.end(), for_long) >=
-         kStarvedCgroupsInThrashing;
+  });
+}
+
+// Whether a cgroup's own limit explains the node's stall, or may yet turn out to.
+bool may_be_at_a_limit(const StarvedCgroups& starved, Instant suspect_since, Instant now) {
+  if (count_starved(starved) > 0) return false;
+  const bool none_stalls = starved.last_reading && starved.last_reading->by_folder.empty();
+  return starved.limit_stalled_at > now - kStallWindow ||
+         (!none_stalls && now - suspect_since < kStarvedForAtLeast);
 }
 
 }  // namespace
@@ -99,22 +109,33 @@ StallStep judge_stall(std::optional<double> threshold_share, StallState state,
       reading->pages_reclaimed > sample_aged(state, now, kRecentReclaimWindow).pages_reclaimed;
   const bool stalling = threshold_share && figures.share && *figures.share > *threshold_share;
   const bool watched = memory.hard || memory.soft;
-  figures.needs_cgroups = stalling && reclaiming && watched && !memory_is_short(memory);
-  state.starved = figures.needs_cgroups ? track_starved(std::move(state.starved), reading->cgroups)
-                                        : StarvedCgroups{};
-  const bool suspect = stalling && (memory_is_short(memory) || several_starve(state.starved));
+  const bool is_short = memory_is_short(memory);
+  figures.needs_cgroups = stalling && reclaiming && watched;
+  state.starved = figures.needs_cgroups
+                      ? track_starved(std::move(state.starved), reading->cgroups,
+                                      is_short ? threshold_share.value() : kStarvedStallShare)
+                      : StarvedCgroups{};
+  const bool suspect =
+      stalling && (is_short || count_starved(state.starved) >= kStarvedCgroupsInThrashing);
   if (suspect && !reading->reclaim_known) {
-    state.thrashing_since.reset();
+    state.suspect_since.reset();
     figures = {};
     verdict = {
         .why_absent =
             "the node stalls, but /proc/vmstat does not say whether the kernel is reclaiming"};
   } else if (suspect && reclaiming) {
-    state.thrashing_since = state.thrashing_since.value_or(now);
-    verdict.status = SignalStatus::Low;
-    figures.thrashing_for = now - *state.thrashing_since;
+    // The time for which a limit explained it does not count.
+    Instant since = state.suspect_since.value_or(now);
+    if (state.starved.since.empty()) {
+      since = std::max(since, state.starved.limit_stalled_at.value_or(since));
+    }
+    state.suspect_since = since;
+    if (!may_be_at_a_limit(state.starved, since, now)) {
+      verdict.status = SignalStatus::Low;
+      figures.thrashing_for = now - since;
+    }
   } else {
-    state.thrashing_since.reset();
+    state.suspect_since.reset();
   }
   return {state, verdict, figures};
 }

@@ -24,13 +24,14 @@ struct StallSample {
 struct StarvedCgroups {
   std::shared_ptr<const CgroupStalls> last_reading;
   std::map<std::string, Instant> since;
+  std::optional<Instant> limit_stalled_at;  // when one last stalled at a limit in or above it
 };
 
 struct StallState {
   // Oldest first, and spaced so that they span the window at any sampling rate.
   std::array<StallSample, 24> history{};
   std::size_t history_size = 0;
-  std::optional<Instant> thrashing_since;
+  std::optional<Instant> suspect_since;
   StarvedCgroups starved;
 };
 
@@ -40,11 +41,11 @@ struct StallStep {
   StallFigures figures;
 };
 
-// Whether so little is available that the node's own stall is evidence enough.
+// Whether so little is available that an eviction could end a stall.
 bool memory_is_short(const SignalVerdict& memory);
 
 // Thrashing is a stall above the threshold while the kernel reclaims, and either memory is short or
-// several cgroups starve. A pod that stalls at its own limit on a roomy node is none.
+// several cgroups starve. A pod that stalls at its own limit is none.
 StallStep judge_stall(std::optional<double> threshold_share, StallState state,
                       const Reading<StallCounters>& reading, const SignalVerdict& memory);
 

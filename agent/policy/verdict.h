@@ -40,7 +40,7 @@ struct SignalVerdict {
 struct StallFigures {
   std::optional<double> share;  // of the last 5 s
   Duration thrashing_for{};
-  bool needs_cgroups = false;  // the node stalls with memory to spare: only they can tell why
+  bool needs_cgroups = false;  // the node stalls: only they can tell why
 };
 
 struct ConditionVerdict {

@@ -5,6 +5,8 @@
 namespace barostat::sampling {
 namespace {
 
+using policy::Kind;
+
 // For `top` on a disk that has no threshold.
 constexpr probes::DiskUse kCoarsestStep{mebibytes(12), Amount(10'000)};
 
@@ -38,17 +40,15 @@ policy::Use files_use(const probes::TreeUse& tree, Signal signal) {
 policy::Usage disk_usage_for(const probes::DiskSurvey& survey, Signal signal) {
   using UseReading = Reading<policy::Use>;
   const probes::FilesystemUse& filesystem = survey.filesystems.at(filesystem_of(signal));
-  policy::Usage usage{{policy::kRemainder, files_use({filesystem.rest}, signal)}};
+  policy::Usage usage{{policy::ConsumerId(), files_use({filesystem.rest}, signal)}};
   for (const auto& [uid, tree] : filesystem.pods) {
-    usage[uid] = tree ? files_use(*tree, signal) : UseReading::absent_like(tree);
+    usage[{Kind::Pod, uid}] = tree ? files_use(*tree, signal) : UseReading::absent_like(tree);
   }
   for (const auto& [process, use] : filesystem.deleted) {
-    usage[policy::kDeletedPrefix + printable(process)] = files_use({use}, signal);
+    usage[{Kind::DeletedFiles, printable(process)}] = files_use({use}, signal);
   }
   for (const probes::FolderUse& folder : filesystem.folders) {
-    UseReading& reading =
-        usage[(folder.is_image_store ? policy::kImagesPrefix : policy::kFolderPrefix) +
-              folder.path];
+    UseReading& reading = usage[{folder.is_image_store ? Kind::Images : Kind::Folder, folder.path}];
     if (!folder.tree) {
       reading = UseReading::absent_like(folder.tree);
       continue;
@@ -70,14 +70,14 @@ probes::SurveyMemory recall_folders(const policy::Histories& histories) {
   for (const Signal signal : kDiskSignals) {
     for (const auto& [consumer, track] : histories[signal].tracks) {
       if (track.spans.empty() || track.seen_at != histories[signal].measured_at) continue;
-      if (consumer == policy::kRemainder)
+      if (consumer.kind == Kind::Rest)
         set(memory.rests.at(filesystem_of(signal)), signal, track.use);
-      if (!policy::names_folder(consumer) || consumer.starts_with(policy::kDeletedPrefix)) continue;
-      const std::string path = policy::folder_of(consumer);
+      if (!consumer.is_folder() || consumer.kind == Kind::DeletedFiles) continue;
+      const std::string& path = consumer.name;
       homes.emplace(path, filesystem_of(signal));
       probes::Ledger& ledger = memory.folders[path].ledger;
       set(ledger.use, signal, track.use);
-      for (const auto& [party, share] : track.shares)
+      for (const auto& [party, share] : histories[signal].writers.at(consumer).shares)
         set_amount_in(ledger.shares[party], signal, share);
     }
   }

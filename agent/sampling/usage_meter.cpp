@@ -37,9 +37,12 @@ UseReading thread_use_of(const probes::PodCgroup& cgroup, probes::KeptFiles* kep
 }  // namespace
 
 Cgroups find_consumer_cgroups(const probes::HostLayout& host) {
-  Cgroups cgroups = probes::find_pod_cgroups(host);
+  Cgroups cgroups;
+  for (auto& [uid, cgroup] : probes::find_pod_cgroups(host)) {
+    cgroups[{policy::Kind::Pod, uid}] = std::move(cgroup);
+  }
   for (auto& [path, cgroup] : probes::find_service_cgroups(host)) {
-    cgroups["/" + path] = std::move(cgroup);
+    cgroups[{policy::Kind::Service, "/" + path}] = std::move(cgroup);
   }
   return cgroups;
 }
@@ -62,7 +65,7 @@ policy::Usage CgroupMeter::measure(const probes::HostLayout& host, const Cgroups
     if (is_new ||
         std::max(whole->size() - parts.size(), parts.size() - whole->size()) > least_move) {
       parts = {.reclaimable = whole->reclaimable, .swapped = whole->swapped};
-      if (policy::is_service(consumer)) {
+      if (consumer.kind == policy::Kind::Service) {
         parts.why_untouchable = probes::why_untouchable(host, cgroup);
       } else {
         for (const auto& [name, container] : probes::find_container_cgroups(host, cgroup)) {
@@ -99,7 +102,7 @@ std::string describe_unaccounted_process(const std::string& root, const Cgroups&
   std::erase_if(processes, [&](const probes::HostProcess& process) {
     return size(process) < least ||
            std::any_of(measured.begin(), measured.end(), [&](const auto& entry) {
-             return process.cgroup.find(entry.first) != std::string::npos;
+             return process.cgroup.find(entry.first.name) != std::string::npos;
            });
   });
   const auto largest =

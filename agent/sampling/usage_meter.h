@@ -11,7 +11,7 @@
 // Turns what the probes say of pods and host services into the policy's terms.
 namespace barostat::sampling {
 
-using Cgroups = std::map<std::string, probes::PodCgroup>;  // by consumer
+using Cgroups = std::map<policy::ConsumerId, probes::PodCgroup>;
 
 // Never waits on a disk.
 Cgroups find_consumer_cgroups(const probes::HostLayout& host);
@@ -28,11 +28,11 @@ class CgroupMeter {
   [[nodiscard]] policy::Usage measure_wholes(const probes::HostLayout& host,
                                              const Cgroups& cgroups) const;
   // Its parts have turned out to be stale.
-  void forget(const std::string& consumer) { parts_.erase(consumer); }
+  void forget(const policy::ConsumerId& consumer) { parts_.erase(consumer); }
 
  private:
   Resource resource_;
-  std::map<std::string, policy::Use> parts_;
+  std::map<policy::ConsumerId, policy::Use> parts_;
   probes::KeptFiles kept_;
 };
 

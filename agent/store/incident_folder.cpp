@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <set>
 
 #include "agent/base/files.h"
 #include "agent/base/text.h"
@@ -62,6 +63,24 @@ void make_room_for(IncidentName kept, const std::string& state_folder) {
   }
 }
 
+void make_room_for_recording(std::int64_t kept, const std::string& state_folder) {
+  const auto files = list_folder(parent_folder(recording_path(state_folder, kept)));
+  const auto names = list_incidents(state_folder);
+  if (!files || !names) return;
+  std::set<std::int64_t, std::greater<>> numbers;
+  for (const std::string& file : *files) {
+    if (const auto number = parse_integer(split(file, '.').front())) numbers.insert(*number);
+  }
+  Bytes size;
+  for (const std::int64_t number : numbers) {
+    if (number == kept) continue;
+    const std::string path = recording_path(state_folder, number);
+    size += space_taken_by(path);
+    const bool is_orphan = !names->empty() && number < names->front().number;
+    if (is_orphan || size > kMostRecordingBytes) ::unlink(path.c_str());
+  }
+}
+
 }  // namespace
 
 Result<std::vector<IncidentName>> list_incidents(const std::string& state_folder) {
@@ -84,6 +103,21 @@ Result<Done> store_incident(const std::string& state_folder, IncidentName name, 
   remove_drafts(incident_folder(state_folder));
   make_room_for(name, state_folder);
   return config::store_state(incident_folder(state_folder), file_name_of(name), std::move(record));
+}
+
+std::string recording_path(const std::string& state_folder, std::int64_t number) {
+  return join_path(state_folder, fmt::format("recordings/{}.jsonl", number));
+}
+
+Result<Done> store_recording(const std::string& state_folder, std::int64_t number,
+                             const std::function<void(FileDraft&)>& write) {
+  const std::string path = recording_path(state_folder, number);
+  if (auto made = make_folders(parent_folder(path)); !made) return made;
+  remove_drafts(parent_folder(path));
+  make_room_for_recording(number, state_folder);
+  FileDraft draft(path, 0600);
+  write(draft);
+  return draft.finish(true);
 }
 
 }  // namespace barostat::store

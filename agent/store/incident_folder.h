@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "agent/base/files.h"
 #include "agent/base/json.h"
 #include "agent/base/result.h"
 #include "agent/model/signal.h"
@@ -12,6 +13,7 @@ namespace barostat::store {
 
 constexpr std::size_t kMostIncidents = 100;
 constexpr Bytes kMostIncidentBytes = mebibytes(2);
+constexpr Bytes kMostRecordingBytes = mebibytes(16);  // of all but the one that is being written
 
 struct IncidentName {
   std::int64_t number = 0;  // its ID; it counts up, since a node's clock may not
@@ -25,5 +27,10 @@ Result<std::vector<IncidentName>> list_incidents(const std::string& state_folder
 Result<Json> load_incident(const std::string& state_folder, IncidentName name);
 // Makes room first, by deleting the oldest.
 Result<Done> store_incident(const std::string& state_folder, IncidentName name, Json record);
+
+std::string recording_path(const std::string& state_folder, std::int64_t number);
+// Likewise. `write` appends its text.
+Result<Done> store_recording(const std::string& state_folder, std::int64_t number,
+                             const std::function<void(FileDraft&)>& write);
 
 }  // namespace barostat::store

@@ -1,5 +1,7 @@
 #include "agent/store/thresholds_file.h"
 
+#include <algorithm>
+
 #include "agent/base/clock.h"
 #include "agent/config/state_folder.h"
 
@@ -16,7 +18,7 @@ Json stored_value(const ThresholdValue& value) {
 
 ThresholdValue restored_value(const Json& json) {
   const auto share = json["share"].number();
-  return {share ? std::optional(static_cast<float>(*share)) : std::nullopt,
+  return {share ? std::optional(static_cast<float>(std::clamp(*share, 0.0, 1.0))) : std::nullopt,
           Amount(json["atLeast"].integer().value_or(0)),
           Amount(json["atMost"].integer().value_or(0))};
 }
@@ -44,18 +46,29 @@ std::optional<Threshold> restored_threshold(const Json& json) {
 
 }  // namespace
 
+Json stored_thresholds(const SignalThresholds& thresholds) {
+  return Json::object({{"hard", stored_threshold(thresholds.hard)},
+                       {"soft", stored_threshold(thresholds.soft)},
+                       {"minimumReclaim", stored_value(thresholds.minimum_reclaim)},
+                       {"reclaimInherited", thresholds.reclaim_inherited},
+                       {"hardOffBy", name_of(thresholds.hard_off_by)},
+                       {"softOffBy", name_of(thresholds.soft_off_by)}});
+}
+
+SignalThresholds restored_thresholds(const Json& json) {
+  return {.hard = restored_threshold(json["hard"]),
+          .soft = restored_threshold(json["soft"]),
+          .minimum_reclaim = restored_value(json["minimumReclaim"]),
+          .reclaim_inherited = json["reclaimInherited"].boolean().value_or(false),
+          .hard_off_by = restored_origin(json["hardOffBy"]),
+          .soft_off_by = restored_origin(json["softOffBy"])};
+}
+
 Result<Done> store_proven_thresholds(const std::string& folder, const policy::TrialState& state) {
   Json content = Json::object({{"boot", state.from_earlier_boot ? Json() : Json(boot_id())}});
   for (const Signal signal : kEvictionSignals) {
-    const auto& one = state.proven[signal];
-    if (!one) continue;
-    content.at(name_of(signal)) =
-        Json::object({{"hard", stored_threshold(one->hard)},
-                      {"soft", stored_threshold(one->soft)},
-                      {"minimumReclaim", stored_value(one->minimum_reclaim)},
-                      {"reclaimInherited", one->reclaim_inherited},
-                      {"hardOffBy", name_of(one->hard_off_by)},
-                      {"softOffBy", name_of(one->soft_off_by)}});
+    if (const auto& one = state.proven[signal])
+      content.at(name_of(signal)) = stored_thresholds(*one);
   }
   return config::store_state(folder, kThresholdsName, std::move(content));
 }
@@ -66,14 +79,7 @@ Result<policy::TrialState> load_proven_thresholds(const std::string& folder) {
   policy::TrialState state{.from_earlier_boot = (*content)["boot"] != Json(boot_id())};
   for (const Signal signal : kEvictionSignals) {
     const Json& one = (*content)[name_of(signal)];
-    if (!one.is_object()) continue;
-    state.proven[signal] =
-        SignalThresholds{.hard = restored_threshold(one["hard"]),
-                         .soft = restored_threshold(one["soft"]),
-                         .minimum_reclaim = restored_value(one["minimumReclaim"]),
-                         .reclaim_inherited = one["reclaimInherited"].boolean().value_or(false),
-                         .hard_off_by = restored_origin(one["hardOffBy"]),
-                         .soft_off_by = restored_origin(one["softOffBy"])};
+    if (one.is_object()) state.proven[signal] = restored_thresholds(one);
   }
   return state;
 }

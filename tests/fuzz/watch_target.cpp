@@ -1,7 +1,7 @@
 // What the API server sends: a watch stream, from its bytes to the pods and nodes in it.
 #include "agent/base/documents.h"
+#include "agent/base/line_splitter.h"
 #include "agent/base/text.h"
-#include "agent/client/kubernetes/line_splitter.h"
 #include "agent/client/kubernetes/watch_event.h"
 #include "agent/model/node.h"
 #include "agent/model/pod.h"
@@ -21,7 +21,7 @@ struct SplitStream {
 };
 
 SplitStream split_in_pieces(std::string_view stream, std::size_t piece_bytes) {
-  client::LineSplitter splitter(kMaxFuzzLineBytes);
+  LineSplitter splitter(kMaxFuzzLineBytes);
   SplitStream result;
   for (std::size_t at = 0; at < stream.size(); at += piece_bytes) {
     result.fits = splitter.feed(stream.substr(at, piece_bytes),

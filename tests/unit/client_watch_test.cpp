@@ -3,8 +3,8 @@
 
 #include <random>
 
+#include "agent/base/line_splitter.h"
 #include "agent/client/kubernetes/kubernetes_client.h"
-#include "agent/client/kubernetes/line_splitter.h"
 #include "agent/client/kubernetes/retry_delay.h"
 #include "tests/support/client_view.h"
 #include "tests/support/credential_files.h"

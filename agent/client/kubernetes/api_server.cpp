@@ -4,8 +4,8 @@
 
 #include "agent/base/clock.h"
 #include "agent/base/documents.h"
+#include "agent/base/line_splitter.h"
 #include "agent/base/text.h"
-#include "agent/client/kubernetes/line_splitter.h"
 #include "agent/client/kubernetes/refusal.h"
 
 namespace barostat::client {

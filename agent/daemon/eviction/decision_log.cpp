@@ -17,7 +17,7 @@ bool is_kill(const policy::Action& action) { return action.method == policy::Met
 
 // An Event with none is about the Node.
 std::optional<PodRef> pod_of(const policy::Action& action) {
-  return policy::is_service(action.consumer) ? std::nullopt : std::optional(action.pod.ref);
+  return action.consumer.kind == policy::Kind::Pod ? std::optional(action.pod.ref) : std::nullopt;
 }
 
 bool is_new_topic(std::set<std::string>& said, std::string topic) {
@@ -25,7 +25,23 @@ bool is_new_topic(std::set<std::string>& said, std::string topic) {
   return said.insert(std::move(topic)).second;
 }
 
+std::string describe_emergency(policy::Emergency emergency) {
+  switch (emergency) {
+    case policy::Emergency::None: return "";
+    case policy::Emergency::AboutToRunOut: return "it would run out within a second";
+    case policy::Emergency::NearlyOut: return "too little is left to wait for an eviction";
+    case policy::Emergency::Thrashing:
+      return "it has done so for " + format_duration(policy::kThrashingEmergency);
+  }
+  return "";
+}
+
 }  // namespace
+
+std::string describe_target(const policy::Action& action) {
+  if (const auto pod = pod_of(action)) return "pod " + full_name(*pod);
+  return "the largest process of " + policy::consumer_name(action.consumer);
+}
 
 std::string describe_action(std::string_view verb, const std::string& target,
                             const policy::Action& action) {
@@ -35,7 +51,7 @@ std::string describe_action(std::string_view verb, const std::string& target,
     return fmt::format("{}, so that it does not restart here. At the kill: {}", subject, trouble);
   }
   if (is_kill(action)) {
-    trouble += ", and " + policy::describe_emergency(action.shortage.emergency);
+    trouble += ", and " + describe_emergency(action.shortage.emergency);
     if (!action.container.empty())
       subject += fmt::format(" (only its container {})", action.container);
   }
@@ -64,32 +80,33 @@ void DecisionLog::done(const policy::Action& action, const std::string& target) 
 
 void DecisionLog::called_off(const policy::Action& action, const std::string& why) {
   if (!is_news(action.shortage,
-               "called off" + std::string(name_of(action.method)) + action.consumer))
+               "called off" + std::string(name_of(action.method)) + action.consumer.name))
     return;
   tell(Severity::Warning, "called-off",
        printable(fmt::format("called off the {} of {}: {}", is_kill(action) ? "kill" : "eviction",
-                             policy::describe_target(action), why)),
+                             describe_target(action), why)),
        action.shortage, &action);
 }
 
 bool DecisionLog::withheld(const policy::Action& action, Mode mode) {
   const std::string verb = fmt::format("would {}", name_of(action.method));
   if (!is_new_topic(withheld_[action.shortage.signal],
-                    verb + action.consumer + action.pod.ref.uid)) {
+                    verb + action.consumer.name + action.pod.ref.uid)) {
     return false;
   }
   tell(Severity::Warning, "withheld",
        fmt::format("{}. Nothing is done in {} mode",
-                   describe_action(verb, policy::describe_target(action), action), name_of(mode)),
+                   describe_action(verb, describe_target(action), action), name_of(mode)),
        action.shortage, &action);
   return true;
 }
 
 void DecisionLog::failed(const policy::Action& action, std::string_view kind,
                          const std::string& cause) {
-  if (!is_news(action.shortage, std::string(kind) + action.consumer + action.pod.ref.uid)) return;
-  const std::string message = printable(fmt::format("could not {} {}: {}", name_of(action.method),
-                                                    policy::describe_target(action), cause));
+  if (!is_news(action.shortage, std::string(kind) + action.consumer.name + action.pod.ref.uid))
+    return;
+  const std::string message = printable(
+      fmt::format("could not {} {}: {}", name_of(action.method), describe_target(action), cause));
   tell(Severity::Warning, kind, message, action.shortage, &action);
   record_event_(
       {.pod = pod_of(action), .warning = true, .reason = "EvictionFailed", .message = message});
@@ -139,7 +156,7 @@ void DecisionLog::tell(Severity severity, std::string_view outcome, const std::s
       entry.append("uid", pod->uid);
       entry.append("qos", name_of(action->pod.qos));
     } else {
-      entry.append("unit", policy::unit_of(action->consumer));
+      entry.append("unit", policy::consumer_name(action->consumer));
     }
     incidents_.on_action(*action, outcome, message);
     entry.append("method", name_of(action->method));

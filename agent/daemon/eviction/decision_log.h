@@ -12,6 +12,7 @@
 
 namespace barostat::daemon {
 
+std::string describe_target(const policy::Action& action);
 // "VERB TARGET: WHY".
 std::string describe_action(std::string_view verb, const std::string& target,
                             const policy::Action& action);

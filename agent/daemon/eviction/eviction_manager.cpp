@@ -11,7 +11,6 @@
 #include "agent/daemon/eviction/history_keeper.h"
 #include "agent/daemon/eviction/killer.h"
 #include "agent/daemon/forecast/forecaster.h"
-#include "agent/policy/eviction/evictor.h"
 #include "agent/policy/eviction/explanation.h"
 #include "agent/sampling/usage_meter.h"
 
@@ -83,25 +82,28 @@ struct CgroupSignal {
 
 class EvictionManager::Impl {
  public:
-  Impl(const Services& services, const config::Settings& settings, IncidentRecorder& incidents)
+  Impl(const Services& services, const config::Settings& settings, policy::Round& round,
+       IncidentRecorder& incidents)
       : services_(services),
         host_(settings.host),
-        keeper_(services.loop, settings.runtime_dir, host_.root),
-        evictor_(settings.eviction, keeper_.load()),
+        round_(round),
+        recordings_(incidents.recordings()),
+        keeper_(services.loop, settings.runtime_dir, host_.root, round.histories()),
         killer_(std::in_place, settings),
         metrics_(services.registry),
         workloads_(services.registry),
         decisions_(services.record_event, incidents),
-        walker_(services, sampling::recall_folders(evictor_.histories())),
-        forecaster_(services, evictor_, cache_, workloads_),
-        cache_(services, settings.runtime_dir, chores_, [this] { count_pods(); }) {
-    count_pods();
+        walker_(services, sampling::recall_folders(round_.histories())),
+        forecaster_(services, round_, cache_, workloads_),
+        cache_(services, settings.runtime_dir, chores_, [this] { on_pods(); }) {
+    round_.eviction_settings = settings.eviction;
+    on_pods();
     workloads_.set_enabled(settings.metrics_workloads);
     describe_action("killed", "", killer_->rehearse());
   }
 
   void configure(const config::Settings& settings) {
-    evictor_.configure(settings.eviction);
+    round_.eviction_settings = settings.eviction;
     if (settings.metrics_workloads && !workloads_.enabled()) forecaster_.hurry();
     workloads_.set_enabled(settings.metrics_workloads);
     if (settings.host == host_) return;
@@ -110,52 +112,58 @@ class EvictionManager::Impl {
     walker_.distrust_survey();
   }
 
-  void step(const policy::Pressure& pressure, Mode mode, bool taints_permitted, Instant now) {
+  // A lower mode reports what the full one would do.
+  [[nodiscard]] policy::AllowedMethods allowed(Mode mode, bool taints_permitted,
+                                               Instant now) const {
+    return {.evict = taints_permitted || mode != Mode::Evict,
+            .kill = killer_->able() && now >= kill_retry_at_};
+  }
+
+  void step(Mode mode) {
     mode_ = mode;
-    // A lower mode reports what the full one would do.
-    evictor_.update(pressure,
-                    {.evict = taints_permitted || mode != Mode::Evict,
-                     .kill = killer_->able() && now >= kill_retry_at_},
-                    now);
+    const policy::Pressure& pressure = round_.evicting();
+    const Instant now = round_.now();
     for (const Condition condition : kConditions) {
       if (pressure.conditions[condition].status == ConditionStatus::False) {
         decisions_.end_episode(condition);
       }
     }
     for (const Signal signal : kEvictionSignals) {
-      if (!evictor_.is_short(signal)) decisions_.end_shortage(signal);
+      if (!round_.is_short(signal)) decisions_.end_shortage(signal);
     }
-    measure_cgroups(pressure, now);
+    recordings_.begin_round(services_.client.node_name(), round_, cache_.pods());
+    bool measured = measure_cgroups();
     if (mode == Mode::Evict) {
-      if (const auto action = evictor_.follow_up(cache_.pods(), now)) evict(*action);
+      if (const auto action = round_.follow_up(cache_.pods())) evict(*action);
     }
     const bool walked = walker_.step(pressure, now);
-    measure_disks(walked, now);
-    forecaster_.step(pressure, now);
+    measured |= measure_disks(walked);
+    recordings_.end_round(round_);
+    forecaster_.step(measured, now);
     answer_top(pressure, walked, now);
     const bool in_shortage = std::any_of(
         kEvictionSignals.begin(), kEvictionSignals.end(),
         [&](Signal signal) { return policy::met_threshold(pressure.signals[signal]) != nullptr; });
-    keeper_.save_if_due(evictor_.histories(), in_shortage, chores_, now);
+    keeper_.save_if_due(in_shortage, chores_, now);
   }
 
-  [[nodiscard]] bool cause_has_left(Condition condition) const {
-    return evictor_.cause_has_left(condition);
-  }
   [[nodiscard]] const PodCache& pod_cache() const { return cache_; }
   [[nodiscard]] const Forecaster& forecaster() const { return forecaster_; }
   void describe_top(Resource resource, Reply reply) {
     top_questions_.push_back({resource, std::move(reply), monotonic_now()});
     services_.wake();
   }
-  void stop() { keeper_.save_at_stop(evictor_.histories()); }
+  void stop() { keeper_.save_at_stop(); }
 
   [[nodiscard]] Json recent_decisions() const { return decisions_.recent(); }
 
  private:
-  void count_pods() {
+  void on_pods() {
     metrics_.set_pods(cache_.pods().size());
-    if (cache_.listed() && !std::exchange(pods_were_listed_, true)) forecaster_.hurry();
+    recordings_.pods_changed();
+    if (!cache_.listed() || std::exchange(pods_were_listed_, true)) return;
+    round_.look_again();
+    forecaster_.hurry();
   }
 
   void count(const policy::Action& action) {
@@ -163,43 +171,53 @@ class EvictionManager::Impl {
     workloads_.count(action, false);
   }
 
-  void measure_cgroups(const policy::Pressure& pressure, Instant now) {
+  // These two say whether they have measured anything.
+  bool measure_cgroups() {
     std::optional<sampling::Cgroups> cgroups;
     for (auto& [signal, meter, rest] : cgroup_signals_) {
-      if (!evictor_.wants_usage(signal, now, rest)) continue;
+      if (!round_.wants_usage(signal, rest)) continue;
       const Instant began = monotonic_now();
       if (!cgroups) cgroups = sampling::find_consumer_cgroups(host_);
-      const Amount step = policy::noise_at(policy::guard_threshold(pressure.signals[signal]));
-      const policy::Usage usage = meter.measure(host_, *cgroups, step, evictor_.settings().order);
-      carry_out(evictor_.decide(signal, cache_.pods(), usage, now), *cgroups, now);
+      const Amount step =
+          policy::noise_at(policy::guard_threshold(round_.evicting().signals[signal]));
+      const policy::Usage usage =
+          meter.measure(host_, *cgroups, step, round_.eviction_settings.order);
+      const policy::Decision decision = round_.decide(signal, cache_.pods(), usage);
+      const replay::Mishap mishap = carry_out(decision, *cgroups);
+      recordings_.measured(signal, round_, usage, decision.action.has_value(), mishap);
       rest = std::min(kRestPerMeasurement * (monotonic_now() - began), kLongestRest);
     }
+    return cgroups.has_value();
   }
 
-  void measure_disks(bool walked, Instant now) {
+  bool measure_disks(bool walked) {
     const auto any_disk = [](const auto& test) {
       return std::any_of(sampling::kDiskSignals.begin(), sampling::kDiskSignals.end(), test);
     };
-    if (!walked && !any_disk([&](Signal signal) { return evictor_.wants_usage(signal, now); }))
-      return;
+    if (!walked && !any_disk([&](Signal signal) { return round_.wants_usage(signal); }))
+      return false;
+    bool measured = false;
     for (const Signal signal : sampling::kDiskSignals) {
       if (!walked && !walker_.survey_stands()) break;
+      measured = true;
       const policy::Usage usage = sampling::disk_usage_for(walker_.survey(), signal);
-      const policy::Decision decision = evictor_.decide(signal, cache_.pods(), usage, now);
+      const policy::Decision decision = round_.decide(signal, cache_.pods(), usage);
       // Free space also stands still while one frees what another takes.
-      if (decision.action && !walked && mode_ == Mode::Evict) {
-        walker_.distrust_survey();
-      } else {
-        carry_out(decision, {}, now);
-      }
+      const bool is_stale = decision.action && !walked && mode_ == Mode::Evict;
+      if (is_stale) walker_.distrust_survey();
+      const replay::Mishap mishap = is_stale ? replay::Mishap::CalledOff : carry_out(decision, {});
+      recordings_.measured(signal, round_, usage, decision.action.has_value(), mishap);
     }
-    if (walked || (walker_.survey_stands() && !walker_.can_complete_survey(now))) return;
-    walker_.request(host_, any_disk([&](Signal signal) { return evictor_.is_short(signal); }), now);
+    const Instant now = round_.now();
+    if (!walked && (!walker_.survey_stands() || walker_.can_complete_survey(now))) {
+      walker_.request(host_, any_disk([&](Signal signal) { return round_.is_short(signal); }), now);
+    }
+    return measured;
   }
 
   void answer_top(const policy::Pressure& pressure, bool walked, Instant now) {
     std::erase_if(top_questions_, [&](const TopQuestion& question) {
-      const Signal signal = forecaster_.signal_for(question.resource, pressure);
+      const Signal signal = forecaster_.signal_for(question.resource);
       const policy::SignalVerdict& verdict = pressure.signals[signal];
       policy::Usage usage;
       if (condition_of(signal) != Condition::Disk) {
@@ -212,51 +230,53 @@ class EvictionManager::Impl {
         walker_.request(host_, true, now);
         return now - question.asked_at > kPatienceWithWalk;
       }
-      question.reply(forecaster_.top(signal, verdict, usage, now));
+      question.reply(forecaster_.top(signal, usage));
       return true;
     });
   }
 
-  void carry_out(const policy::Decision& decision, const sampling::Cgroups& cgroups, Instant now) {
+  replay::Mishap carry_out(const policy::Decision& decision, const sampling::Cgroups& cgroups) {
     if (const auto& inaction = decision.inaction) {
       if (decisions_.nothing_done(*inaction) && inaction->blames_host) {
         name_host_process(inaction->shortage, cgroups);
       }
     }
-    if (!decision.action) return;
-    decisions_.decided(*decision.action);
-    if (mode_ != Mode::Evict) {
-      if (!decisions_.withheld(*decision.action, mode_)) return;
-      metrics_.count_withheld(*decision.action);
-      workloads_.count(*decision.action, true);
-      return;
+    if (!decision.action) return replay::Mishap::None;
+    const policy::Action& action = *decision.action;
+    decisions_.decided(action);
+    if (mode_ == Mode::Evict) {
+      if (action.method == policy::Method::Kill) return kill(action, cgroups);
+      evict(action);
+    } else if (decisions_.withheld(action, mode_)) {
+      metrics_.count_withheld(action);
+      workloads_.count(action, true);
     }
-    switch (decision.action->method) {
-      case policy::Method::Evict: return evict(*decision.action);
-      case policy::Method::Kill: return kill(*decision.action, cgroups, now);
-    }
+    return replay::Mishap::None;
   }
 
-  void kill(const policy::Action& action, const sampling::Cgroups& cgroups, Instant now) {
+  replay::Mishap kill(const policy::Action& action, const sampling::Cgroups& cgroups) {
     const auto outcome = killer_->kill(action, cgroups);
-    if (!outcome) {
-      kill_retry_at_ = now + kKillRetry;
-      evictor_.kill_failed(action, now);
-      metrics_.count(EvictionFailure::Kill);
-      decisions_.failed(action, "failed", outcome.error().message);
-    } else if (outcome->why_called_off.empty()) {
-      evictor_.killed(action, now);
+    for (CgroupSignal& one : cgroup_signals_) one.meter.forget(action.consumer);
+    if (outcome && !outcome->why_called_off.empty()) {
+      decisions_.called_off(action, outcome->why_called_off);
+      return replay::Mishap::CalledOff;
+    }
+    round_.killed(action, static_cast<bool>(outcome));
+    if (outcome) {
       count(action);
       decisions_.done(action, outcome->target);
-    } else {
-      decisions_.called_off(action, outcome->why_called_off);
+      return replay::Mishap::None;
     }
-    for (CgroupSignal& one : cgroup_signals_) one.meter.forget(action.consumer);
+    kill_retry_at_ = round_.now() + kKillRetry;
+    metrics_.count(EvictionFailure::Kill);
+    decisions_.failed(action, "failed", outcome.error().message);
+    return replay::Mishap::Failed;
   }
 
   // A watch can die with no sign, so the off switch and the victim are always read first.
   void evict(const policy::Action& action) {
-    evictor_.eviction_sent(action);
+    round_.eviction_sent(action);
+    recordings_.sent(action);
     sender_for(action).submit(
         services_.loop,
         [&client = services_.client, pod = action.pod.ref] { return read_anew(client, pod); },
@@ -264,7 +284,7 @@ class EvictionManager::Impl {
           if (!fresh) return on_unread(action, fresh.error());
           take_up(action, *fresh);
           const std::string why = mode_ == Mode::Evict
-                                      ? evictor_.why_outdated(action, fresh->pod)
+                                      ? round_.why_outdated(action, fresh->pod)
                                       : fmt::format("the mode is now {}", name_of(mode_));
           if (why.empty()) return send_eviction(action);
           decisions_.called_off(action, why);
@@ -299,7 +319,8 @@ class EvictionManager::Impl {
   }
 
   void on_answer(const policy::Action& action, policy::Answer answer) {
-    evictor_.eviction_answered(action, answer, monotonic_now());
+    round_.eviction_answered(action, answer);
+    recordings_.answered(action, answer);
     services_.wake();
   }
 
@@ -316,7 +337,7 @@ class EvictionManager::Impl {
   policy::Answer report(const policy::Action& action, const client::ApiResult<Done>& reply) {
     if (reply) {
       count(action);
-      decisions_.done(action, policy::describe_target(action));
+      decisions_.done(action, describe_target(action));
       return policy::Answer::Accepted;
     }
     const EvictionFailure failure = eviction_failure_of(reply.error().failure);
@@ -349,8 +370,9 @@ class EvictionManager::Impl {
   Services services_;
   probes::HostLayout host_;
   Mode mode_ = Mode::Observe;
+  policy::Round& round_;
+  IncidentRecordings& recordings_;
   HistoryKeeper keeper_;
-  policy::Evictor evictor_;
   std::array<CgroupSignal, 2> cgroup_signals_{{{Signal::MemoryAvailable}, {Signal::PidAvailable}}};
   std::optional<Killer> killer_;
   Instant kill_retry_at_;
@@ -370,21 +392,19 @@ class EvictionManager::Impl {
 };
 
 EvictionManager::EvictionManager(const Services& services, const config::Settings& settings,
-                                 IncidentRecorder& incidents)
-    : impl_(std::make_unique<Impl>(services, settings, incidents)) {}
+                                 policy::Round& round, IncidentRecorder& incidents)
+    : impl_(std::make_unique<Impl>(services, settings, round, incidents)) {}
 
 EvictionManager::~EvictionManager() = default;
 
 void EvictionManager::configure(const config::Settings& settings) { impl_->configure(settings); }
 
-void EvictionManager::step(const policy::Pressure& pressure, Mode mode, bool taints_permitted,
-                           Instant now) {
-  impl_->step(pressure, mode, taints_permitted, now);
+policy::AllowedMethods EvictionManager::allowed(Mode mode, bool taints_permitted,
+                                                Instant now) const {
+  return impl_->allowed(mode, taints_permitted, now);
 }
 
-bool EvictionManager::cause_has_left(Condition condition) const {
-  return impl_->cause_has_left(condition);
-}
+void EvictionManager::step(Mode mode) { impl_->step(mode); }
 
 const PodCache& EvictionManager::pod_cache() const { return impl_->pod_cache(); }
 

@@ -9,7 +9,7 @@
 #include "agent/daemon/incidents/incident_recorder.h"
 #include "agent/daemon/services.h"
 #include "agent/daemon/sockets.h"
-#include "agent/policy/verdict.h"
+#include "agent/policy/round.h"
 
 namespace barostat::daemon {
 
@@ -19,15 +19,15 @@ class Forecaster;
 // with threads of its own for the API and the disk, and logs, records and counts each decision.
 class EvictionManager {
  public:
-  EvictionManager(const Services& services, const config::Settings& settings,
+  EvictionManager(const Services& services, const config::Settings& settings, policy::Round& round,
                   IncidentRecorder& incidents);
   ~EvictionManager();
 
   void configure(const config::Settings& settings);
-  // Called after every sample.
-  void step(const policy::Pressure& pressure, Mode mode, bool taints_permitted, Instant now);
+  [[nodiscard]] policy::AllowedMethods allowed(Mode mode, bool taints_permitted, Instant now) const;
+  // Called after the round has read each sample.
+  void step(Mode mode);
 
-  [[nodiscard]] bool cause_has_left(Condition condition) const;
   [[nodiscard]] const PodCache& pod_cache() const;
   [[nodiscard]] const Forecaster& forecaster() const;
   // Replies after the next sample, or the next walk of the disk.

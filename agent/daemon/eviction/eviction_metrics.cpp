@@ -94,7 +94,7 @@ EvictionMetrics::~EvictionMetrics() = default;
 
 void EvictionMetrics::count(const policy::Action& action) {
   const Resource resource = resource_of(action.shortage.signal);
-  if (policy::is_service(action.consumer))
+  if (action.consumer.kind == policy::Kind::Service)
     return families_->host_kills.Add(resource_label(resource)).Increment();
   families_->evictions.Add(eviction_labels(resource, action.pod.qos, action.method)).Increment();
 }

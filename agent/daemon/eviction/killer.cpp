@@ -3,9 +3,10 @@
 #include <fmt/core.h>
 
 #include "agent/base/text.h"
+#include "agent/daemon/eviction/decision_log.h"
 #include "agent/killing/targets.h"
-#include "agent/policy/eviction/evictor.h"
 #include "agent/policy/eviction/explanation.h"
+#include "agent/policy/round.h"
 #include "probes/features.h"
 
 namespace barostat::daemon {
@@ -16,23 +17,20 @@ policy::Action imagined_kill() {
   constexpr Amount kThreshold = amount_of(mebibytes(100));
   const std::vector<Pod> pods{{.ref = {"", "a", "a"}, .host_uid = "a"},
                               {.ref = {"", "b", "b"}, .host_uid = "b"}};
-  policy::Evictor evictor({});
-  policy::Pressure pressure;
-  policy::SignalVerdict& memory = pressure.signals[Signal::MemoryAvailable];
+  policy::Round round;
+  Readings readings;
   Instant now;
   policy::Decision decision;
   for (const Amount available : {kThreshold, kThreshold / 4}) {
     now += 1s;
-    const bool low = available < kThreshold;
-    memory = {.level = Level{available, kThreshold * 10},
-              .hard = policy::ThresholdVerdict{.value = kThreshold, .met = low, .firing = low},
-              .taken_at = now};
-    evictor.update(pressure, {}, now);
-    const policy::Usage usage{{"a", policy::Use{.reclaimable = kThreshold * 2 - available}},
-                              {"b", policy::Use()}};
-    decision = evictor.decide(Signal::MemoryAvailable, pods, usage, now);
+    readings.signals[Signal::MemoryAvailable] = {Level{available, kThreshold * 10}, now};
+    round.read({readings, now});
+    const policy::Usage usage{
+        {{policy::Kind::Pod, "a"}, policy::Use{.reclaimable = kThreshold * 2 - available}},
+        {{policy::Kind::Pod, "b"}, policy::Use()}};
+    decision = round.decide(Signal::MemoryAvailable, pods, usage);
   }
-  evictor.killed(decision.action.value(), now);
+  round.killed(decision.action.value(), true);
   return decision.action.value();
 }
 
@@ -45,7 +43,8 @@ Killer::Killer(const config::Settings& settings)
       pids_(host_.root) {}
 
 std::string Killer::why_call_off(const policy::Shortage& shortage) {
-  const Amount enough = policy::kill_called_off_at(shortage);
+  const Amount enough =
+      shortage.threshold * (shortage.thrashing ? policy::kThresholdsOfThrashing : 1);
   const auto level = shortage.signal == Signal::PidAvailable ? pids_.read_available()
                                                              : memory_.read_available(enough);
   if (!level) return "the signal cannot be read: " + level.why();
@@ -58,15 +57,15 @@ Result<KillOutcome> Killer::kill(const policy::Action& action, const sampling::C
   const auto found = cgroups.find(action.consumer);
   if (!able_ || found == cgroups.end()) return Error{"it has no cgroup on the live host"};
   const probes::PodCgroup& cgroup = found->second;
-  KillOutcome outcome{policy::describe_target(action), why_call_off(action.shortage)};
+  KillOutcome outcome{describe_target(action), why_call_off(action.shortage)};
   if (!outcome.why_called_off.empty()) return outcome;
 
   Result<Done> killed = Done{};
-  if (policy::is_service(action.consumer)) {
+  if (action.consumer.kind == policy::Kind::Service) {
     const bool by_threads = action.shortage.signal == Signal::PidAvailable;
     if (const auto process = killing::kill_largest_process(host_, cgroup, by_threads)) {
       outcome.target = fmt::format("process {} (PID {}) of {}", in_quotes(process->name),
-                                   process->pid, policy::unit_of(action.consumer));
+                                   process->pid, policy::consumer_name(action.consumer));
     } else {
       killed = process.error();
     }

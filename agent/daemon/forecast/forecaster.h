@@ -2,27 +2,26 @@
 
 #include "agent/daemon/eviction/pod_cache.h"
 #include "agent/daemon/forecast/workload_metrics.h"
-#include "agent/policy/eviction/evictor.h"
+#include "agent/policy/round.h"
 
 namespace barostat::daemon {
 
-// Looks ahead in the evictor's history, and tells of each leak: in the log, as an Event and in the
-// metrics.
+// Tells of each leak that the round finds: in the log, as an Event and in the metrics.
 class Forecaster {
  public:
-  Forecaster(const Services& services, policy::Evictor& evictor, const PodCache& cache,
+  Forecaster(const Services& services, policy::Round& round, const PodCache& cache,
              WorkloadMetrics& workloads);
 
-  void step(const policy::Pressure& pressure, Instant now);
+  // `measured` says that the round has just decided on some signal.
+  void step(bool measured, Instant now);
   void hurry() { due_at_ = {}; }
 
   // As of the latest measurement.
   [[nodiscard]] policy::Consumers consumers(Signal signal) const;
   // Of a resource's signals, the one that is low, or else the one that will be first.
-  [[nodiscard]] Signal signal_for(Resource resource, const policy::Pressure& pressure) const;
+  [[nodiscard]] Signal signal_for(Resource resource) const;
   // With a measurement that leaves no trace, so that asking changes no verdict.
-  [[nodiscard]] Json top(Signal signal, const policy::SignalVerdict& verdict,
-                         const policy::Usage& usage, Instant now) const;
+  [[nodiscard]] Json top(Signal signal, const policy::Usage& usage) const;
   // For `status`: a sentence for each leak.
   [[nodiscard]] Json leaks() const;
 
@@ -30,12 +29,11 @@ class Forecaster {
   void warn(Signal signal, const policy::Leak& leak);
 
   Services services_;
-  policy::Evictor& evictor_;
+  policy::Round& round_;
   const PodCache& cache_;
   WorkloadMetrics& workloads_;
-  Instant due_at_;  // the first waits for the pods' names
+  Instant due_at_;  // for the series of workloads
   PerSignal<policy::Forecast> forecasts_;
-  PerSignal<Amount> thresholds_;
   GaugeSet time_left_;
   GaugeSet leak_counts_;
   PerSignal<prometheus::Counter*> warnings_;

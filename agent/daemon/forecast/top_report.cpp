@@ -29,18 +29,17 @@ Json top_report(Signal signal, const policy::SignalVerdict& verdict,
   }
   Json warnings = Json::array();
   for (const policy::Leak& leak : forecast.leaks) warnings.push_back(describe_leak(signal, leak));
-  const auto headroom = policy::headroom_of(verdict);
+  const Amount threshold = policy::first_threshold_of(verdict);
   const auto& time = forecast.time_to_threshold;
-  Json report = Json::object(
-      {{"resource", name_of(resource_of(signal))},
-       {"signal", name_of(signal)},
-       {"available", verdict.level ? Json(verdict.level->available) : Json()},
-       {"threshold",
-        headroom && verdict.level ? Json(verdict.level->available - headroom->room) : Json()},
-       {"detail", text_or_null(verdict.why_absent)},
-       {"secondsToThreshold", time ? Json(*time / 1s) : Json()},
-       {"historySeconds", consumers.peaks_cover / 1s},
-       {"warnings", std::move(warnings)}});
+  Json report =
+      Json::object({{"resource", name_of(resource_of(signal))},
+                    {"signal", name_of(signal)},
+                    {"available", verdict.level ? Json(verdict.level->available) : Json()},
+                    {"threshold", threshold > Amount() ? Json(threshold) : Json()},
+                    {"detail", text_or_null(verdict.why_absent)},
+                    {"secondsToThreshold", time ? Json(*time / 1s) : Json()},
+                    {"historySeconds", consumers.peaks_cover / 1s},
+                    {"warnings", std::move(warnings)}});
   report.append("consumers", std::move(list));
   return report;
 }

@@ -51,10 +51,10 @@ std::vector<WorkloadUse> top_workloads(const policy::Consumers& consumers) {
 WorkloadMetrics::WorkloadMetrics(prometheus::Registry& registry)
     : memory_(registry, "barostat_workload_memory_bytes", "What ending a top workload would free."),
       memory_growth_(registry, "barostat_workload_memory_growth_bytes_per_second",
-                     "How fast its highest use rises."),
+                     "How fast it grows beyond its usual use."),
       pids_(registry, "barostat_workload_pids", "The threads of a top workload."),
       pid_growth_(registry, "barostat_workload_pid_growth_per_second",
-                  "How fast its highest use rises."),
+                  "How fast it grows beyond its usual use."),
       leaking_(registry, "barostat_workload_leaking", "1 for a top workload that leaks."),
       victims_(prometheus::BuildCounter()
                    .Name("barostat_workload_victims_total")
@@ -93,8 +93,8 @@ void WorkloadMetrics::publish(const policy::Consumers& memory, const policy::Con
 void WorkloadMetrics::count(const policy::Action& action, bool withheld) {
   if (!enabled_) return;
   MetricLabels labels =
-      workload_labels(action.pod.ref.namespace_name, policy::is_service(action.consumer)
-                                                         ? policy::unit_of(action.consumer)
+      workload_labels(action.pod.ref.namespace_name, action.consumer.kind == policy::Kind::Service
+                                                         ? policy::consumer_name(action.consumer)
                                                          : workload_name(action.pod));
   labels["method"] = name_of(action.method);
   labels["outcome"] = withheld ? "withheld" : "done";

@@ -14,6 +14,7 @@ namespace {
 constexpr std::size_t kMostActionsInRecord = 40;
 constexpr std::size_t kMostNotesInRecord = 10;
 constexpr std::size_t kConsumersInRecord = 8;
+constexpr std::size_t kCandidatesInRecord = 4;  // the largest, beside those
 constexpr std::size_t kLongestReason = 800;
 
 Json settings_at(const Onset& onset) {
@@ -135,9 +136,17 @@ void Incident::name_cause(const std::string& cause, bool acted_on) {
 }
 
 void Incident::set_consumers(const policy::Consumers& consumers) {
+  std::multimap<Amount, const policy::Consumer*, std::greater<>> candidates;
+  for (const policy::Consumer& one : consumers.all) {
+    if (one.is_candidate) candidates.emplace(one.use, &one);
+  }
+  while (candidates.size() > kCandidatesInRecord) candidates.erase(std::prev(candidates.end()));
   Json& list = record_.at("consumers") = Json::array();
-  for (const policy::Consumer& consumer : consumers.all) {
-    if (list.items().size() < kConsumersInRecord) list.push_back(consumer_json(consumer));
+  for (const policy::Consumer& one : consumers.all) {
+    const auto is_it = [&](const auto& candidate) { return candidate.second == &one; };
+    if (list.items().size() < kConsumersInRecord || std::ranges::any_of(candidates, is_it)) {
+      list.push_back(consumer_json(one));
+    }
   }
 }
 

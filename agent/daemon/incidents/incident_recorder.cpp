@@ -88,6 +88,9 @@ void IncidentRecorder::take_over(store::IncidentName name, Json record) {
     return save_soon(slot);
   }
   slot.decided = slot.incident->has_actions();
+  // A recording that has the first verdict stays as it is.
+  if (const auto signal = slot.incident->signal(); signal && !slot.decided)
+    recordings_.open(*signal);
   slot.gap = now - *written_at;
   slot.opened_at = now;
   slot.refresh_at = now + kSoonestRefresh;
@@ -123,7 +126,7 @@ void IncidentRecorder::follow(Slot& slot, const policy::Pressure& pressure, Inst
     if (level) incident.add_reading({now, level->available});
   }
   if (ends) end_was_missed ? incident.interrupt() : incident.end(wall_now());
-  if (ends || now >= slot.refresh_at) save_soon(slot);
+  if (ends || now >= slot.refresh_at) save_soon(slot, ends);
 }
 
 void IncidentRecorder::open(Signal signal, const policy::Pressure& pressure,
@@ -138,6 +141,7 @@ void IncidentRecorder::open(Signal signal, const policy::Pressure& pressure,
   slot.opened_at = now;
   slot.wants_consumers = true;
   slot.decided = false;
+  recordings_.open(signal);
   slot.raised->Increment();
   if (mode_ == Mode::Observe) slot.withheld_taints->Increment();
   save_soon(slot);
@@ -156,7 +160,7 @@ void IncidentRecorder::on_action(const policy::Action& action, std::string_view 
   if (!slot.incident) return;
   Incident& incident = *slot.incident;
   incident.name_cause(action.cause, true);
-  const Pod* pod = policy::is_service(action.consumer) ? nullptr : &action.pod;
+  const Pod* pod = action.consumer.kind == policy::Kind::Pod ? &action.pod : nullptr;
   const ActionBrief brief{format_timestamp(wall_now()), policy::consumer_name(action.consumer, pod),
                           std::string(name_of(action.method)), std::string(outcome)};
   incident.add_action(brief, mode_, reason, monotonic_now());
@@ -177,13 +181,15 @@ void IncidentRecorder::on_note(Signal signal, const std::string& cause,
 void IncidentRecorder::save_all() {
   for (Slot& slot : slots_.values) {
     slot.unsaved |= slot.incident && !slot.incident->ended() && !slot.gap;
+    slot.has_news = true;
   }
   save_unsaved();
 }
 
-void IncidentRecorder::save_soon(Slot& slot) {
+void IncidentRecorder::save_soon(Slot& slot, bool has_news) {
   const Instant now = monotonic_now();
   slot.unsaved = true;
+  slot.has_news |= has_news;
   slot.refresh_at = now + std::clamp(now - slot.opened_at, kSoonestRefresh, kLatestRefresh);
   save_timer_.set(now);
 }
@@ -196,8 +202,21 @@ void IncidentRecorder::save_unsaved() {
         std::exchange(slot.wants_consumers, false) && signal) {
       incident.set_consumers(list_consumers_(*signal));
     }
+    if (std::exchange(slot.has_news, false) && !slot.gap) store_recording(incident);
+    if (incident.ended()) recordings_.close(incident.name().condition);
     store(incident.name(), incident.to_json(monotonic_now()));
   }
+}
+
+// While the disk is slow, a newer incident's takes its place: each holds a history in memory.
+void IncidentRecorder::store_recording(const Incident& incident) {
+  const store::IncidentName name = incident.name();
+  const auto write = recordings_.take_writer(name.condition);
+  if (!write) return;
+  writer_.put("recording of " + std::string(name_of(name.condition)),
+              [folder = state_folder_, name, write] {
+                return store::store_recording(folder, name.number, write);
+              });
 }
 
 void IncidentRecorder::store(store::IncidentName name, Json record) {

@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "agent/daemon/incidents/incident.h"
+#include "agent/daemon/incidents/incident_recordings.h"
 #include "agent/daemon/services.h"
 #include "agent/daemon/state_writer.h"
 
@@ -31,6 +32,7 @@ class IncidentRecorder {
   // Writes all that is open, before the daemon stops.
   void save_all();
 
+  IncidentRecordings& recordings() { return recordings_; }
   [[nodiscard]] const std::optional<ActionBrief>& last_action() const { return last_action_; }
   // For `status`: its ID, start and condition, or null.
   [[nodiscard]] const Json& last_incident() const { return last_incident_; }
@@ -39,6 +41,7 @@ class IncidentRecorder {
   struct Slot {
     std::optional<Incident> incident;  // an ended one stays for the eviction that follows a kill
     bool unsaved = false;
+    bool has_news = false;  // only then is its recording written too, which is far larger
     bool wants_consumers = false;
     bool decided = false;         // from then on, its consumers stay as they are
     std::optional<Duration> gap;  // since the last run wrote it, until this one sees it go on
@@ -53,9 +56,10 @@ class IncidentRecorder {
   void open(Signal signal, const policy::Pressure& pressure, const config::Settings& settings,
             Instant now);
   void follow(Slot& slot, const policy::Pressure& pressure, Instant now);
-  void save_soon(Slot& slot);
+  void save_soon(Slot& slot, bool has_news = true);
   void save_unsaved();
   void store(store::IncidentName name, Json record);
+  void store_recording(const Incident& incident);
 
   StateWriter& writer_;
   std::string state_folder_;
@@ -64,6 +68,7 @@ class IncidentRecorder {
   std::int64_t last_number_ = 0;
   PerSignal<policy::RecentTrace> recent_;
   PerCondition<Slot> slots_;
+  IncidentRecordings recordings_;
   std::optional<ActionBrief> last_action_;
   Json last_incident_;
   Timer save_timer_;

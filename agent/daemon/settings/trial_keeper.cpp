@@ -13,8 +13,9 @@
 
 namespace barostat::daemon {
 
-TrialKeeper::TrialKeeper(const Services& services, std::string state_folder)
-    : services_(services), folder_(std::move(state_folder)) {
+TrialKeeper::TrialKeeper(const Services& services, std::string state_folder,
+                         const policy::Round& round)
+    : services_(services), folder_(std::move(state_folder)), round_(round) {
   auto& family = prometheus::BuildGauge()
                      .Name("barostat_threshold_on_trial")
                      .Help("1 while a raised threshold taints, and only the one before it evicts.")
@@ -29,42 +30,34 @@ TrialKeeper::TrialKeeper(const Services& services, std::string state_folder)
   }
 }
 
-const policy::Pressure& TrialKeeper::step(const policy::PressureSettings& settings,
-                                          const Readings& readings,
-                                          const policy::PressureStep& judged, Instant now) {
-  const policy::TrialState before =
-      std::exchange(state_, policy::judge_trials(settings, state_, readings, now));
+std::optional<Thresholds> TrialKeeper::evicting_thresholds(const Readings& readings, Instant now) {
+  const policy::PressureSettings& settings = round_.pressure_settings;
+  before_ = std::exchange(state_, policy::judge_trials(settings, state_, readings, now));
   period_ = settings.trial_period;
-  if (policy::any_on_trial(state_)) {
-    policy::PressureSettings proven = settings;
-    proven.thresholds = policy::evicting_thresholds(settings.thresholds, state_);
-    evicting_.state.facts = judged.state.facts;
-    evicting_ = policy::judge_pressure(proven, evicting_.state, readings, now);
-  } else {
-    evicting_ = judged;
-  }
+  if (!policy::any_on_trial(state_)) return std::nullopt;
+  return policy::evicting_thresholds(settings.thresholds, state_);
+}
 
-  for (const Signal signal : kEvictionSignals) announce(signal, before, judged.pressure);
-  if (state_.proven != before.proven || state_.from_earlier_boot != before.from_earlier_boot) {
+void TrialKeeper::announce_changes() {
+  for (const Signal signal : kEvictionSignals) announce(signal);
+  if (state_.proven != before_.proven || state_.from_earlier_boot != before_.from_earlier_boot) {
     services_.state_writer.submit([folder = folder_, state = state_] {
       if (const auto stored = store::store_proven_thresholds(folder, state); !stored) {
         log(Severity::Warning, "cannot keep the thresholds: " + stored.error().message);
       }
     });
   }
-  return evicting_.pressure;
 }
 
-void TrialKeeper::announce(Signal signal, const policy::TrialState& before,
-                           const policy::Pressure& pressure) {
+void TrialKeeper::announce(Signal signal) {
   const auto began_at = [&](const policy::TrialState& state) {
     return state.trials[signal] ? std::optional(state.trials[signal]->began_at) : std::nullopt;
   };
-  if (began_at(state_) == began_at(before)) return;
+  if (began_at(state_) == began_at(before_)) return;
   const bool on_trial = state_.trials[signal].has_value();
   gauges_[signal]->Set(on_trial ? 1 : 0);
-  const std::string threshold =
-      format_amount(resource_of(signal), policy::first_threshold_of(pressure.signals[signal]));
+  const std::string threshold = format_amount(
+      resource_of(signal), policy::first_threshold_of(round_.pressure().signals[signal]));
   const std::string message =
       on_trial
           ? fmt::format("the threshold of {} was raised to {}, and is on trial for {}: {}",
@@ -79,7 +72,7 @@ void TrialKeeper::announce(Signal signal, const policy::TrialState& before,
 }
 
 std::string TrialKeeper::describe_guard(Signal signal) const {
-  const Amount guard = policy::first_threshold_of(evicting_.pressure.signals[signal]);
+  const Amount guard = policy::first_threshold_of(round_.evicting().signals[signal]);
   if (guard == Amount()) return "it taints, and evicts nothing";
   return "it taints, and pods go only under " + format_amount(resource_of(signal), guard);
 }
@@ -94,7 +87,7 @@ Json TrialKeeper::report(Instant now) const {
     list.push_back(Json::object(
         {{"signal", name_of(signal)},
          {"secondsLeft", left.count()},
-         {"evictsUnder", policy::first_threshold_of(evicting_.pressure.signals[signal])},
+         {"evictsUnder", policy::first_threshold_of(round_.evicting().signals[signal])},
          {"message",
           fmt::format("the raised threshold of {} is on trial for {} more: {}", name_of(signal),
                       format_duration(left), describe_guard(signal))}}));

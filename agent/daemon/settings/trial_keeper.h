@@ -2,7 +2,7 @@
 
 #include "agent/base/json.h"
 #include "agent/daemon/services.h"
-#include "agent/policy/pressure.h"
+#include "agent/policy/round.h"
 #include "agent/policy/threshold_trial.h"
 
 namespace prometheus {
@@ -12,27 +12,29 @@ class Gauge;
 namespace barostat::daemon {
 
 // Runs the trials of raised thresholds: remembers the proven ones, tells of each trial, and gives
-// the eviction manager the pressure as it is without those on trial.
+// the round those that evict meanwhile.
 class TrialKeeper {
  public:
-  TrialKeeper(const Services& services, std::string state_folder);
+  TrialKeeper(const Services& services, std::string state_folder, const policy::Round& round);
 
   [[nodiscard]] const policy::ProvenThresholds& proven() const { return state_.proven; }
-  // `judged` is by `settings` themselves.
-  const policy::Pressure& step(const policy::PressureSettings& settings, const Readings& readings,
-                               const policy::PressureStep& judged, Instant now);
+  // Before the round reads a sample. Empty if none is on trial.
+  std::optional<Thresholds> evicting_thresholds(const Readings& readings, Instant now);
+  // After it has.
+  void announce_changes();
   // For `status`: [{"signal": "", "secondsLeft": 0, "evictsUnder": 0, "message": ""}].
   [[nodiscard]] Json report(Instant now) const;
 
  private:
-  void announce(Signal signal, const policy::TrialState& before, const policy::Pressure& pressure);
+  void announce(Signal signal);
   [[nodiscard]] std::string describe_guard(Signal signal) const;
 
   Services services_;
   std::string folder_;
+  const policy::Round& round_;
   policy::TrialState state_;
+  policy::TrialState before_;
   Duration period_{};
-  policy::PressureStep evicting_;
   PerSignal<prometheus::Gauge*> gauges_;
 };
 

@@ -1,49 +1,40 @@
-// The workload that has grown beyond its own usual use pays, unless the operator has ranked it
-// above others.
+// What leaks, goes. What only bursts is given time. What matters more than its neighbours is given
+// room, up to a limit. This is the rule for memory and PIDs; disk.h has that for disks.
 //
-//   The cause is                    Who goes
-//   a pod over its request          pods of lower priority, once; then the cause
-//   a pod within its request        pods over theirs; the cause only if it grows at the floor,
-//                                   they cannot save the node, and the scope is above `pods`
-//   a pod's volume                  that pod, while it goes on filling it
-//   a critical pod                  at the floor only: other pods, once; then it, if it grows on
-//   a host service                  at the floor only: its largest process, if it still grows
-//   anything else, or out of scope  at the floor only: pods by the ranking
-//   nobody                          pods by the ranking, unless a folder is the likelier cause, or
-//                                   all is steady under a threshold that barostat only took over
-//
-// With the kubelet's order, the ranking comes first whatever the cause.
+//   The cause is                   Who goes, and when
+//   a leak or a runaway            its top pod, after 3 s under the threshold
+//   any other growth: a burst      its top pod, after a minute
+//   important, and no leak         pods that it outranks instead, until it has taken 1.5 T more
+//   a critical pod or a service    its container or process, at the floor
+//   untouchable, or there is none  pods by the order, at the floor
 #pragma once
 
-#include <optional>
-#include <set>
-#include <string>
-#include <vector>
+#include <functional>
 
-#include "agent/policy/eviction/blame.h"
+#include "agent/policy/eviction/cause.h"
+#include "agent/policy/eviction/rate_limiter.h"
+#include "agent/policy/eviction/shortage.h"
 
 namespace barostat::policy {
 
-// What is already known of single pods, by UID.
-struct Departures {
-  std::set<std::string> leaving;  // terminating, and due soon enough to count as reclaimed
-  std::set<std::string> stuck;    // long overdue: another eviction would change nothing
-  std::set<std::string> refused;  // by a disruption budget, a webhook or a policy
-};
+// A fork, or a job's peak, is over by then.
+constexpr Duration kLongestBurst = 1min;
 
 // Why nothing is evicted although a threshold is crossed.
 enum class Skip {
   None,
-  TooEarly,    // too early to tell; not worth a word
-  ReclaimDue,  // from pods that are terminating
-  Steady,      // nobody grows, and the threshold was not given to barostat
+  Dip,  // not worth a word
+  Burst,
+  NoCause,
   CauseOutOfReach,
+  WithinRequest,
   TooLittleToReclaim,
   FolderIsLarger,  // than the victim, and so the likelier cause
   ImageCleanUp,    // the kubelet's comes first
-  Refused,
+  ReclaimDue,      // from pods that are terminating
   Stuck,
-  BackOff,  // the victim's owner has just lost a pod
+  Refused,
+  BackOff,  // the victim's workload has just lost a pod
   RateLimited,
   TaintsNotPermitted,
   ReadOnly,
@@ -51,28 +42,38 @@ enum class Skip {
 
 // With no victim and no reason to skip, the cause is a host service whose process is to be killed.
 struct Choice {
-  std::vector<const RankedPod*>
-      victims;  // in order; only the first goes before the next measurement
-  std::optional<Cause> cause;
+  std::vector<const RankedPod*> victims;  // only the first goes before the next measurement
+  const Suspect* cause = nullptr;
   Skip skip = Skip::None;
   bool cause_pays = false;
-  bool grants_reprieve = false;  // lower pods pay for the cause, this once
+  bool makes_room = false;  // for a cause that outranks the victims
 };
 
 struct Situation {
-  const History& history;  // its latest measurement is now
-  const Usage& usage;
-  const Ranking& ranking;
+  const History& history;  // it has just recorded `measured`
+  const Measurement& measured;
+  const std::vector<Suspect>& suspects;
   const Shortage& shortage;
-  EvictionOrder order = EvictionOrder::Qos;
-  KillScope scope = KillScope::Host;
+  const EvictionSettings& settings;
+  const RateLimiter& limiter;
   bool can_kill = true;
-  Departures departures;
-  bool others_were_killed = false;  // and that has not ended the shortage
+  std::optional<ConsumerId> just_killed;  // or its kill has just failed
+  bool has_killed = false;                // in this shortage
+  bool waits = true;                      // false asks what goes if the shortage lasts
+
+  [[nodiscard]] const Use& use_of(const ConsumerId& id) const { return *measured.usage.at(id); }
 };
 
 Choice choose_victims(const Situation& situation);
-// What goes if the shortage lasts.
-Choice choose_at_a_glance(const Situation& situation);
+
+// These are for disk.h and evictor.h.
+bool is_in_kill_scope(const RankedPod& ranked, const Situation& situation);
+bool can_be_killed(const Suspect& cause, const Situation& situation);
+Choice the_cause_itself(const Suspect& cause);
+// The fewest from the head of the order that cure the shortage. Only `eligible` pods go.
+Choice by_order(const Situation& situation,
+                const std::function<bool(const RankedPod&)>& eligible = nullptr);
+// Puts a choice off while the shortage may be a dip, or its cause a burst.
+Choice after_waiting(Choice choice, bool is_urgent, const Situation& situation);
 
 }  // namespace barostat::policy

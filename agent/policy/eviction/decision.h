@@ -1,9 +1,5 @@
-// What the policy has decided.
+// What the policy has decided. It holds copies, so it outlives the list of pods.
 #pragma once
-
-#include <optional>
-#include <string>
-#include <vector>
 
 #include "agent/policy/eviction/choice.h"
 
@@ -11,20 +7,17 @@ namespace barostat::policy {
 
 enum class Method { Evict, Kill };
 
-// What to end, and why. Holds copies, so it outlives the pod list.
 struct Action {
   Method method = Method::Evict;
-  std::string consumer;
+  ConsumerId consumer;
   Pod pod;                // empty for a host service
   std::string container;  // to kill; empty if the pod has none of its own
   Use use;
   Shortage shortage;
   std::chrono::seconds grace = 1s;
-  bool follows_kill = false;  // keeps the kubelet from restarting what was killed
-  bool hastens = false;       // the pod is terminating already, but too slowly
-  bool ends_cause = false;
-  std::optional<std::pair<std::string, Reprieve>> reprieve;  // an owner's, from this action on
-  std::string cause;                                         // its name; empty for none
+  bool follows_kill = false;    // keeps the kubelet from restarting what was killed
+  std::optional<Amount> usual;  // only if it is the cause
+  std::string cause;            // its name; empty for none
   std::string why_this_pod;
   std::string top_of_ranking;
 };
@@ -41,6 +34,7 @@ struct Inaction {
 struct Decision {
   std::optional<Action> action;
   std::optional<Inaction> inaction;
+  std::optional<ConsumerId> cause;
 };
 
 }  // namespace barostat::policy

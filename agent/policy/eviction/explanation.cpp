@@ -5,109 +5,94 @@
 #include <algorithm>
 
 #include "agent/base/text.h"
-#include "agent/policy/eviction/rate_limiter.h"
 
 namespace barostat::policy {
 namespace {
 
 constexpr std::size_t kPodsShown = 5;
 constexpr std::size_t kFoldersShown = 3;
+constexpr std::array<std::pair<Kind, std::string_view>, 3> kPrefixes{
+    {{Kind::Folder, "folder:"}, {Kind::Images, "images:"}, {Kind::DeletedFiles, "deleted:"}}};
 
-std::string describe_growth(const Cause& cause, Resource resource) {
-  std::string text = "grew by " + format_amount(resource, cause.growth);
-  if (names_folder(cause.consumer)) return text;
-  if (cause.starting || cause.usual <= Amount()) return text + " since it started";
-  return text + " beyond its usual " + format_amount(resource, cause.usual);
+std::string describe_growth(const Suspect& cause, Resource resource) {
+  const Growth& growth = cause.growth;
+  const bool from_start = cause.is_new || growth.size == Amount();
+  const std::string text = fmt::format(
+      "grew by {}", format_amount(resource, from_start ? growth.rise : cause.use - growth.usual));
+  if (cause.id.is_folder() || cause.id.kind == Kind::Rest) return text;
+  if (from_start) return text + " since it started";
+  return text + " beyond its usual " + format_amount(resource, growth.usual);
+}
+
+std::string describe_cause(const Suspect& cause, const Situation& situation) {
+  const Resource resource = situation.measured.resource;
+  const bool is_protected = cause.ranked && cause.ranked->standing == Standing::Protected;
+  const bool is_pod = cause.id.kind == Kind::Pod;
+  if (cause.id.kind == Kind::Rest) {
+    for (const RankedPod& one : situation.measured.ranking) {
+      if (!one.usage || !situation.use_of({Kind::Pod, one.pod->host_uid}).partial) continue;
+      return fmt::format(
+          "the growth is outside pods, or in {}, which has too many files to measure",
+          full_name(one.pod->ref));
+    }
+    if (!has_last_resort(resource)) return "the growth is outside pods";
+    return "the growth is outside pods, and no cgroup accounts for its " +
+           format_amount(resource, cause.use - cause.growth.usual);
+  }
+  const std::string text = fmt::format(
+      "the growth is {}in {}{}, which {}", is_pod || cause.ranked ? "" : "outside pods, ",
+      is_pod && is_protected ? "the protected " : "", describe_consumer(cause.id, cause.pod()),
+      describe_growth(cause, resource));
+  const std::string& spared = situation.use_of(cause.id).why_untouchable;
+  if (!spared.empty()) return text + " and is never killed: " + spared;
+  if (is_pod || !cause.ranked) return text;
+  if (is_protected) return text + ". That pod is protected";
+  return text + ". The data would stay, so that pod goes only if it is seen to go on filling it";
 }
 
 std::string describe_reclaimable(const Ranking& ranking, const Shortage& shortage) {
-  const Resource resource = resource_of(shortage.signal);
   Amount by_all;
   Amount by_candidates;
   for (const RankedPod& ranked : ranking) {
-    by_all += ranked.use.reclaimable;
-    if (ranked.standing == Standing::Candidate) by_candidates += ranked.use.reclaimable;
+    by_all += ranked.reclaimable;
+    if (ranked.standing == Standing::Candidate) by_candidates += ranked.reclaimable;
   }
-  const auto measured = [](const RankedPod& ranked) { return ranked.usage.has_value(); };
   if (ranking.empty()) return "no pod is known on this node";
-  if (std::none_of(ranking.begin(), ranking.end(), measured)) {
+  if (std::ranges::none_of(ranking, [](const RankedPod& one) { return one.usage.has_value(); })) {
     return "no pod's use can be measured; `barostat rank` says why";
   }
   if (by_all < shortfall_of(shortage)) {
     return fmt::format("all pods together hold {}: the rest is held outside pods",
-                       format_amount(resource, by_all));
+                       format_amount(resource_of(shortage.signal), by_all));
   }
   return fmt::format(
       "the pods that may be evicted hold {}, which is not enough; the others are protected, within "
       "their requests or going already",
-      format_amount(resource, by_candidates));
+      format_amount(resource_of(shortage.signal), by_candidates));
 }
 
-std::string describe_folder_cause(const Cause& cause, const std::string& growth) {
-  if (cause.ranked == nullptr) {
-    return fmt::format("the growth is outside pods, in {}, which {}",
-                       describe_folder(cause.consumer, nullptr), growth);
-  }
-  return fmt::format(
-      "the growth is in {}, which {}. {}", describe_folder(cause.consumer, cause.ranked->pod),
-      growth,
-      cause.ranked->standing == Standing::Protected
-          ? "That pod is protected"
-          : "The data would stay, so that pod goes only if it is seen to go on filling it");
-}
-
-// Where the growth is.
-std::string describe_cause(const Cause& cause, const Ranking& ranking, Resource resource) {
-  const std::string growth = describe_growth(cause, resource);
-  if (names_folder(cause.consumer)) return describe_folder_cause(cause, growth);
-  if (cause.ranked != nullptr) {
-    return fmt::format("the growth is in the {}pod {}, which {}",
-                       cause.ranked->standing == Standing::Protected ? "protected " : "",
-                       full_name(cause.ranked->pod->ref), growth);
-  }
-  if (is_service(cause.consumer)) {
-    return fmt::format(
-        "the growth is outside pods, in {}, which {}{}", unit_of(cause.consumer), growth,
-        cause.why_untouchable.empty() ? "" : " and is never killed: " + cause.why_untouchable);
-  }
-  if (cause.consumer != kRemainder) {
-    return "the growth is in a pod that the API has not listed, with the UID " + cause.consumer;
-  }
-  const auto unbounded = std::find_if(ranking.begin(), ranking.end(),
-                                      [](const RankedPod& ranked) { return ranked.use.partial; });
-  if (unbounded != ranking.end()) {
-    return fmt::format("the growth is outside pods, or in {}, which has too many files to measure",
-                       full_name(unbounded->pod->ref));
-  }
-  if (!has_last_resort(resource)) return "the growth is outside pods";
-  return fmt::format("the growth is outside pods, and no cgroup accounts for its {}",
-                     format_amount(resource, cause.growth));
-}
-
-std::string describe_skip(const Choice& choice, const Ranking& ranking, const Shortage& shortage) {
-  const RankedPod* subject = choice.victims.empty() ? nullptr : choice.victims.front();
-  if (choice.cause_pays) subject = choice.cause->ranked;
-  const std::string pod = subject != nullptr ? full_name(subject->pod->ref) : "the pods to go";
+std::string describe_skip(const Choice& choice, const Situation& situation) {
+  const std::string pod =
+      choice.victims.empty() ? "the pods to go" : full_name(choice.victims.front()->pod->ref);
+  const std::string cause = choice.cause ? describe_cause(*choice.cause, situation)
+                                         : "nothing has grown enough to be the cause";
   switch (choice.skip) {
     case Skip::None:
-    case Skip::TooEarly: return "it is too early to tell which pod is growing";
-    case Skip::ReclaimDue: return "pods that are terminating will free enough";
-    case Skip::Steady:
-      return "no pod is growing, and the threshold was not given to barostat itself";
-    case Skip::CauseOutOfReach:
-      return describe_cause(choice.cause.value(), ranking, resource_of(shortage.signal));
-    case Skip::TooLittleToReclaim: return describe_reclaimable(ranking, shortage);
+    case Skip::Dip: return "it may be only a dip";
+    case Skip::Burst: return "a burst is given a minute, and " + cause;
+    case Skip::NoCause: return cause + ", and the threshold was not given to barostat itself";
+    case Skip::CauseOutOfReach: return cause;
+    case Skip::WithinRequest: return cause + " but is within its request";
+    case Skip::TooLittleToReclaim:
+      return describe_reclaimable(situation.measured.ranking, situation.shortage);
     case Skip::FolderIsLarger:
-      return "no pod is growing, and the one that would go holds less than a folder that no "
-             "eviction frees";
+      return cause + ", and the pod that would go holds less than a folder that no eviction frees";
     case Skip::ImageCleanUp: return "the kubelet's image clean-up gets a minute first";
+    case Skip::ReclaimDue: return "pods that are terminating will free enough";
+    case Skip::Stuck: return pod + " should have terminated long ago; look at the kubelet";
     case Skip::Refused:
       return "a disruption budget shields " + pod + ", or a webhook or policy does";
-    case Skip::Stuck:
-      if (!choice.cause_pays)
-        return "pods that would free enough are long overdue to terminate; look at the kubelet";
-      return pod + " is the cause, and is long overdue to terminate; look at the kubelet";
-    case Skip::BackOff: return "the owner of " + pod + " lost a pod a short while ago";
+    case Skip::BackOff: return "the workload of " + pod + " lost a pod a short while ago";
     case Skip::RateLimited:
       return fmt::format("{} pods were evicted within {}; {} is next", kMostEvictionsInWindow,
                          format_duration(kRateLimitWindow), pod);
@@ -119,59 +104,58 @@ std::string describe_skip(const Choice& choice, const Ranking& ranking, const Sh
   return "";
 }
 
-// Empty if there are none.
-std::string describe_largest_folders(const Usage& usage, const Ranking& ranking,
-                                     Resource resource) {
-  std::multimap<Amount, std::string, std::greater<>> by_size;
-  for (const auto& entry : usage) {
-    const Reading<Use>& use = entry.second;
-    if (!names_folder(entry.first) || !use) continue;
-    const auto owner = std::find_if(ranking.begin(), ranking.end(), [&](const RankedPod& ranked) {
-      const auto share = use->shares.find(ranked.pod->host_uid);
-      return share != use->shares.end() && is_most_of(share->second, use->reclaimable);
-    });
-    by_size.emplace(use->reclaimable,
-                    describe_folder(entry.first, owner == ranking.end() ? nullptr : owner->pod));
+// In brackets; empty if there are none.
+std::string describe_largest_folders(const Situation& situation) {
+  std::multimap<Amount, const Suspect*, std::greater<>> by_size;
+  for (const Suspect& one : situation.suspects) {
+    if (one.id.is_folder()) by_size.emplace(one.use, &one);
   }
   std::vector<std::string> largest;
-  for (const auto& [size, folder] : by_size) {
+  for (const auto& [size, one] : by_size) {
     if (largest.size() == kFoldersShown) break;
-    largest.push_back(fmt::format("{} in {}", format_amount(resource, size), folder));
+    largest.push_back(format_amount(situation.measured.resource, size) + " in " +
+                      describe_consumer(one->id, one->pod()));
   }
-  return join(largest, ", ");
+  return largest.empty() ? "" : " (" + join(largest, ", ") + ")";
 }
 
 }  // namespace
 
-std::string_view name_of(Method method) {
-  switch (method) {
-    case Method::Evict: return "evict";
-    case Method::Kill: return "kill";
+std::string text_of(const ConsumerId& id) {
+  for (const auto& [kind, prefix] : kPrefixes) {
+    if (kind == id.kind) return std::string(prefix) + id.name;
   }
-  return "";
+  return id.name;
 }
 
-std::string unit_of(const std::string& service) { return service.substr(service.rfind('/') + 1); }
+ConsumerId consumer_from(const std::string& text) {
+  for (const auto& [kind, prefix] : kPrefixes) {
+    if (text.starts_with(prefix)) return {kind, text.substr(prefix.size())};
+  }
+  return {text.empty() ? Kind::Rest : text.starts_with('/') ? Kind::Service : Kind::Pod, text};
+}
 
-std::string consumer_name(const std::string& consumer, const Pod* pod) {
+std::string consumer_name(const ConsumerId& id, const Pod* pod) {
   if (pod != nullptr) return full_name(pod->ref);
-  if (is_service(consumer)) return unit_of(consumer);
-  if (consumer.starts_with(kDeletedPrefix)) return "(deleted, held by " + folder_of(consumer) + ")";
-  if (names_folder(consumer)) return folder_of(consumer);
-  return consumer == kRemainder ? "(the rest)" : "(UID " + consumer + ")";
+  if (id.kind == Kind::Service) return id.name.substr(id.name.rfind('/') + 1);
+  if (id.kind == Kind::DeletedFiles) return "(deleted, held by " + id.name + ")";
+  if (id.is_folder()) return id.name;
+  return id.kind == Kind::Rest ? "(the rest)" : "(UID " + id.name + ")";
 }
 
-std::string describe_folder(const std::string& consumer, const Pod* pod) {
-  const std::string name = folder_of(consumer);
-  if (pod != nullptr) return fmt::format("the volume {} of pod {}", name, full_name(pod->ref));
-  if (consumer.starts_with(kDeletedPrefix)) return "the deleted data that " + name + " holds open";
-  if (consumer.starts_with(kImagesPrefix)) return "the image store " + name;
-  return (name.ends_with("/log/journal") ? "the journal " : "the folder ") + name;
-}
-
-std::string describe_target(const Action& action) {
-  if (is_service(action.consumer)) return "the largest process of " + unit_of(action.consumer);
-  return "pod " + full_name(action.pod.ref);
+std::string describe_consumer(const ConsumerId& id, const Pod* pod) {
+  if (pod != nullptr) {
+    return (id.is_folder() ? "the volume " + id.name + " of pod " : "pod ") + full_name(pod->ref);
+  }
+  switch (id.kind) {
+    case Kind::Rest: return "the use outside all pods, services and measured folders";
+    case Kind::Pod: return "a pod that the API has not listed, with the UID " + id.name;
+    case Kind::Service: return consumer_name(id);
+    case Kind::Images: return "the image store " + id.name;
+    case Kind::DeletedFiles: return "the deleted data that " + id.name + " holds open";
+    case Kind::Folder: break;
+  }
+  return (id.name.ends_with("/log/journal") ? "the journal " : "the folder ") + id.name;
 }
 
 std::string describe_shortage(const Shortage& shortage) {
@@ -184,42 +168,31 @@ std::string describe_shortage(const Shortage& shortage) {
                      shortage.minimum_reclaim > Amount() ? " plus the minimum reclaim" : "");
 }
 
-std::string describe_emergency(Emergency emergency) {
-  switch (emergency) {
-    case Emergency::None: return "";
-    case Emergency::AboutToRunOut: return "it would run out within a second";
-    case Emergency::NearlyOut: return "too little is left to wait for an eviction";
-    case Emergency::Thrashing: return "it has done so for " + format_duration(kThrashingEmergency);
-  }
-  return "";
-}
-
 std::string describe_choice(const Choice& choice, const Situation& situation) {
-  const Ranking& ranking = situation.ranking;
-  const Resource resource = resource_of(situation.shortage.signal);
+  const Resource resource = situation.measured.resource;
+  const Suspect* cause = choice.cause;
   if (choice.skip != Skip::None) {
-    const std::string why = describe_skip(choice, ranking, situation.shortage);
-    const bool names_none = !choice.cause || choice.cause->consumer == kRemainder;
-    const std::string largest = names_none && choice.skip != Skip::ReadOnly
-                                    ? describe_largest_folders(situation.usage, ranking, resource)
-                                    : "";
-    return largest.empty() ? why : fmt::format("{} ({})", why, largest);
+    const bool names_none =
+        (!cause || cause->id.kind == Kind::Rest) && choice.skip != Skip::ReadOnly;
+    return describe_skip(choice, situation) +
+           (names_none ? describe_largest_folders(situation) : "");
   }
-  const auto& cause = choice.cause;
-  if (choice.victims.empty()) return "its unit " + describe_growth(cause.value(), resource);
+  if (choice.victims.empty()) return "its unit " + describe_growth(*cause, resource);
   const std::string standing = explain_standing(*choice.victims.front(), resource);
-  if (choice.cause_pays && names_folder(cause->consumer)) {
+  if (!choice.cause_pays) {
+    return fmt::format("it is the first in the eviction order that is needed ({}){}{}", standing,
+                       cause ? "; " + describe_cause(*cause, situation) : "",
+                       choice.makes_room ? ", but ranks higher" : "");
+  }
+  if (cause->id.is_folder()) {
     return fmt::format(
         "it is filling its volume {}, which {}. The data stays: the eviction only stops the fall",
-        folder_of(cause->consumer), describe_growth(*cause, resource));
+        cause->id.name, describe_growth(*cause, resource));
   }
-  if (choice.cause_pays)
-    return fmt::format("it {} ({})", describe_growth(*cause, resource), standing);
-  std::string text =
-      fmt::format("it is the first in the eviction order that is needed ({})", standing);
-  if (!cause) return text;
-  return fmt::format("{}; {}{}", text, describe_cause(*cause, ranking, resource),
-                     choice.grants_reprieve ? ", but ranks higher" : "");
+  const char* kind = cause->leaks()          ? ", and leaks"
+                     : cause->growth.goes_on ? ", and still grows"
+                                             : "";
+  return fmt::format("it {}{} ({})", describe_growth(*cause, resource), kind, standing);
 }
 
 std::string describe_top(const Ranking& ranking, Resource resource) {

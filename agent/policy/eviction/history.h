@@ -1,109 +1,92 @@
-// What each consumer of one signal has used, in a bounded record that is coarser with age.
-// An owner is a workload, with all its pods here, or else a lone consumer.
+// What each consumer of one signal has used for 48 hours, ever more coarsely with age.
 #pragma once
 
-#include <map>
 #include <optional>
-#include <string>
 #include <vector>
 
-#include "agent/model/signal.h"
-#include "agent/policy/eviction/usage.h"
+#include "agent/policy/eviction/ranking.h"
 
 namespace barostat::policy {
 
-// A change of no more than this is not taken for growth.
-Amount noise_at(Amount threshold);
-
-// A stretch of time that ends where the next begins.
+// The lowest and highest use until the next span starts. Floats are exact for pages up to 64Gi.
 struct Span {
   Instant start;
-  Amount peak;
-  Amount lowest_peak;  // of those parts of it that were long enough to hold a whole swing
+  float low = 0;
+  float high = 0;
 
   bool operator==(const Span&) const = default;
 };
+using Spans = std::vector<Span>;  // oldest first
 
-// Who has made the latest new highs. It fades as others make theirs, and not with time, so it is
-// the same for a leak of any speed, and a swing adds nothing to it.
-struct Lead {
-  Amount high;
-  Amount share;  // all of them together come to half a threshold at most
-
-  bool operator==(const Lead&) const = default;
-};
+inline float packed(Amount amount) { return static_cast<float>(amount.count()); }
+inline Amount unpacked(float amount) { return scaled(Amount(1), amount); }
 
 struct Track {
-  std::vector<Span> spans;  // oldest first; empty until it has been measured
+  Spans spans;  // empty until it has started
   Amount use;
   Instant seen_at;
-
-  bool born = false;     // it started while it could be seen
-  bool settled = false;  // it has gone a minute with no new high
-  Amount first_use;      // for one that was born, only what it took over from others
-  Amount first_peak;     // in its first minute
-
-  Lead lead;
-  Instant high_at;
-  Instant climbs_since;  // it has made new highs since then, with no drop
-  Amount trough;         // the least since rose_at
-  std::optional<Instant> rose_at;
-  std::optional<Instant> rose_earlier_at;  // the time before that; for a folder, by the same writer
-  std::optional<Amount> killed_with;       // its use at a kill, until it rises again
-  std::map<std::string, Lead> containers;
-
-  // A folder's. Pods go by their UIDs, and the empty one is the host, or nobody.
-  std::map<std::string, Amount> shares;
-  std::map<std::string, Amount> grown_by;  // who wrote the last half threshold of its growth
-  std::string writer;                      // of its latest rise
-  std::string pod;                         // that answers for it
+  std::optional<Instant> born_at;    // if it started while it could be seen
+  std::optional<Amount> inherited;   // the most that its workload's pods had used by then
+  std::optional<Amount> ended_with;  // its use when it was ended as a cause, until it starts again
+  Amount usual_when_ended;
+  std::map<std::string, Spans> containers;  // only of a pod that has several
 
   bool operator==(const Track&) const = default;
 };
 
-// Others were made to pay for an owner's growth.
-struct Reprieve {
-  Instant at;
-  Amount use;
-  Amount threshold;
-  bool recovered = false;  // the signal has been over that threshold since
+// Who writes a folder. Pods go by their UIDs, and the empty one is the host, or nobody.
+struct Writers {
+  std::map<std::string, Amount> shares;
+  std::map<std::string, Amount> grown_by;  // who wrote the last half threshold of its growth
+  std::string pod;                         // that answers for it
 
-  bool operator==(const Reprieve&) const = default;
+  bool operator==(const Writers&) const = default;
+};
+
+struct Peak {
+  Amount use;
+  Instant at;
+
+  bool operator==(const Peak&) const = default;
+};
+
+struct Blame {
+  Instant since;
+  std::optional<Amount> room_from;  // the workload's use when others first made room for it
+
+  bool operator==(const Blame&) const = default;
 };
 
 struct History {
   Instant began_at;
   std::optional<Instant> measured_at;
   Amount available;  // at that measurement
-  std::optional<Instant> signal_lags_since;
-  std::map<std::string, Track> tracks;
-  std::map<std::string, Reprieve> reprieves;  // by owner
-  std::map<std::string, Instant> leaked_at;   // by owner: when it was last found to leak
+  std::map<ConsumerId, Track> tracks;
+  std::map<ConsumerId, Writers> writers;
+  std::map<std::string, Peak> peaks;         // by workload
+  std::map<std::string, Blame> blamed;       // by owner, while its growth is enough for a cause
+  std::map<std::string, Instant> leaked_at;  // by owner: when it was last warned of
 
   bool operator==(const History&) const = default;
 };
 
 using Histories = PerSignal<History>;
 
-// A lower pod that paid for an owner is not followed by another within this time.
-constexpr Duration kReprieveLifetime = 1h;
+// A change that is worth a closer look, and the least that counts as a rise.
+Amount noise_at(Amount threshold);
+inline Amount least_rise_at(Amount threshold) { return noise_at(threshold) / 8; }
 
-// No collector frees two thirds of its heap: that is a restart, or the end of a job.
-constexpr int kRestartLeavesOneIn = 3;
+struct Measurement {
+  Resource resource;
+  const Usage& usage;  // the rest is worked out from `level`, unless this has it
+  const Ranking& ranking;
+  Level level;
+  Amount threshold;
+  Instant now;
+};
 
-// A cause has a quarter of all growth, so that each of three leaks is one, and has grown by a
-// quarter of the threshold.
-constexpr int kCauseOneIn = 4;
-// The growth that leads, and the writers of a folder, are shares of: twice what a cause needs, so
-// that whoever has most of it has enough.
-constexpr Amount latest_growth_at(Amount threshold) { return threshold / 2; }
-
-// The remainder is worked out from `level`, unless `usage` has it.
-void record_usage(History& history, const Usage& usage, const Level& level, Amount threshold,
-                  Instant now);
-void record_kill(History& history, const std::string& consumer);
-
-// The container that has made most of its pod's latest new highs, or else the largest.
-std::string container_that_grew(const Track& track, const Use& use);
+void record_usage(History& history, const Measurement& measured);
+// What a cause has reached is no measure of what is usual: it is forgotten as its use falls.
+void record_end(History& history, const ConsumerId& cause, Amount usual);
 
 }  // namespace barostat::policy

@@ -7,6 +7,8 @@
 #include <array>
 #include <tuple>
 
+#include "agent/model/owner.h"
+
 namespace barostat::policy {
 namespace {
 
@@ -99,10 +101,15 @@ bool is_critical(Protection protection) {
   return protection == Protection::Static || protection == Protection::Critical;
 }
 
-std::string workload_of(const Pod& pod) {
+std::string owner_key_of(const Pod& pod) {
   // The Node owns every static pod.
   const bool alone = pod.owner.empty() || pod.is_static;
   return alone ? pod.host_uid : pod.ref.namespace_name + "/" + pod.owner;
+}
+
+std::string workload_of(const Pod& pod) {
+  const std::string key = owner_key_of(pod);
+  return pod.is_static ? key : key.substr(0, key.size() - generation_of(pod).size());
 }
 
 Ranking rank_pods(const std::vector<Pod>& pods, const Usage& usage, Resource resource,
@@ -112,8 +119,8 @@ Ranking rank_pods(const std::vector<Pod>& pods, const Usage& usage, Resource res
     if (!use) continue;
     for (const auto& [uid, share] : use->shares) in_volumes[uid] += share;
   }
-  std::vector<std::pair<RankKey, RankedPod>> keyed;
-  keyed.reserve(pods.size());
+  Ranking ranking;
+  ranking.reserve(pods.size());
   for (const Pod& pod : pods) {
     if (pod.finished) continue;
     const bool goes_first = is_in(settings.evict_first_namespaces, pod);
@@ -121,30 +128,24 @@ Ranking rank_pods(const std::vector<Pod>& pods, const Usage& usage, Resource res
                      .protection = protection_of(pod, settings),
                      .priority = goes_first ? kUnderEveryPriority : pod.priority,
                      .request = request_for(pod, resource)};
-    if (const auto found = usage.find(pod.host_uid); found == usage.end()) {
+    if (const auto found = usage.find({Kind::Pod, pod.host_uid}); found == usage.end()) {
       ranked.why_unmeasured = "it is not on this host";
     } else if (!found->second) {
       ranked.why_unmeasured = found->second.why();
     } else {
-      ranked.use = *found->second;
+      const Use& use = *found->second;
+      ranked.reclaimable = use.reclaimable;
       if (in_volumes.contains(pod.host_uid)) ranked.in_volumes = in_volumes.at(pod.host_uid);
-      ranked.usage =
-          settings.order == EvictionOrder::Kubelet ? ranked.use.by_kubelet : ranked.use.size();
+      ranked.usage = settings.order == EvictionOrder::Kubelet ? use.by_kubelet : use.size();
     }
     ranked.standing = standing_of(ranked, settings);
-    const RankKey key = rank_key(ranked, resource, settings.order);
-    keyed.emplace_back(key, std::move(ranked));
+    ranking.push_back(std::move(ranked));
   }
-  std::sort(keyed.begin(), keyed.end(), [](const auto& a, const auto& b) {
-    if (a.first != b.first) return a.first < b.first;
-    const PodRef& left = a.second.pod->ref;
-    const PodRef& right = b.second.pod->ref;
-    return std::tie(left.name, left.namespace_name, left.uid) <
-           std::tie(right.name, right.namespace_name, right.uid);
+  std::ranges::sort(ranking, {}, [&](const RankedPod& one) {
+    const PodRef& ref = one.pod->ref;
+    return std::pair(rank_key(one, resource, settings.order),
+                     std::tie(ref.name, ref.namespace_name, ref.uid));
   });
-  Ranking ranking;
-  ranking.reserve(keyed.size());
-  for (auto& entry : keyed) ranking.push_back(std::move(entry.second));
   return ranking;
 }
 

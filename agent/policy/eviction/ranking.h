@@ -24,7 +24,7 @@ struct RankedPod {
   std::int64_t priority = 0;                 // likewise
   Amount request;
   std::optional<Amount> usage;  // the measure that the order goes by
-  Use use;                      // zero when unmeasured
+  Amount reclaimable;           // zero when unmeasured
   Amount in_volumes;            // beside that, and not freed by an eviction
   std::string why_unmeasured;
 };
@@ -40,8 +40,14 @@ bool ranks_alike(const Pod& a, const Pod& b);
 Protection protection_of(const Pod& pod, const EvictionSettings& settings);
 // Never evicted, though a container of it may be killed.
 bool is_critical(Protection protection);
-// The same for all replicas.
+// The same for all pods of one controller.
+std::string owner_key_of(const Pod& pod);
+// The same across a Deployment's ReplicaSets, and across a CronJob's Jobs.
 std::string workload_of(const Pod& pod);
+// A kill frees memory and PIDs, but no disk.
+constexpr bool has_last_resort(Resource resource) {
+  return resource == Resource::Memory || resource == Resource::Pids;
+}
 
 // Why a pod stands where it does, in a few words.
 std::string explain_standing(const RankedPod& ranked, Resource resource);

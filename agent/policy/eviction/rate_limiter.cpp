@@ -2,91 +2,89 @@
 
 #include <algorithm>
 
+#include "agent/policy/eviction/ranking.h"
+
 namespace barostat::policy {
 namespace {
 
-// For one owner, whose replacement may come straight back to this node.
-constexpr Duration kFirstBackOff = 30s;
-constexpr Duration kLongestBackOff = 16min;
-// An owner that has given no trouble for this long after its back-off starts afresh.
-constexpr Duration kBackOffMemory = 30min;
+// What has given no trouble for this long after its wait starts afresh.
+constexpr Duration kWaitMemory = 30min;
 // What the API server asks for while a budget's status is out of date.
 constexpr Duration kRefusalLifetime = 10s;
-// For a request that failed. The node is short meanwhile, so these are brief.
-constexpr Duration kFirstEvictionRetry = 500ms;
-constexpr Duration kLongestEvictionRetry = 8s;
+// What the kubelet needs to end a pod, beyond its grace.
+constexpr Duration kKubeletLag = 5s;
+
+// Each wait is twice as long as the one before.
+void wait_longer(RateLimiter::Waits& all, const std::string& key, Duration first, Duration longest,
+                 Instant now) {
+  std::erase_if(all, [&](const auto& one) {
+    return now - one.second.since > one.second.length + kWaitMemory;
+  });
+  all[key] = {now, std::clamp(all[key].length * 2, first, longest)};
+}
+
+bool is_waiting(const RateLimiter::Waits& all, const std::string& key, Instant now,
+                Duration at_least = {}) {
+  const auto found = all.find(key);
+  return found != all.end() && now < found->second.since + std::max(found->second.length, at_least);
+}
 
 }  // namespace
 
-void RateLimiter::back_off(BackOffs& all, const std::string& key, Duration first, Duration longest,
-                           Instant now) {
-  std::erase_if(
-      all, [&](const auto& entry) { return now - entry.second.not_before() > kBackOffMemory; });
-  all.try_emplace(key, first, longest).first->second.delay(now);
+void RateLimiter::accepted(const Pod& pod, std::chrono::seconds grace, Instant now) {
+  due[pod.ref.uid] = now + grace;
+  evictions.push_back(now);
+  if (evictions.size() > kMostEvictionsInWindow) evictions.erase(evictions.begin());
+  wait_longer(workloads, workload_of(pod), 30s, 16min, now);
 }
 
-bool RateLimiter::is_in_force(const BackOffs& all, const std::string& key, Instant now) {
-  const auto found = all.find(key);
-  return found != all.end() && now < found->second.not_before();
+void RateLimiter::refused(const std::string& uid, Instant now) {
+  wait_longer(refusals, uid, kRefusalLifetime, kRefusalLifetime, now);
 }
 
-void RateLimiter::accepted(const Pod& pod, std::chrono::seconds grace, bool counts, Instant now) {
-  awaiting_answer_ = false;
-  std::erase_if(due_, [&](const auto& entry) { return now - entry.second > kBackOffMemory; });
-  due_[pod.ref.uid] = now + grace;
-  if (!counts) return;
-  evictions_.push_back(now);
-  if (evictions_.size() > kMostEvictionsInWindow) evictions_.erase(evictions_.begin());
-  back_off(owners_, workload_of(pod), kFirstBackOff, kLongestBackOff, now);
+void RateLimiter::failed(const std::string& uid, Instant now) {
+  wait_longer(failures, uid, 500ms, 8s, now);
 }
 
-void RateLimiter::refused(const Pod& pod, Instant now) {
-  awaiting_answer_ = false;
-  back_off(refusals_, pod.ref.uid, kRefusalLifetime, kRefusalLifetime, now);
+// Counted from the first sight: the deletion's timestamp is on another machine's clock.
+void RateLimiter::follow(const std::vector<Pod>& pods, Instant now) {
+  std::map<std::string, Instant> still_due;
+  for (const Pod& pod : pods) {
+    const auto known = due.find(pod.ref.uid);
+    if (known != due.end()) still_due.insert(*known);
+    if (pod.terminating) still_due.emplace(pod.ref.uid, now + pod.grace);
+  }
+  due = std::move(still_due);
 }
 
-void RateLimiter::failed(const Pod& pod, Instant now) {
-  awaiting_answer_ = false;
-  back_off(failures_, pod.ref.uid, kFirstEvictionRetry, kLongestEvictionRetry, now);
+Fate RateLimiter::fate_of(const Pod& pod, const Shortage& shortage, Instant now) const {
+  if (const auto known = due.find(pod.ref.uid); known != due.end()) {
+    if (now > known->second + kOverdue) return Fate::Stuck;
+    // Twice the time, so that a rate that wavers does not cost another pod.
+    const bool in_time = known->second <= now + 2 * shortage.until_floor + kKubeletLag;
+    return in_time ? Fate::Leaving : Fate::Late;
+  }
+  // At the floor there is no time to ask again.
+  const Duration lasts = shortage.at_floor() ? kRateLimitWindow : 0s;
+  return is_waiting(refusals, pod.ref.uid, now, lasts) ? Fate::Refused : Fate::Stays;
 }
 
 bool RateLimiter::may_send(const Pod& pod, Instant now) const {
-  return !awaiting_answer_ && !is_in_force(failures_, pod.ref.uid, now) &&
-         !is_in_force(refusals_, pod.ref.uid, now);
+  return !sent_at && !due.contains(pod.ref.uid) && !is_waiting(failures, pod.ref.uid, now) &&
+         !is_waiting(refusals, pod.ref.uid, now);
+}
+
+bool RateLimiter::api_answers(Instant now) const {
+  const auto is_recent = [&](const auto& one) { return now - one.second.since < kRefusalLifetime; };
+  return now - sent_at.value_or(now) < 1s && std::ranges::none_of(failures, is_recent);
 }
 
 bool RateLimiter::backs_off(const Pod& pod, Instant now) const {
-  return is_in_force(owners_, workload_of(pod), now);
+  return is_waiting(workloads, workload_of(pod), now);
 }
 
 bool RateLimiter::is_at_limit(Instant now) const {
-  return evictions_.size() == kMostEvictionsInWindow && now - evictions_.front() < kRateLimitWindow;
-}
-
-bool RateLimiter::is_going(const Pod& pod) const {
-  return pod.terminating || due_.contains(pod.ref.uid);
-}
-
-Departures RateLimiter::departures(const std::vector<Pod>& pods, Duration patience, Instant now) {
-  Departures departures;
-  std::map<std::string, Instant> still_due;
-  for (const Pod& pod : pods) {
-    if (is_in_force(refusals_, pod.ref.uid, now)) departures.refused.insert(pod.ref.uid);
-    if (!is_going(pod)) continue;
-    // Counted from the first sight: the deletion's timestamp is on another machine's clock.
-    Instant due = now + pod.grace;
-    if (const auto known = due_.find(pod.ref.uid); known != due_.end()) {
-      due = std::min(due, known->second);
-    }
-    still_due[pod.ref.uid] = due;
-    if (now > due + kOverdue) {
-      departures.stuck.insert(pod.ref.uid);
-    } else if (due <= now + patience) {
-      departures.leaving.insert(pod.ref.uid);
-    }
-  }
-  due_ = std::move(still_due);
-  return departures;
+  return evictions.size() >= kMostEvictionsInWindow && now - evictions.front() < kRateLimitWindow;
 }
 
 }  // namespace barostat::policy

@@ -1,13 +1,12 @@
-// What became of earlier requests to the Eviction API, and so when the next may be sent. It delays
-// an eviction, and never moves the choice to another pod.
+// What became of earlier requests to the Eviction API, and so when the next may be sent.
 #pragma once
 
 #include <map>
 #include <string>
 #include <vector>
 
-#include "agent/base/back_off.h"
-#include "agent/policy/eviction/choice.h"
+#include "agent/model/pod.h"
+#include "agent/policy/eviction/shortage.h"
 
 namespace barostat::policy {
 
@@ -17,35 +16,34 @@ constexpr Duration kRateLimitWindow = 10min;
 // How long past its due time a pod still counts as leaving. The kubelet waits as long.
 constexpr Duration kOverdue = 30s;
 
-class RateLimiter {
- public:
-  void sent() { awaiting_answer_ = true; }
-  // `counts` is false when the pod was going already.
-  void accepted(const Pod& pod, std::chrono::seconds grace, bool counts, Instant now);
-  void refused(const Pod& pod, Instant now);
-  void failed(const Pod& pod, Instant now);
+// The last three are terminating: due in time to help, due too late, and long overdue.
+enum class Fate { Stays, Refused, Leaving, Late, Stuck };
 
+struct RateLimiter {
+  struct Wait {
+    Instant since;
+    Duration length{};
+  };
+  using Waits = std::map<std::string, Wait>;
+
+  void accepted(const Pod& pod, std::chrono::seconds grace, Instant now);
+  void refused(const std::string& uid, Instant now);
+  void failed(const std::string& uid, Instant now);
+  // Learns which pods are terminating, whoever asked for that.
+  void follow(const std::vector<Pod>& pods, Instant now);
+
+  [[nodiscard]] Fate fate_of(const Pod& pod, const Shortage& shortage, Instant now) const;
   [[nodiscard]] bool may_send(const Pod& pod, Instant now) const;
+  [[nodiscard]] bool api_answers(Instant now) const;
   [[nodiscard]] bool backs_off(const Pod& pod, Instant now) const;
   [[nodiscard]] bool is_at_limit(Instant now) const;
-  [[nodiscard]] bool is_going(const Pod& pod) const;
 
-  // A terminating pod counts as leaving if it is due within `patience`.
-  Departures departures(const std::vector<Pod>& pods, Duration patience, Instant now);
-
- private:
-  using BackOffs = std::map<std::string, BackOff>;
-
-  static void back_off(BackOffs& all, const std::string& key, Duration first, Duration longest,
-                       Instant now);
-  static bool is_in_force(const BackOffs& all, const std::string& key, Instant now);
-
-  bool awaiting_answer_ = false;
-  std::map<std::string, Instant> due_;  // by UID
-  BackOffs refusals_;                   // by UID
-  BackOffs failures_;                   // by UID
-  BackOffs owners_;
-  std::vector<Instant> evictions_;  // the last few
+  std::optional<Instant> sent_at;      // of a request that has no answer yet
+  std::map<std::string, Instant> due;  // by UID
+  Waits refusals;                      // by UID
+  Waits failures;                      // by UID
+  Waits workloads;
+  std::vector<Instant> evictions;  // the last few
 };
 
 }  // namespace barostat::policy

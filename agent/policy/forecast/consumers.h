@@ -1,13 +1,7 @@
 // Who uses a resource, and how that changes: for `top`, incidents and the metrics of workloads.
 #pragma once
 
-#include <map>
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "agent/policy/forecast/forecast.h"
-#include "agent/policy/settings.h"
 
 namespace barostat::policy {
 
@@ -15,6 +9,7 @@ constexpr std::size_t kPeaksShown = 16;
 
 struct Consumer {
   bool is_pod = false;
+  bool is_candidate = false;   // the order may take it
   std::string name;            // NAMESPACE/NAME, a unit or a folder
   std::string namespace_name;  // empty unless it is a listed pod
   std::string workload;        // likewise
@@ -27,12 +22,12 @@ struct Consumer {
 };
 
 struct Consumers {
-  std::vector<Consumer> all;  // those that leak, then the likeliest cause
+  std::vector<Consumer> all;  // the likeliest cause first
   Duration peaks_cover{};
 };
 
-// As of the history's latest measurement.
-Consumers list_consumers(Signal signal, const History& history, const std::vector<Pod>& pods,
-                         const Forecast& forecast, Amount threshold);
+// `suspects` are those of the history's latest measurement.
+Consumers list_consumers(const History& history, const std::vector<Suspect>& suspects,
+                         const Forecast& forecast);
 
 }  // namespace barostat::policy

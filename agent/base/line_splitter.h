@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-namespace barostat::client {
+namespace barostat {
 
 // Cuts a stream into lines, wherever its pieces happen to end. Holds at most one line.
 class LineSplitter {
@@ -40,4 +40,4 @@ class LineSplitter {
   bool overflowed_ = false;
 };
 
-}  // namespace barostat::client
+}  // namespace barostat

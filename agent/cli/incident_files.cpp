@@ -1,0 +1,65 @@
+#include "agent/cli/incident_files.h"
+
+#include <fmt/core.h>
+
+#include <cerrno>
+
+#include "agent/base/text.h"
+#include "agent/config/state_folder.h"
+#include "agent/daemon/sockets.h"
+
+namespace barostat::cli {
+
+// A running daemon knows best: it may have been given the folder by a flag.
+std::string state_folder_to_read(const Invocation& invocation) {
+  if (const auto given = invocation.value("state-dir")) return *given;
+  std::string refusal;
+  const config::Settings settings = invocation.load_usable_settings(refusal);
+  if (!refusal.empty()) fmt::print(stderr, "warning: {}\n", printable(refusal));
+  const auto status = daemon::ask_status(settings.runtime_dir);
+  const std::string told = status ? (*status)["stateDir"].text() : "";
+  return told.starts_with('/') ? told : config::find_state_folder(settings);
+}
+
+std::vector<store::IncidentName> incidents_in(const Invocation& invocation,
+                                              const std::string& folder) {
+  const auto names = store::list_incidents(folder);
+  if (!names) {
+    throw InputError(names.error().message +
+                     (names.error().system_code == EACCES ? "; run this as root" : ""));
+  }
+  // A slip in the path must not pass for a node on which nothing happened.
+  if (!is_folder(folder) && (invocation.has("state-dir") || invocation.has("runtime-dir"))) {
+    throw InputError(
+        fmt::format("there is no folder {}; give the daemon's --state-dir", in_quotes(folder)));
+  }
+  return *names;
+}
+
+store::IncidentName find_incident(const Invocation& invocation, const std::string& folder,
+                                  const std::string& id) {
+  for (const store::IncidentName name : incidents_in(invocation, folder)) {
+    if (std::to_string(name.number) == id) return name;
+  }
+  throw InputError(
+      fmt::format("there is no incident {}: `barostat incidents` lists them", in_quotes(id)));
+}
+
+std::string recording_of_incident(const Invocation& invocation, const std::string& id) {
+  const std::string folder = state_folder_to_read(invocation);
+  const store::IncidentName name = find_incident(invocation, folder, id);
+  std::string path = store::recording_path(folder, name.number);
+  const auto file = open_to_read(path);
+  if (file) return path;
+  if (file.error().system_code != ENOENT) {
+    throw InputError(file.error().message +
+                     (file.error().system_code == EACCES ? "; run this as root" : ""));
+  }
+  throw InputError(fmt::format(
+      "incident {} has no recording: {}", id,
+      name.condition == Condition::Network
+          ? "nobody is evicted for the network"
+          : "barostat 0.2.0 made none, and the oldest are deleted to make room for newer ones"));
+}
+
+}  // namespace barostat::cli

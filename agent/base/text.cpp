@@ -195,4 +195,12 @@ std::string format_duration(Duration duration) {
   return text;
 }
 
+std::string describe_roughly(Duration time) {
+  using namespace std::chrono;
+  if (time < 90s) return "about a minute";
+  if (time < 90min) return fmt::format("about {} minutes", round<minutes>(time).count());
+  if (time < 48h) return fmt::format("about {} hours", round<hours>(time).count());
+  return fmt::format("about {} days", round<days>(time).count());
+}
+
 }  // namespace barostat

@@ -36,5 +36,6 @@ std::optional<std::string> closest_match(std::string_view text,
 
 std::string format_bytes(Bytes bytes);           // 512, 100Mi, 1.5Gi
 std::string format_duration(Duration duration);  // 250ms, 45s, 1m30s
+std::string describe_roughly(Duration time);     // about 9 hours
 
 }  // namespace barostat

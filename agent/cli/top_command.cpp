@@ -10,7 +10,6 @@
 #include "agent/cli/charts.h"
 #include "agent/cli/local_daemon.h"
 #include "agent/daemon/sockets.h"
-#include "agent/policy/forecast/forecast.h"
 
 namespace barostat::cli {
 namespace {
@@ -31,7 +30,7 @@ std::string top_headline(const Json& top, Resource resource) {
   const auto seconds = top["secondsToThreshold"].integer();
   if (!seconds) return fmt::format("{}, and its threshold {}. Nothing is leaking", now, threshold);
   return fmt::format("{}; at this pace it reaches its threshold of {} in {}", now, threshold,
-                     policy::describe_roughly(std::chrono::seconds(*seconds)));
+                     describe_roughly(std::chrono::seconds(*seconds)));
 }
 
 std::string format_top(const Json& top, Resource resource, bool ascii) {

@@ -15,16 +15,21 @@ std::optional<OwnerRef> owner_of(const Pod& pod) {
   return owner;
 }
 
-std::string_view generation_of(const Pod& pod) {
+std::string owner_key_of(const Pod& pod) {
+  // The Node owns every static pod.
+  const bool alone = pod.owner.empty() || pod.is_static;
+  return alone ? pod.host_uid : pod.ref.namespace_name + "/" + pod.owner;
+}
+
+std::string workload_of(const Pod& pod) {
   // A CronJob names each Job after its minute since 1970.
   constexpr std::size_t kDigitsOfMinute = 8;
-  const auto dash = pod.owner.rfind('-');
-  if (dash == std::string::npos) return {};
-  const std::string_view end = std::string_view(pod.owner).substr(dash + 1);
+  const std::string end = pod.owner.substr(pod.owner.rfind('-') + 1);
   const bool is_hash = pod.owner.starts_with("ReplicaSet/") && end == pod.template_hash;
   const bool is_minute = pod.owner.starts_with("Job/") && end.size() == kDigitsOfMinute &&
-                         end.find_first_not_of("0123456789") == std::string_view::npos;
-  return is_hash || is_minute ? end : std::string_view();
+                         end.find_first_not_of("0123456789") == std::string::npos;
+  const std::string key = owner_key_of(pod);
+  return !pod.is_static && (is_hash || is_minute) ? key.substr(0, key.size() - end.size()) : key;
 }
 
 std::string workload_name(const Pod& pod) {

@@ -20,9 +20,10 @@ struct OwnerRef {
 
 // None for a bare pod, and for a static one, whose owner is the Node.
 std::optional<OwnerRef> owner_of(const Pod& pod);
-// The end of its owner's name that tells a Deployment's ReplicaSets apart, or a CronJob's Jobs.
-// Empty for any other owner.
-std::string_view generation_of(const Pod& pod);
+// The same for all pods of one controller.
+std::string owner_key_of(const Pod& pod);
+// The same across a Deployment's ReplicaSets, and across a CronJob's Jobs.
+std::string workload_of(const Pod& pod);
 // Deployment/web, StatefulSet/db, or Pod/NAME for a pod with no owner.
 std::string workload_name(const Pod& pod);
 

@@ -43,4 +43,30 @@ Duration next_sample_delay(const Pressure& pressure) {
                   delay_for(pressure.signals[Signal::PidAvailable], kFastestPidUsePerSecond));
 }
 
+bool measurement_is_due(const SignalMonitor& monitor, const History& history, bool expectant,
+                        Duration rest, Instant now) {
+  const auto& level = monitor.level;
+  const auto& shortage = monitor.shortage;
+  if (!level || !history.measured_at) return level.has_value();
+  const Amount available = level->available;
+  const Amount headroom = available - monitor.roomy_from;
+  if (shortage && shortage->emergency != Emergency::None &&
+      (!monitor.lowest_measured_at ||
+       available < *monitor.lowest_measured_at - noise_at(monitor.threshold))) {
+    return true;
+  }
+  // The taint waits for this one.
+  if (expectant && headroom >= Amount() && history.available < monitor.roomy_from) return true;
+  const Duration age = now - *history.measured_at;
+  if (age < rest) return false;
+  const Amount moved = std::max(history.available - available, available - history.available);
+  if (monitor.changed_at > history.measured_at ||
+      moved > std::max(monitor.threshold / 16, headroom / 8))
+    return true;
+  // A measurement of a disk takes a walk only if its free space has moved.
+  if (!shortage && !expectant) return age >= (monitor.on_disk || headroom >= Amount() ? 30s : 10s);
+  const Duration soonest = monitor.on_disk ? 1s : 100ms;
+  return age >= std::clamp((now - monitor.changed_at) / 2, soonest, soonest * 10);
+}
+
 }  // namespace barostat::policy

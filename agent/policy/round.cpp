@@ -79,7 +79,7 @@ Duration Round::read(const Sample& sample) {
 
 bool Round::wants_usage(Signal signal, Duration rest) const {
   const bool expectant = evictors_[condition_of(signal)].expects_change(signal);
-  return monitors_[signal].wants_usage(histories_[signal], expectant, rest, now_);
+  return measurement_is_due(monitors_[signal], histories_[signal], expectant, rest, now_);
 }
 
 Decision Round::decide(Signal signal, const std::vector<Pod>& pods, const Usage& usage) {

@@ -1,4 +1,5 @@
-// A signal over time, in a bounded number of points, each the lowest of its stretch.
+// A signal over time, in a bounded number of points. Those of a trace are each the lowest of a
+// stretch.
 #pragma once
 
 #include <vector>
@@ -12,6 +13,19 @@ struct TracePoint {
   Amount available;
 
   bool operator==(const TracePoint&) const = default;
+};
+
+// The time to any level of a signal that is not falling.
+constexpr Duration kPlentyOfTime = 24h;
+
+// How fast a signal has fallen in each of its last three spans. The latest is up to twice as long.
+struct FallRate {
+  void add(TracePoint point, Duration span);
+  // Until it has fallen by `fall` more. The median leaves out one step, such as a process's start.
+  [[nodiscard]] Duration at_latest_rate(Amount fall, TracePoint latest) const;
+  [[nodiscard]] Duration at_median_rate(Amount fall, TracePoint latest) const;
+
+  std::vector<TracePoint> starts;  // of each span, and of the next
 };
 
 // The last few minutes.

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "agent/policy/eviction/explanation.h"
+#include "agent/store/rule_state.h"
 
 namespace barostat::replay {
 
@@ -19,7 +19,7 @@ inline policy::ConsumerId service_named(const std::string& name) {
 inline std::string recorded_id(const policy::ConsumerId& id, const Pod* pod) {
   if (pod != nullptr) return pod->ref.uid;
   const bool is_unit = id.kind == policy::Kind::Service && id.name.starts_with(kUnitsFolder);
-  return is_unit ? id.name.substr(kUnitsFolder.size()) : policy::text_of(id);
+  return is_unit ? id.name.substr(kUnitsFolder.size()) : store::text_of(id);
 }
 
 }  // namespace barostat::replay

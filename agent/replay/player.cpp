@@ -189,7 +189,7 @@ policy::ConsumerId Player::consumer_of(const std::string& id) const {
   if (const auto pod = host_uids_.find(id); pod != host_uids_.end()) {
     return {policy::Kind::Pod, pod->second};
   }
-  return untouchable_.contains(id) ? service_named(id) : policy::consumer_from(id);
+  return untouchable_.contains(id) ? service_named(id) : store::consumer_from(id);
 }
 
 std::string Player::id_of(const policy::ConsumerId& consumer) const {

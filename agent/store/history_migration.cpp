@@ -82,6 +82,10 @@ Result<Done> read_history_of_format_1(const Json& line, Instant latest,
     if (!spans.empty()) current.at("usualWhenEnded") = spans.front()["low"];
     if (!spans.empty() && line["born"] == Json(true)) current.at("bornAt") = spans.front()["start"];
   }
+  current.erase("leakedAt");
+  for (const auto& [owner, time] : line["leakedAt"].members()) {
+    current.at("leakedAt").append(consumer_from(owner).name, time);
+  }
   for (const auto& [owner, reprieve] : line["reprieves"].members()) {
     current.at("blamed").append(
         owner, Json::object({{"since", reprieve["at"]}, {"roomFrom", reprieve["use"]}}));

@@ -3,13 +3,17 @@
 #include <fmt/format.h>
 
 #include "agent/base/documents.h"
-#include "agent/policy/eviction/explanation.h"
 
 namespace barostat::store {
 namespace {
 
+using policy::Kind;
+
 // Sums and small multiples of such numbers stay within 64 bits.
 constexpr std::int64_t kLargestStoredNumber = std::int64_t{1} << 58;
+
+constexpr std::array<std::pair<Kind, std::string_view>, 3> kPrefixes{
+    {{Kind::Folder, "folder:"}, {Kind::Images, "images:"}, {Kind::DeletedFiles, "deleted:"}}};
 
 // One list of fields serves both directions: `field` is a FieldWriter or a FieldParser.
 void fields_of(policy::Track& track, auto& field) {
@@ -71,8 +75,8 @@ void fields_of(policy::SignalMemory& memory, auto& field) {
   field("soft", memory.thresholds.soft);
   field("latest", memory.monitor.latest);
   field("previous", memory.monitor.previous);
-  field("quickSpans", memory.monitor.quick_spans);
-  field("steadySpans", memory.monitor.steady_spans);
+  field("quickSpans", memory.monitor.quick.starts);
+  field("steadySpans", memory.monitor.steady.starts);
   field("underHardSince", memory.monitor.under_hard_since);
   field("underSoftSince", memory.monitor.under_soft_since);
   field("firstMeasuredAt", memory.monitor.first_measured_at);
@@ -281,6 +285,20 @@ Result<Record> read_record(const Json& object) {
 
 }  // namespace
 
+std::string text_of(const policy::ConsumerId& id) {
+  for (const auto& [kind, prefix] : kPrefixes) {
+    if (kind == id.kind) return std::string(prefix) + id.name;
+  }
+  return id.name;
+}
+
+policy::ConsumerId consumer_from(const std::string& text) {
+  for (const auto& [kind, prefix] : kPrefixes) {
+    if (text.starts_with(prefix)) return {kind, text.substr(prefix.size())};
+  }
+  return {text.empty() ? Kind::Rest : text.starts_with('/') ? Kind::Service : Kind::Pod, text};
+}
+
 void write_history(Signal signal, const policy::History& history, Duration shift,
                    const std::function<void(std::string_view)>& on_object) {
   const std::string start = "{\"signal\":" + to_json_text(name_of(signal));
@@ -290,7 +308,7 @@ void write_history(Signal signal, const policy::History& history, Duration shift
   on_object(text += '}');
   for (const auto& [id, track] : history.tracks) {
     text = start;
-    writer.put_member("consumer", policy::text_of(id));
+    writer.put_member("consumer", text_of(id));
     writer.put_fields(track);
     if (const auto found = history.writers.find(id); found != history.writers.end()) {
       writer.put_fields(found->second);
@@ -306,7 +324,7 @@ Result<Done> read_history(const Json& object, Instant latest, policy::Histories&
   bool malformed = false;
   FieldParser parser{object, latest, malformed};
   if (object.has("consumer")) {
-    const policy::ConsumerId id = policy::consumer_from(object["consumer"].text());
+    const policy::ConsumerId id = consumer_from(object["consumer"].text());
     parser.into(history.tracks[id]);
     if (id.is_folder()) parser.into(history.writers[id]);
   } else {

@@ -10,6 +10,10 @@
 
 namespace barostat::store {
 
+// In files a consumer is a pod's UID, a service's cgroup, or a folder's path after a prefix.
+std::string text_of(const policy::ConsumerId& id);
+policy::ConsumerId consumer_from(const std::string& text);
+
 // An object for the history itself, and one for each consumer, so that no text or tree of the whole
 // is ever built. `shift` is added to every time.
 void write_history(Signal signal, const policy::History& history, Duration shift,

@@ -31,7 +31,7 @@ TEST(Ranking, ElevenHundredPods) {
     const Instant start = monotonic_now();
     policy::Usage usage;
     for (const auto& [uid, cgroup] : probes::find_pod_cgroups({.root = host.path()})) {
-      usage[uid] =
+      usage[{policy::Kind::Pod, uid}] =
           policy::Use{.reclaimable = amount_of(probes::read_pod_memory(cgroup)->anonymous)};
     }
     const auto ranking = policy::rank_pods(pods, usage, Resource::Memory, {});

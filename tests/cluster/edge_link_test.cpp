@@ -29,8 +29,8 @@ class EdgeLink : public ClusterEviction {
     }));
     link_->swallow_open_connections();
   }
-  void leak() const {
-    leak_.set_memory(host_, mebibytes(600));
+  void leak() {
+    growing_.emplace(host_, leak_, mebibytes(700));
     host_.set_memory_available(mebibytes(900));
   }
   [[nodiscard]] bool reachable() const { return daemon_->status()["apiReachable"] == Json(true); }
@@ -42,6 +42,7 @@ class EdgeLink : public ClusterEviction {
   }
 
   FakePod leak_;
+  std::optional<GrowingPod> growing_;
   std::optional<PoorLink> link_;
 };
 

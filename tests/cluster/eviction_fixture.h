@@ -3,6 +3,7 @@
 #include "agent/base/documents.h"
 #include "tests/support/control_plane.h"
 #include "tests/support/fake_pods.h"
+#include "tests/support/growing_pod.h"
 #include "tests/support/running_daemon.h"
 #include "tests/support/wait.h"
 
@@ -40,11 +41,12 @@ class ClusterEviction : public ClusterTest {
     cluster().must("DELETE", path_of(pod) + "?gracePeriodSeconds=0");
     pod.end(host_);
   }
-  // Steady, and 100Mi short.
-  void start(const Arguments& flags = {}) {
-    host_.set_memory_available(mebibytes(900));
+  // Steady, and 100Mi short. By default that is under the floor, where nothing waits.
+  void start(const Arguments& flags = {}, int available_mib = 90) {
+    host_.set_memory_available(mebibytes(available_mib));
+    const std::string threshold = "memory.available<" + std::to_string(available_mib + 100) + "Mi";
     daemon_.emplace(host_, Arguments{"--kubeconfig", cluster().admin_kubeconfig(), "--node-name",
-                                     node_, "--eviction-hard", "memory.available<1000Mi"} +
+                                     node_, "--eviction-hard", threshold} +
                                flags);
   }
   static bool terminating(const FakePod& pod) {

@@ -19,10 +19,11 @@ TEST_F(ClusterEviction, GoesThroughTheClassesOneAtATimeAndSparesProtectedPods) {
         pod.at("metadata").at("annotations").at("kubernetes.io/config.mirror") = "uid-mirror";
       })};
   FakePod{"mirror"}.set_memory(host_, mebibytes(900));
-  start({"--evict-within-request=true"});
+  // Above the floor, so the order waits for a minute, and each pod has its whole grace.
+  start({"--evict-within-request=true"}, 900);
 
   for (std::size_t at = 0; at < order.size(); ++at) {
-    ASSERT_TRUE(eventually([&] { return terminating(order[at]); })) << order[at].name;
+    ASSERT_TRUE(eventually([&] { return terminating(order[at]); }, 3min)) << order[at].name;
     EXPECT_EQ(cluster().get(path_of(order[at]))["metadata"]["deletionGracePeriodSeconds"],
               Json(30));
     if (at + 1 < order.size()) {
@@ -40,9 +41,9 @@ TEST_F(ClusterEviction, GoesThroughTheClassesOneAtATimeAndSparesProtectedPods) {
   }));
 }
 
-TEST_F(ClusterEviction, ABudgetsRefusalCostsNoBetterPodItsLife) {
+TEST_F(ClusterEviction, APodThatABudgetShieldsMakesNoRoomAndTheNextDoes) {
   const FakePod shielded = add({"shielded"}, 500);
-  const FakePod better = add({"better", Qos::Burstable}, 500);
+  const FakePod within = add({"within", Qos::Burstable, mebibytes(600)}, 500);
   const std::string budgets = "/apis/policy/v1/namespaces/default/poddisruptionbudgets";
   cluster().must("POST", budgets, R"({"metadata": {"name": "keep-shielded"},
       "spec": {"minAvailable": 1, "selector": {"matchLabels": {"app": "shielded"}}}})");
@@ -50,10 +51,10 @@ TEST_F(ClusterEviction, ABudgetsRefusalCostsNoBetterPodItsLife) {
   EXPECT_TRUE(logs("evicting nothing because a disruption budget shields"));
   EXPECT_GE(daemon_->metric(R"(barostat_eviction_failures_total{reason="disruption_budget"})"), 1);
 
-  const FakePod peer = add({"peer"}, 200);
-  EXPECT_TRUE(eventually([&] { return terminating(peer); }));
+  const FakePod next = add({"next", Qos::Burstable}, 200);
+  EXPECT_TRUE(eventually([&] { return terminating(next); }));
   EXPECT_FALSE(terminating(shielded));
-  EXPECT_FALSE(terminating(better));
+  EXPECT_FALSE(terminating(within));
   cluster().must("DELETE", budgets + "/keep-shielded");
 }
 
@@ -110,10 +111,10 @@ roleRef: {{apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {0}}}
 subjects: [{{kind: User, name: {0}}}]
 )",
                              node_));
-  host_.set_memory_available(mebibytes(900));
+  host_.set_memory_available(mebibytes(150));
   daemon_.emplace(host_, Arguments{"--kubeconfig", cluster().user_kubeconfig(node_), "--node-name",
                                    node_, "--runtime-dir", runtime.path(), "--eviction-hard",
-                                   "memory.available<1000Mi"});
+                                   "memory.available<400Mi"});
   ASSERT_TRUE(logs("could not evict pod default/web-0: it is gone, or another pod has taken"));
   // Its list never changes, so it goes on asking.
   EXPECT_TRUE(eventually([&] {

@@ -78,14 +78,15 @@ TEST_F(Fleet, AWrongThresholdCostsNoPodDuringItsTrialAndARealLeakIsStillEnded) {
         cluster().get("/api/v1/namespaces/default/events?fieldSelector=reason=ThresholdOnTrial");
     return events["items"].items().size() >= kNodes;
   }));
-  // With no trial, most of the pods have gone by then.
-  EXPECT_TRUE(holds_for([&] { return terminating_pods().empty(); }, 35s));
+  // With no trial, the first pods go after a minute.
+  EXPECT_TRUE(holds_for([&] { return terminating_pods().empty(); }, 70s));
 
   const Member& leaking = members_[7];
-  leaking.pods[2].set_memory(leaking.host, mebibytes(3100));
+  std::optional<GrowingPod> growing(std::in_place, leaking.host, leaking.pods[2], mebibytes(3100));
   leaking.host.set_memory_available(mebibytes(372));
   const std::vector only_the_leak{leaking.pods[2].name};
   EXPECT_TRUE(eventually([&] { return terminating_pods() == only_the_leak; }));
+  growing.reset();
   leaking.pods[2].end(leaking.host);
   leaking.host.set_memory_available(mebibytes(3472));
   EXPECT_TRUE(holds_for([&] { return terminating_pods() == only_the_leak; }, 5s));

@@ -49,7 +49,7 @@ spec:
     }));
     const Json& metadata = pods["items"].items().at(0)["metadata"];
     FakePod{.uid = metadata["uid"].text()}.set_memory(host_, mebibytes(900));
-    host_.set_memory_available(mebibytes(350));
+    host_.set_memory_available(mebibytes(150));
     return metadata["name"].text();
   }
   static bool described_with(const std::string& object, const std::string& text) {

@@ -7,6 +7,7 @@
 #include "agent/client/kubernetes/limits.h"
 #include "tests/support/credential_files.h"
 #include "tests/support/fake_pods.h"
+#include "tests/support/growing_pod.h"
 #include "tests/support/running_daemon.h"
 #include "tests/support/scripted_api.h"
 #include "tests/support/wait.h"
@@ -92,7 +93,7 @@ TEST(ApiFaults, AnEvictionThatFailsIsSentAgain) {
       peer.reply(status, R"({"message": "the object has been modified"})");
       return true;
     });
-    node.pod.set_memory(node.host, mebibytes(6000));
+    const GrowingPod growing(node.host, node.pod, mebibytes(6000));
     node.host.set_memory_available(mebibytes(400));
     EXPECT_TRUE(eventually([&] { return node.api.evictions() == 1; })) << status;
     EXPECT_EQ(asked, 2);
@@ -197,7 +198,7 @@ TEST(ApiFaults, ASilentServerDoesNotHoldUpShutdown) {
 TEST(ApiFaults, AnOddPodNameStaysText) {
   GuardedNode node("a/../b?\"\n\x1b[2J");
   ASSERT_TRUE(eventually([&] { return node.settled(); }));
-  node.pod.set_memory(node.host, mebibytes(6000));
+  const GrowingPod growing(node.host, node.pod, mebibytes(6000));
   node.host.set_memory_available(mebibytes(400));
   ASSERT_TRUE(
       eventually([&] { return node.api.evictions() > 0 && node.daemon->logged("a/../b?"); }));

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "tests/compatibility/release.h"
+#include "tests/support/growing_pod.h"
 #include "tests/support/running_daemon.h"
 #include "tests/support/wait.h"
 
@@ -58,7 +59,7 @@ TEST_P(Compatibility, KeysFlagsExitCodesJsonFieldsAndMetricsAreAllThere) {
   host_.set_cni_plugin_present(false);
   start();
   ASSERT_TRUE(eventually([&] { return daemon_->metric("barostat_pods") == 3; }));
-  host_.web.set_memory(host_, mebibytes(600));
+  std::optional<GrowingPod> growing(std::in_place, host_, host_.web, mebibytes(600));
   host_.set_memory_available(mebibytes(300));
   ASSERT_TRUE(eventually([&] {
     const Json status = daemon_->status();
@@ -68,6 +69,7 @@ TEST_P(Compatibility, KeysFlagsExitCodesJsonFieldsAndMetricsAreAllThere) {
   }));
   // Under the soft threshold alone: the pressure stays, and however slow the rest, no more pods go.
   host_.set_memory_available(mebibytes(450));
+  growing.reset();
   host_.web.end(host_);
 
   const std::string series = GetParam().read("metrics.txt");
@@ -83,7 +85,7 @@ TEST_P(Compatibility, TheLocalFolderIsCarriedOn) {
   start();
   // The third stays evicted.
   ASSERT_TRUE(eventually([&] { return daemon_->metric("barostat_pods") == 2; }));
-  host_.cache.set_memory(host_, mebibytes(600));
+  const GrowingPod growing(host_, host_.cache, mebibytes(600));
   host_.set_memory_available(mebibytes(300));
   ASSERT_TRUE(eventually([&] { return has_evicted(host_.cache); }));
   EXPECT_TRUE(has_evicted(host_.web));
@@ -112,7 +114,7 @@ TEST_P(Compatibility, TheRuntimeFolderIsUsedDuringAnOutage) {
 
   // The choice shows that each pod's UID, class, priority and request were read.
   host_.web.set_memory(host_, mebibytes(600));
-  host_.set_memory_available(mebibytes(300));
+  host_.set_memory_available(mebibytes(150));
   ASSERT_TRUE(eventually([&] { return daemon.logged("would evict pod default/web"); }));
   EXPECT_TRUE(daemon.logged("default/web (Burstable, priority 0, 550Mi over its request)"));
   EXPECT_TRUE(daemon.logged("default/cache (Burstable, priority 0, 20Mi over its request)"));

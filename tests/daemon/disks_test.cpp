@@ -78,6 +78,10 @@ TEST_F(Disks, AVolumesWriterIsChargedAndEvictedAloneAlsoAfterARestart) {
   ASSERT_TRUE(grow_until("var/local/pv/table", [&] { return evicted(db_); }));
   EXPECT_TRUE(logs("it is filling its volume /var/local/pv"));
   EXPECT_TRUE(logs("The data stays"));
+  const Arguments replay{"replay", "--incident", "1", "--runtime-dir", daemon_->runtime_dir()};
+  EXPECT_TRUE(eventually([&] {
+    return run_barostat(replay).out.find("would evict pod default/db") != std::string::npos;
+  }));
   db_.end(host_);
   daemon_->restart(SIGTERM);
   EXPECT_TRUE(
@@ -123,8 +127,13 @@ TEST_F(Disks, ADeletedFileThatGrowsCostsOnlyItsPod) {
   host_.remove(in_empty_dir(db_));
   guard();
   at_once([&] { FakeDisk::append(file, mebibytes(100)); });
+  ASSERT_TRUE(logs("the growth is in pod default/db, which grew by 100Mi"));
+  for (int write = 0; write < 2; ++write) {
+    const auto walks = daemon_->metric(kWalksDone);
+    at_once([&] { FakeDisk::append(file, mebibytes(10)); });
+    ASSERT_TRUE(eventually([&] { return daemon_->metric(kWalksDone) > walks; }));
+  }
   ASSERT_TRUE(logs("evicted pod default/db"));
-  EXPECT_TRUE(logs("Chosen because it grew by 100Mi"));
   EXPECT_FALSE(evicted(idle_));
 }
 

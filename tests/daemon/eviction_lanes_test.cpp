@@ -3,6 +3,7 @@
 
 #include "tests/support/credential_files.h"
 #include "tests/support/fake_pods.h"
+#include "tests/support/growing_pod.h"
 #include "tests/support/running_daemon.h"
 #include "tests/support/scripted_api.h"
 #include "tests/support/wait.h"
@@ -24,14 +25,14 @@ TEST(EvictionLanes, AThreadLeakGoesWhileTheMemoryVictimIsRefusedOrHangs) {
     });
     large.set_memory(host, mebibytes(900));
     spawner.set_threads(host, 10);
-    host.set_memory_available(mebibytes(400));
+    host.set_memory_available(mebibytes(150));
     const std::string kubeconfig =
         host.write("kubeconfig", kubeconfig_text(api.server().url(), "token: t"));
     const RunningDaemon daemon(host, {"--kubeconfig", kubeconfig, "--node-name", "edge",
                                       "--eviction-hard", "memory.available<500Mi"});
     ASSERT_TRUE(eventually([&] { return !api.server().requests("/large/eviction").empty(); }));
 
-    spawner.set_threads(host, 29510);
+    const GrowingPod spawning([&](int step) { spawner.set_threads(host, 29510 + 10 * step); });
     host.set_threads(30000);
     EXPECT_TRUE(eventually([&] { return daemon.logged("evicted pod default/spawner"); }));
     EXPECT_EQ(daemon.logged("could not evict pod default/large"), !hangs);

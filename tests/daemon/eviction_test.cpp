@@ -19,7 +19,7 @@ TEST_F(LocalEviction, EvictsTheLeakAndExplainsIt) {
   EXPECT_EQ(daemon_->metric(series), 0);
   leak(leak_);
   ASSERT_TRUE(logs("evicted pod default/leak with 30s of grace: memory.available is 300Mi"));
-  EXPECT_TRUE(daemon_->logged("it grew by 500Mi beyond its usual 100Mi"));
+  EXPECT_TRUE(daemon_->logged("beyond its usual 100Mi, and still grows"));
   EXPECT_TRUE(daemon_->logged("Top of the ranking: default/idle (BestEffort"));
   EXPECT_EQ(daemon_->metric(series), 1);
   for (const char* name : {"/leak", "\"leak", "default"}) {
@@ -36,7 +36,7 @@ TEST_F(LocalEviction, SeesTheGrowthOfAPodThatStartedSinceTheLastMeasurement) {
   start();
   const FakePod late{"late", Qos::Burstable};
   add(late, mebibytes(500));
-  set_available(300);
+  leak(late);
   EXPECT_TRUE(eventually([&] { return evicted(late); }));
   EXPECT_FALSE(evicted(idle_) || evicted(leak_));
 }
@@ -62,14 +62,15 @@ TEST_F(LocalEviction, SeesTheGrowthOfAPodBeforeItIsListed) {
   start();
   leak(late);
   ASSERT_TRUE(logs("evicting nothing because"));
-  add(late, mebibytes(600));
+  local_.write("pods/late.json", to_json_text(late.manifest("edge")));
   EXPECT_TRUE(eventually([&] { return evicted(late); }));
   EXPECT_FALSE(evicted(idle_) || evicted(leak_));
 }
 
 TEST_F(LocalEviction, AVictimThatHasLeftTheListIsWaitedForWhileItHoldsItsMemory) {
-  host_.set_memory_available(mebibytes(350));
-  start({"--eviction-hard", "memory.available<410Mi"});
+  // Under the floor, where the order does not wait.
+  host_.set_memory_available(mebibytes(150));
+  start();
   ASSERT_TRUE(eventually([&] { return evicted(idle_) && daemon_->metric("barostat_pods") == 1; }));
   EXPECT_TRUE(holds_for([&] { return !evicted(leak_); }, 4s));
   idle_.end(host_);
@@ -90,6 +91,7 @@ TEST_F(LocalEviction, GoesOnWithAFullRuntimeFolder) {
 
 TEST_F(LocalEviction, LowerModesSayOnceWhatTheyWouldDo) {
   for (const std::string mode : {"observe", "taint"}) {
+    leaking_.reset();
     leak_.set_memory(host_, mebibytes(100));
     host_.set_memory_available(mebibytes(800));
     start({"--mode", mode});
@@ -117,7 +119,7 @@ TEST_F(LocalEviction, NamesTheHostProcessAndEvictsNothing) {
 TEST_F(LocalEviction, EvictsNothingWhileTheReadingIsMissing) {
   start({"--eviction-hard", "memory.available<410Mi"});
   host_.write("proc/meminfo", "MemTotal: 8388608 kB\nMemAvailable: 3");
-  leak_.set_memory(host_, mebibytes(600));
+  const GrowingPod growing(host_, leak_, mebibytes(600));
   EXPECT_TRUE(holds_for([&] { return local_.read("evicted.yaml").empty(); }, 3s));
   set_available(300);
   EXPECT_TRUE(eventually([&] { return evicted(leak_); }));
@@ -126,7 +128,7 @@ TEST_F(LocalEviction, EvictsNothingWhileTheReadingIsMissing) {
 TEST_F(LocalEviction, EvictsThePodThatSpawnsThreads) {
   host_.set_threads(27000);
   start();
-  leak_.set_threads(host_, 3010);
+  const GrowingPod spawning([&](int step) { leak_.set_threads(host_, 3010 + 10 * step); });
   host_.set_threads(30000);
   EXPECT_TRUE(logs("evicted pod default/leak with 30s of grace: pid.available"));
 }
@@ -181,7 +183,8 @@ TEST_F(LocalEviction, KeepsItsVerdictAcrossARestartAndRankAgrees) {
   ASSERT_TRUE(holds_for([&] { return !daemon_->logged("would evict"); }, 1500ms));
   daemon_->restart(SIGTERM);
   set_available(400);
-  ASSERT_TRUE(logs("would evict pod default/leak"));
+  ASSERT_TRUE(
+      logs("the growth is in pod default/leak, which grew by 500Mi beyond its usual 100Mi"));
 
   const auto victim_by_rank = [&](const std::string& runtime_dir) -> std::string {
     const Outcome rank =

@@ -34,6 +34,7 @@ class IncidentsOnRecord : public LocalEviction {
     });
   }
   void relieve() {
+    leaking_.reset();
     leak_.set_memory(host_, mebibytes(100));
     set_available(800);
   }
@@ -50,6 +51,7 @@ TEST_F(IncidentsOnRecord, AnEpisodeLeavesOneRecordThatIsToldWithTheDaemonStopped
   EXPECT_FALSE(path_exists(state() + "/incidents"));
   leak(leak_);
   ASSERT_TRUE(eventually([&] { return evicted(leak_); }));
+  leaking_.reset();
   leak_.end(host_);
   set_available(900);
   ASSERT_TRUE(comes_to_have(1, "end"));
@@ -65,7 +67,7 @@ TEST_F(IncidentsOnRecord, AnEpisodeLeavesOneRecordThatIsToldWithTheDaemonStopped
   EXPECT_EQ(Json::array({one["before"], one["lowest"], one["after"]}),
             Json::array({mebibytes(800), mebibytes(300), mebibytes(900)}));
   EXPECT_EQ(one["cause"].text(), "default/leak");
-  EXPECT_EQ(one["consumers"].items().at(0)["usage"], Json(mebibytes(600)));
+  EXPECT_GE(one["consumers"].items().at(0)["usage"].integer(), mebibytes(600).count());
   ASSERT_EQ(one["actions"].items().size(), 1U);
   const Json& action = one["actions"].items()[0];
   EXPECT_EQ(join({action["method"].text(), action["target"].text(), action["outcome"].text()}, " "),
@@ -94,6 +96,7 @@ TEST_F(IncidentsOnRecord, AVictimThatIsGoneBeforeTheServerAnswersIsAmongTheConsu
   ASSERT_TRUE(eventually([&] { return daemon_->metric("barostat_pods") == 2; }));
   leak(leak_);
   ASSERT_TRUE(eventually([&] { return !api.server().requests("/eviction").empty(); }));
+  leaking_.reset();
   leak_.end(host_);
   set_available(310);
   set_available(320);
@@ -103,7 +106,7 @@ TEST_F(IncidentsOnRecord, AVictimThatIsGoneBeforeTheServerAnswersIsAmongTheConsu
   stop(SIGTERM);
   const Json first = incidents().at(0)["consumers"].items().at(0);
   EXPECT_EQ(first["name"].text(), "default/leak");
-  EXPECT_EQ(first["usage"], Json(mebibytes(600)));
+  EXPECT_GE(first["usage"].integer(), mebibytes(600).count());
 }
 
 TEST_F(IncidentsOnRecord, ObserveModeRecordsAndCountsEveryOccurrence) {
@@ -172,6 +175,67 @@ TEST_F(IncidentsOnRecord, TheNetworkHasThemToo) {
   ASSERT_TRUE(comes_to_have(1, "end"));
   EXPECT_TRUE(incidents().at(0)["lowest"].is_null());
   EXPECT_NE(tell({"1"}).out.find("NetworkUnavailable"), std::string::npos);
+  EXPECT_NE(tell({"1", "--recording"}).err.find("has no recording"), std::string::npos);
+}
+
+TEST_F(IncidentsOnRecord, ARecordingReplaysToTheDaemonsVerdictAndToOthersUnderOtherSettings) {
+  add(leak_, mebibytes(100), [](Json& pod) {
+    pod.at("metadata").at("annotations").at("note") = "a-secret";
+    pod.at("spec").at("containers") =
+        parse_json(
+            R"([{"name": "a-secret", "args": ["a-secret"], "env": [{"name": "A", "value": "a-secret"}]}])",
+            "")
+            .or_throw();
+  });
+  start_recording(
+      {"--eviction-hard", "memory.available<500Mi", "--eviction-max-pod-grace-period", "17"});
+  EXPECT_FALSE(path_exists(state() + "/recordings"));
+  leak(leak_);
+  ASSERT_TRUE(comes_to_have(1, "actions"));
+  stop(SIGTERM);
+  const std::string recording = tell({"1", "--recording"}).out;
+  EXPECT_EQ(recording.find("a-secret"), std::string::npos);
+
+  const auto actions_with = [&](const Arguments& arguments) {
+    const Outcome replay = run_barostat(Arguments{"replay", "-o", "json"} + arguments, recording);
+    EXPECT_EQ(replay.status, 0) << replay.err;
+    std::vector<Json> actions;
+    for (const std::string_view line : split(trim(replay.out), '\n')) {
+      const Json answer = parse_json(line, "an answer").or_throw();
+      for (const Json& action : answer["actions"].items()) actions.push_back(action);
+    }
+    return actions;
+  };
+  const Arguments from_state{"--incident", "1", "--state-dir", state()};
+  const std::vector<Json> actions = actions_with(from_state);
+  ASSERT_EQ(actions.size(), 1U);
+  EXPECT_EQ(actions[0]["target"].text(), leak_.uid);
+  EXPECT_EQ(actions[0]["graceSeconds"], Json(17));
+  EXPECT_TRUE(daemon_->logged("Chosen because " + actions[0]["reason"].text() + ". Top"));
+  EXPECT_EQ(actions_with({"-"}), actions);
+  EXPECT_TRUE(
+      actions_with(from_state + Arguments{"--eviction-hard", "memory.available<250Mi"}).empty());
+  EXPECT_EQ(actions_with({"-", "--eviction-order", "kubelet"}).at(0)["target"].text(), idle_.uid);
+}
+
+TEST_F(IncidentsOnRecord, ARecordingThatFillsUpBeforeTheVerdictStartsAfresh) {
+  for (int number = 0; number < 400; ++number) {
+    FakePod{std::string(200, 'x') + std::to_string(number)}.set_memory(host_, mebibytes(2));
+  }
+  start_recording();
+  set_available(300);
+  // Each of these is measured, in a line of 85Ki.
+  for (int change = 1; change <= 24; ++change) {
+    set_available(300 + change % 2 * 50);
+    ASSERT_TRUE(holds_for([&] { return !evicted(leak_); }, 1s));
+  }
+  leak(leak_);
+  ASSERT_TRUE(comes_to_have(1, "actions"));
+  stop(SIGTERM);
+  EXPECT_LT(tell({"1", "--recording"}).out.size(), 1500U << 10);
+  EXPECT_NE(run_barostat({"replay", "--incident", "1", "--state-dir", state()})
+                .out.find("would evict pod default/leak"),
+            std::string::npos);
 }
 
 TEST_F(IncidentsOnRecord, AFullOrReadOnlyDiskStopsNothingAndTheRecordComesLater) {
@@ -188,6 +252,7 @@ TEST_F(IncidentsOnRecord, AFullOrReadOnlyDiskStopsNothingAndTheRecordComesLater)
   ASSERT_TRUE(eventually([&] { return !path_exists(state() + "/unsent-events.json"); }));
   daemon_.reset();
   mount.set_filesystem_read_only(true);
+  leaking_.reset();
   add(leak_, mebibytes(100));
   local_.remove("evicted.yaml");
   host_.set_memory_available(mebibytes(800));

@@ -2,9 +2,15 @@
 
 #include <gtest/gtest.h>
 
+#include <csignal>
+
+#include "agent/base/clock.h"
 #include "agent/base/documents.h"
+#include "agent/store/history_file.h"
 #include "tests/support/fake_pods.h"
+#include "tests/support/growing_pod.h"
 #include "tests/support/running_daemon.h"
+#include "tests/support/shifted_clock.h"
 #include "tests/support/wait.h"
 
 namespace barostat::testing {
@@ -18,10 +24,12 @@ class LocalEviction : public ::testing::Test {
     add(idle_, mebibytes(900));
     add(leak_, mebibytes(100));
   }
-  void add(const FakePod& pod, Bytes memory) {
+  void add(const FakePod& pod, Bytes memory, const std::function<void(Json&)>& adjust = {}) {
     pod.set_memory(host_, memory);
     pod.set_threads(host_, 10);
-    local_.write("pods/" + pod.uid + ".json", to_json_text(pod.manifest("edge")));
+    Json manifest = pod.manifest("edge");
+    if (adjust) adjust(manifest);
+    local_.write("pods/" + pod.uid + ".json", to_json_text(manifest));
   }
   void start(const Arguments& flags = {}, const Arguments& wrapper = {}) {
     daemon_.emplace(
@@ -30,6 +38,43 @@ class LocalEviction : public ::testing::Test {
         Arguments{}, wrapper);
     ASSERT_TRUE(eventually([&] { return daemon_->metric("barostat_pods") >= 2; }));
   }
+  struct PastMinute {
+    Bytes use_of_leak;
+    Bytes available;
+  };
+  // Hours cannot be waited for, so the daemon is restarted on the history that ten of them would
+  // leave. Its clock is a day ahead, since this machine may have only just booted.
+  [[nodiscard]] bool start_with_history(const Arguments& flags,
+                                        const std::function<PastMinute(int)>& at) {
+    const Arguments a_day_ahead = with_clock_ahead(24h);
+    if (run_program(a_day_ahead + Arguments{"true"}).status != 0) {
+      skip_or_fail("the right to make a time namespace");
+      return false;
+    }
+    start(flags, a_day_ahead);
+    const std::string folder = daemon_->runtime_dir();
+    EXPECT_TRUE(eventually([&] { return path_exists(join_path(folder, "history.jsonl")); }));
+    daemon_->process().signal(SIGSTOP);
+    policy::Histories histories;
+    const Instant now = monotonic_now() + 24h;
+    for (int minute = 0; minute <= 600; ++minute) {
+      const policy::Usage usage{
+          {{policy::Kind::Pod, leak_.uid}, policy::Use{amount_of(at(minute).use_of_leak)}},
+          {{policy::Kind::Pod, idle_.uid}, policy::Use{amount_of(mebibytes(900))}}};
+      record_usage(histories[Signal::MemoryAvailable],
+                   {Resource::Memory,
+                    usage,
+                    {},
+                    {amount_of(at(minute).available), amount_of(gibibytes(8))},
+                    amount_of(mebibytes(410)),
+                    now - 1min * (600 - minute)});
+    }
+    leak_.set_memory(host_, at(600).use_of_leak);
+    host_.set_memory_available(at(600).available);
+    store::write_histories(folder, host_.path(), histories).or_throw();
+    daemon_->restart(SIGKILL);
+    return true;
+  }
   // Returns once the daemon has seen it.
   void set_available(int mib) {
     host_.set_memory_available(mebibytes(mib));
@@ -37,8 +82,9 @@ class LocalEviction : public ::testing::Test {
       return daemon_->status()["signals"].items().at(0)["available"] == Json(mebibytes(mib));
     }));
   }
+  // It goes on growing from 600Mi, until `leaking_` is reset.
   void leak(const FakePod& pod) {
-    pod.set_memory(host_, mebibytes(600));
+    leaking_.emplace(host_, pod, mebibytes(600));
     set_available(300);
   }
   [[nodiscard]] bool evicted(const FakePod& pod) const {
@@ -57,6 +103,7 @@ class LocalEviction : public ::testing::Test {
   FakeHost host_;
   TempDir local_;
   std::optional<RunningDaemon> daemon_;
+  std::optional<GrowingPod> leaking_;
 };
 
 }  // namespace barostat::testing

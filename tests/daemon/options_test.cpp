@@ -15,8 +15,8 @@ bool output_has(const std::string& output, const std::string& part) {
 TEST(Options, EveryCommandHasHelpWithExamples) {
   const Outcome program = run_barostat({"--help"});
   EXPECT_EQ(program.status, 0);
-  for (const std::string name : {"run", "check", "status", "rank", "explain", "setup", "doctor",
-                                 "clear", "top", "incidents", "nodes"}) {
+  for (const std::string name : {"run", "check", "status", "rank", "replay", "explain", "setup",
+                                 "doctor", "clear", "top", "incidents", "nodes"}) {
     EXPECT_TRUE(output_has(program.out, "\n  " + name + " ")) << name;
     const Outcome help = run_barostat({name, "--help"});
     EXPECT_EQ(help.status, 0) << name;

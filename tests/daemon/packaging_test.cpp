@@ -121,7 +121,7 @@ TEST(Completion, OffersValues) {
   const TempDir folder;
   const std::string file = folder.write("a.conf", "");
   const std::vector<std::pair<Arguments, Names>> cases = {
-      {{"r"}, {"rank", "run"}},
+      {{"r"}, {"rank", "replay", "run"}},
       {{"run", "--mode", ""}, {"evict", "observe", "taint"}},
       {{"run", "--mode", "="}, {"evict", "observe", "taint"}},
       {{"run", "--mode", "=", "o"}, {"observe"}},

@@ -7,6 +7,7 @@
 #include "agent/base/files.h"
 #include "tests/support/doctor_report.h"
 #include "tests/support/fake_pods.h"
+#include "tests/support/growing_pod.h"
 #include "tests/support/running_daemon.h"
 #include "tests/support/wait.h"
 
@@ -109,7 +110,7 @@ TEST_F(SafeSettings, ItIsOnTrialAfterARebootTooHoweverOften) {
 TEST_F(SafeSettings, ItEvictsOnceItsTrialIsOver) {
   start();
   reload("4Gi", "threshold-trial-period = 2s\n");
-  EXPECT_TRUE(eventually([&] { return evicted(); }));
+  EXPECT_TRUE(eventually([&] { return evicted(); }, 3min));
   ASSERT_TRUE(eventually([&] { return daemon_->logged("evicted pod"); }));
   const std::string log = daemon_->log();
   EXPECT_LT(log.find("the trial is over"), log.find("evicted pod"));
@@ -130,7 +131,7 @@ TEST_F(SafeSettings, ABrokenConfigLeavesTheNodeGuardedAfterARebootAndEverythingS
   EXPECT_EQ(doctor.status, 2);
   EXPECT_TRUE(has(doctor.text, "problem daemon: runs on its last good settings"));
 
-  steady_.set_memory(host_, mebibytes(4520));
+  const GrowingPod growing(host_, steady_, mebibytes(4520));
   host_.set_memory_available(mebibytes(600));
   EXPECT_TRUE(eventually([&] { return tainted() && evicted(); }));
 

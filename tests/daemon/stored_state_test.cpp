@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include "tests/compatibility/release.h"
+#include "tests/support/growing_pod.h"
 #include "tests/support/running_daemon.h"
 #include "tests/support/wait.h"
 
@@ -55,8 +56,36 @@ class StoredState : public ::testing::TestWithParam<Release> {
   std::optional<RunningDaemon> daemon_;
 };
 
+// What both formats say of a consumer, by its signal and name.
+Json essence_of_history(const std::string& text) {
+  Json essence = Json::object();
+  for (const Json lines = json_lines(text); const Json& line : lines.items()) {
+    Json& one = essence.at(line["signal"].text() + " " +
+                           (line.has("consumer") ? "of " + line["consumer"].text() : ""));
+    for (const char* key : {"use", "seenAt", "beganAt", "lookedAt", "available", "leakedAt",
+                            "shares", "grownBy", "pod"}) {
+      if (line.has(key) && line[key] != Json(0)) one.at(key) = line[key];
+    }
+    for (const auto& [owner, was] : line["reprieves"].members())
+      one.at("room").at(owner) = was["use"];
+    for (const auto& [owner, is] : line["blamed"].members())
+      one.at("room").at(owner) = is["roomFrom"];
+    const std::vector<Json>& spans = line["spans"].items();
+    std::int64_t low = 0;
+    std::int64_t peak = 0;
+    for (std::size_t at = 0; at < spans.size(); at += spans[at].is_object() ? 1 : 3) {
+      if (!spans[at].is_object()) low += spans[at + 1].integer().value();
+      peak = std::max(peak, spans[at].is_object() ? spans[at]["peak"].integer().value()
+                                                  : low + spans[at + 2].integer().value());
+    }
+    if (!spans.empty()) one.at("peak") = peak;
+    if (!spans.empty()) one.at("start") = spans[0].is_object() ? spans[0]["start"] : spans[0];
+  }
+  return essence;
+}
+
 // On a host that cannot be read nothing is measured, so the daemon saves just what it has loaded.
-TEST_P(StoredState, TheHistoryLosesNoField) {
+TEST_P(StoredState, TheHistoryIsMigratedWithAllThatTheRuleReads) {
   for (const std::string scene : {"leak", "state"}) {
     const TempDir folder;
     GetParam().copy(scene, folder);
@@ -66,8 +95,8 @@ TEST_P(StoredState, TheHistoryLosesNoField) {
     EXPECT_FALSE(daemon_->logged("ignoring"));
     folder.remove("run/history.jsonl");
     stop();
-    EXPECT_EQ(lost_values(json_lines(GetParam().read(scene + "/run/history.jsonl")),
-                          json_lines(folder.read("run/history.jsonl"))),
+    EXPECT_EQ(lost_values(essence_of_history(GetParam().read(scene + "/run/history.jsonl")),
+                          essence_of_history(folder.read("run/history.jsonl"))),
               "")
         << scene;
   }
@@ -85,12 +114,12 @@ TEST_P(StoredState, AnUpgradeInMidLeakKeepsTheWarningAndTheVerdict) {
   EXPECT_EQ(first["leaking"], Json(true));
   EXPECT_EQ(daemon_->metric(R"(barostat_leak_warnings_total{signal="memory.available"})"), 0);
 
-  host_.web.set_memory(host_, mebibytes(620));
+  // Another pod tips the node.
+  host_.cache.set_memory(host_, mebibytes(215));
   host_.set_memory_available(mebibytes(380));
   ASSERT_TRUE(eventually([&] { return daemon_->logged("evicted pod"); }));
   EXPECT_TRUE(daemon_->logged("evicted pod default/web"));
-  // Its use of four hours before the upgrade.
-  EXPECT_TRUE(daemon_->logged("beyond its usual 105Mi"));
+  EXPECT_TRUE(daemon_->logged(", and leaks"));
 }
 
 TEST_P(StoredState, IncidentsOpenWhole) {
@@ -101,6 +130,10 @@ TEST_P(StoredState, IncidentsOpenWhole) {
     const Outcome told =
         run_barostat({"incidents", incident["id"].text(), "--state-dir", host_.path("state")});
     EXPECT_EQ(told.status, 0) << told.err;
+    const Outcome replay = run_barostat(
+        {"replay", "--incident", incident["id"].text(), "--state-dir", host_.path("state")});
+    EXPECT_EQ(replay.status, 2);
+    EXPECT_NE(replay.err.find("has no recording"), std::string::npos) << replay.err;
     for (const char* field : {"condition", "start", "end", "cause"}) {
       EXPECT_NE(told.out.find(incident[field].text()), std::string::npos) << field << told.out;
     }
@@ -139,7 +172,7 @@ TEST_P(StoredState, NewIncidentsHaveEveryFieldThatTheReleaseWrote) {
   ASSERT_TRUE(eventually([&] { return daemon_->logged("evicting nothing"); }));
   host_.set_memory_available(mebibytes(800));
   ASSERT_TRUE(eventually([&] { return daemon_->logged("no memory threshold is met"); }));
-  host_.web.set_memory(host_, mebibytes(600));
+  const GrowingPod growing(host_, host_.web, mebibytes(600));
   host_.set_memory_available(mebibytes(300));
   ASSERT_TRUE(eventually([&] { return daemon_->logged("evicted pod default/web"); }));
   stop();

@@ -4,12 +4,9 @@
 
 #include <csignal>
 
-#include "agent/base/clock.h"
 #include "agent/base/files.h"
 #include "agent/base/text.h"
-#include "agent/store/history_file.h"
 #include "tests/daemon/local_eviction.h"
-#include "tests/support/shifted_clock.h"
 
 namespace barostat::testing {
 namespace {
@@ -28,39 +25,14 @@ class Top : public LocalEviction {
     return std::count_if(lines.begin(), lines.end(),
                          [&](std::string_view line) { return line.starts_with(start); });
   }
-
-  // Hours cannot be waited for, so the daemon is restarted on the history that they would leave.
-  // Its clock is a day ahead, since this machine may have only just booted.
-  [[nodiscard]] bool start_after_hours_of_leaking(const Arguments& flags) {
-    const Arguments a_day_ahead = with_clock_ahead(24h);
-    if (run_program(a_day_ahead + Arguments{"true"}).status != 0) {
-      skip_or_fail("the right to make a time namespace");
-      return false;
-    }
-    start(flags, a_day_ahead);
-    const std::string folder = daemon_->runtime_dir();
-    EXPECT_TRUE(eventually([&] { return path_exists(join_path(folder, "history.jsonl")); }));
-    daemon_->process().signal(SIGSTOP);
-    policy::Histories histories;
-    const Instant now = monotonic_now() + 24h;
-    for (int minute = 0; minute <= 600; ++minute) {
-      const Amount use = amount_of(mebibytes(100) + mebibytes(minute) * 5 / 6);
-      const policy::Usage usage{{leak_.uid, policy::Use{.reclaimable = use}},
-                                {idle_.uid, policy::Use{.reclaimable = amount_of(mebibytes(900))}}};
-      record_usage(histories[Signal::MemoryAvailable], usage,
-                   {amount_of(mebibytes(1300)) - use, amount_of(gibibytes(8))},
-                   amount_of(mebibytes(410)), now - 1min * (600 - minute));
-    }
-    leak_.set_memory(host_, mebibytes(600));
-    host_.set_memory_available(mebibytes(700));
-    store::write_histories(folder, host_.path(), histories).or_throw();
-    daemon_->restart(SIGKILL);
-    return true;
-  }
 };
 
 TEST_F(Top, ALeakOfHoursIsNamedOnceEverywhereAndNothingIsDone) {
-  if (!start_after_hours_of_leaking({"--metrics-workloads"})) return;
+  const auto leaking = [](int minute) {
+    const Bytes use = mebibytes(100) + mebibytes(minute) * 5 / 6;
+    return PastMinute{use, mebibytes(1300) - use};
+  };
+  if (!start_with_history({"--metrics-workloads"}, leaking)) return;
   const std::string warning =
       "pod default/leak grows 50Mi an hour; the node reaches its threshold of memory.available in "
       "about 6 hours";

@@ -21,6 +21,7 @@ void check_proc_files(std::string_view input);
 void check_mountinfo(std::string_view input);
 void check_cni_config(std::string_view input);
 void check_watch_stream(std::string_view input);
+void check_recording(std::string_view input);
 
 struct Target {
   std::string_view name;  // also its folder in corpus/
@@ -35,6 +36,7 @@ inline constexpr std::array kTargets{
     Target{"mountinfo", check_mountinfo},
     Target{"cni_config", check_cni_config},
     Target{"watch_stream", check_watch_stream},
+    Target{"recording", check_recording},
 };
 
 }  // namespace barostat::fuzz

@@ -56,6 +56,18 @@ expect_unharmed() { # POD...
   done
 }
 
+# The last incident, replayed, chooses what the daemon chose, in the same order.
+replay_agrees() {
+  local incident chosen replayed
+  incident=$(guest barostat incidents -o json | jq '.incidents[-1]')
+  chosen=$(jq -r '.actions[] | select(.outcome != "called-off") | "\(.method) pod \(.target)"' <<<"$incident" |
+    awk '!seen[$0]++' | xargs)
+  replayed=$(guest barostat replay --incident "$(jq -r .id <<<"$incident")" | tr -s ' \n' ' ' |
+    grep -oE 'would (evict|kill) pod [a-z0-9/-]+' | cut -d' ' -f2- | awk '!seen[$0]++' | xargs)
+  step "the daemon chose: $chosen; the replay: $replayed"
+  [[ $chosen && $chosen == "$replayed" ]]
+}
+
 # expect_leaks_ended MIB_PER_SECOND: five runs.
 expect_leaks_ended() {
   local run
@@ -67,6 +79,7 @@ expect_leaks_ended() {
     await 180 pod_gone leak
     step "run $run at $1 MiB/s: $(lowest_mib) MiB were left at the worst"
     expect_equal "$(evictions 'method="evict"')" $run
+    await 5 replay_agrees
   done
   expect_only_victim leak
   expect_always_ready

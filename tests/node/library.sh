@@ -238,7 +238,7 @@ create_priority_class() {
 
 # Owners go first, or they would replace their pods.
 delete_workloads() {
-  kubectl delete deployments,statefulsets,replicasets,jobs,poddisruptionbudgets --all
+  kubectl delete cronjobs,deployments,statefulsets,replicasets,jobs,poddisruptionbudgets --all
   kubectl delete pods --all --timeout 180s
   kubectl delete priorityclasses --selector lab=scenario
   await 60 no_pods

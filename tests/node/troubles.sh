@@ -83,6 +83,16 @@ begin_run() {
   start_memory_log
 }
 
+# settle POD...: barostat finds them running, so what they take next is not forgiven as their start.
+settle() {
+  local name
+  for name in "$@"; do
+    tell "$name" 'take 3 100' 'say settled'
+    await 30 said "$name" settled
+  done
+  begin_run
+}
+
 # end_run LABEL: what must be true after any trouble.
 end_run() {
   step "$1: $(lowest_mib) MiB were left at the worst"
@@ -115,7 +125,7 @@ restore_idle() {
 expect_victims() { expect_match "$(victims)" "^($1)\$"; }
 # expect_first_to_go POD: waits for the first victim, and until it has left.
 expect_first_to_go() {
-  await 60 prints '^[1-9]' evictions
+  await 150 prints '^[1-9]' evictions
   expect_victims "$1"
   await 60 pod_gone "$1"
 }

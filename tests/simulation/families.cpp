@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "agent/policy/eviction/explanation.h"
+#include "tests/simulation/neighbours.h"
 
 namespace barostat::testing {
 namespace {
@@ -14,26 +15,16 @@ constexpr std::int32_t kHighPriority = 1'000'000'000;
 
 Curve growing(double per_second, double to = 1e12) { return ramp(0, per_second, 0, to); }
 
-Verdict only(const std::string& prefix) {
-  return [=](const Deed& deed) { return deed.name.starts_with(prefix); };
-}
-
-// The culprit, after pods over their requests at one crossing of the threshold at most.
-Verdict lower_pods_once(const Trial& trial) {
+// The culprit. Before it, pods over their requests, until it has taken two more thresholds.
+Verdict room_then_the_culprit(const Trial& trial) {
   return [&trial](const Deed& deed) {
     const auto& deeds = trial.node->deeds;
     const Deed& first = *std::find_if(deeds.begin(), deeds.end(), only(deed.name));
+    // The culprit was added first.
+    const double taken = first.uses.front() - deeds.front().uses.front();
     return deed.name == "leak" ||
-           (trial.was_over_its_request(first) && first.crossing == deeds.front().crossing);
+           (trial.was_over_its_request(first) && taken < 2 * trial.threshold);
   };
-}
-
-// Adds what will become the trouble, and returns it for the family to adjust.
-SimulatedPod& add_culprit(Trial& trial, const std::string& name = "leak") {
-  const double level = trial.threshold * trial.dice.scale_between(0.1, 1.5);
-  trial.add(trial.ordinary_pod(name, level), level);
-  trial.may_go = only("leak");
-  return trial.pods.back();
 }
 
 // Returns the headroom.
@@ -52,7 +43,7 @@ void leak_steadily(Trial& trial) {
 
 // The leak takes the node to a little over its threshold. Then an ordinary pod takes it under.
 void leak_then_start_a_pod(Trial& trial, double leak_seconds, double pause_seconds, bool goes_on) {
-  add_culprit(trial);
+  trial.add_culprit();
   const double threshold = trial.threshold;
   const double headroom = live_among_bystanders(trial, 4);
   const double left = threshold * trial.dice.between(1.05, goes_on ? 1.3 : 1.8);
@@ -61,12 +52,13 @@ void leak_then_start_a_pod(Trial& trial, double leak_seconds, double pause_secon
   trial.wait(leak_seconds + pause_seconds);
   const double size = trial.node->available() - threshold * trial.dice.between(0.6, 0.9);
   trial.node->add(trial.ordinary_pod("newcomer", std::min(size, left - threshold / 4)));
+  trial.must_be_cured = goes_on;  // one that has stopped may be a cache that has filled
   trial.node->shortest_step_seconds = 0.1;
   trial.node->run(300);
 }
 
 void steady_leak(Trial& trial) {
-  add_culprit(trial);
+  trial.add_culprit();
   live_among_bystanders(trial);
   // With no API server there is only the floor, however long that takes.
   trial.must_be_cured = trial.node->api_up = trial.dice.chance(0.8);
@@ -74,7 +66,7 @@ void steady_leak(Trial& trial) {
 }
 
 void uneven_leak(Trial& trial) {
-  add_culprit(trial);
+  trial.add_culprit();
   live_among_bystanders(trial);
   const double step = trial.threshold * trial.dice.scale_between(0.05, 0.8);
   const double period = trial.dice.scale_between(2, 60);
@@ -105,7 +97,7 @@ void leak_that_paused_long_ago(Trial& trial) {
 }
 
 void one_allocation(Trial& trial) {
-  add_culprit(trial);
+  trial.add_culprit();
   live_among_bystanders(trial);
   const double size = trial.node->available() - trial.threshold * trial.dice.between(0.3, 0.9);
   trial.node->grow("leak", growing(2048, size));
@@ -115,7 +107,7 @@ void one_allocation(Trial& trial) {
 
 void leaks_side_by_side(Trial& trial, int count, bool replicas) {
   for (int at = 0; at < count; ++at) {
-    SimulatedPod pod = replicas && at > 0 ? trial.pods.front() : add_culprit(trial);
+    SimulatedPod pod = replicas && at > 0 ? trial.pods.front() : trial.add_culprit();
     pod.name = fmt::format("leak-{}", at);
     pod.owner = replicas ? "ReplicaSet/leak" : "ReplicaSet/" + pod.name;
     if (replicas && at > 0) trial.add(pod, pod.use(0));
@@ -173,10 +165,13 @@ void start_up_storm(Trial& trial) {
     trial.node->add(pod);
   }
   judge_by_the_order(trial, 180);
+  trial.may_go = [&trial](const Deed& deed) {
+    return trial.follows_the_order(deed) || deed.action.cause == "default/" + deed.name;
+  };
 }
 
 void host_leak(Trial& trial) {
-  add_culprit(trial).kind = Kind::Service;
+  trial.add_culprit().kind = Kind::Service;
   trial.pods.back().starts_at = 0;
   live_among_bystanders(trial);
   trial.must_be_cured = false;  // until the floor
@@ -184,32 +179,28 @@ void host_leak(Trial& trial) {
 }
 
 void critical_leak(Trial& trial) {
-  add_culprit(trial).kind = Kind::CriticalPod;
+  trial.add_culprit().kind = Kind::CriticalPod;
   live_among_bystanders(trial);
-  trial.may_go = [once = lower_pods_once(trial)](const Deed& deed) {
-    return once(deed) && (deed.name != "leak" || deed.action.method == policy::Method::Kill);
+  trial.may_go = [after_room = room_then_the_culprit(trial)](const Deed& deed) {
+    return after_room(deed) && (deed.name != "leak" || deed.action.method == policy::Method::Kill);
   };
   trial.must_be_cured = false;  // until the floor
   leak_steadily(trial);
 }
 
 void leak_within_a_request(Trial& trial) {
-  SimulatedPod& leak = add_culprit(trial);
+  SimulatedPod& leak = trial.add_culprit();
   leak.qos = Qos::Guaranteed;
   leak.request = trial.capacity;
   live_among_bystanders(trial);
-  trial.may_go = [&trial](const Deed& deed) {
-    const auto& deeds = trial.node->deeds;
-    const Deed& first = *std::find_if(deeds.begin(), deeds.end(), only(deed.name));
-    return deed.name == "leak" ? first.action.shortage.at_floor()
-                               : trial.was_over_its_request(first);
-  };
+  trial.wait(kHour);  // until then it may fill its request
+  trial.may_go = room_then_the_culprit(trial);
   trial.must_be_cured = false;  // until the floor
   leak_steadily(trial);
 }
 
 double live_with_priorities(Trial& trial) {
-  add_culprit(trial).priority = kHighPriority;
+  trial.add_culprit().priority = kHighPriority;
   const double level = trial.threshold * trial.dice.between(0.5, 2.5);
   trial.add({.name = "batch", .use = steady(level), .priority = -100}, level);
   return live_among_bystanders(trial);
@@ -226,12 +217,12 @@ void important_pod_grows(Trial& trial) {
 
 void important_pod_leaks(Trial& trial) {
   live_with_priorities(trial);
-  trial.may_go = lower_pods_once(trial);
+  trial.may_go = room_then_the_culprit(trial);
   leak_steadily(trial);
 }
 
 void restart_in_mid_leak(Trial& trial) {
-  add_culprit(trial);
+  trial.add_culprit();
   live_among_bystanders(trial);
   const double speed = trial.leak_speed();
   const double restart_under = trial.threshold * trial.dice.between(0.9, 2);
@@ -248,7 +239,7 @@ void cache_then_leak(Trial& trial) {
   SimulatedPod cache = trial.ordinary_pod("cache", warm * 1.1);
   cache.use = steady(warm / 10);
   trial.add(cache, warm * 1.1);
-  add_culprit(trial);
+  trial.add_culprit();
   live_among_bystanders(trial);
   const double seconds = trial.dice.scale_between(60, 1200);
   trial.node->grow("cache", growing(warm / seconds, warm));
@@ -271,7 +262,7 @@ void collector_dips(Trial& trial) {
 }
 
 void job_bursts(Trial& trial) {
-  add_culprit(trial, "job");
+  trial.add_culprit("job");
   trial.add_bystanders();
   trial.live(trial.threshold * trial.dice.between(1.2, 3));
   const double size = trial.node->available() - trial.threshold * trial.dice.between(0.4, 0.95);
@@ -288,22 +279,37 @@ const std::vector<Family>& all_families() {
       {"A steady leak among collectors", "The leak", 2, steady_leak},
       {"A leak in steps, or itself a sawtooth", "The leak", 2, uneven_leak},
       {"A leak of hours, tipped over by a small job", "The leak", 2, leak_of_hours},
-      {"A leak pauses; then an ordinary pod starts", "The leak", 2, leak_that_pauses},
+      {"A leak pauses; then an ordinary pod starts", "The leak, or nobody", 2, leak_that_pauses},
       {"One allocation from above 2T to under T", "That pod", 2, one_allocation},
       {"Two or three leaks", "Any leak", 2, several_leaks},
       {"Four or more replicas leak", "Any replica", 2, leaking_replicas},
       {"All pods grow a little", "By the order", 2, all_grow},
-      {"A start-up storm", "By the order", 2, start_up_storm},
+      {"A start-up storm", "The cause, or by the order", 2, start_up_storm},
       {"A host service leaks", "Its process", 2, host_leak},
-      {"A critical pod leaks", "Lower pods once, then its container", 2, critical_leak},
-      {"Growth within a request", "Pods over theirs, then it", 2, leak_within_a_request},
+      {"A critical pod leaks", "Room, then its container", 2, critical_leak},
+      {"Growth within a request", "Room, then it", 2, leak_within_a_request},
       {"A high-priority pod grows, and stops", "Lower pods", 2, important_pod_grows},
-      {"A high-priority pod leaks", "Lower pods once, then it", 2, important_pod_leaks},
+      {"A high-priority pod leaks", "Room, then it", 2, important_pod_leaks},
       {"A restart in mid-leak", "The leak", 2, restart_in_mid_leak},
       {"A cache warms up; later another pod leaks", "The leak", 5, cache_then_leak},
       {"A collector dips the node under T", "Nobody", 2, collector_dips},
       {"A job's burst does, for a second or two", "Nobody", 25, job_bursts},
-      {"A leak that paused 3 to 24 hours ago", "The leak", 25, leak_that_paused_long_ago},
+      {"A leak that paused 3 to 24 hours ago", "The leak, or nobody", 25,
+       leak_that_paused_long_ago},
+      {"A leak of hours beside a heap that warms", "The leak", 5, leak_beside_a_warming_heap},
+      {"The same beside a store that forks", "The leak", 2, leak_beside_forks},
+      {"The same beside build pods", "The leak", 2, leak_beside_builds},
+      {"The same beside a CronJob", "The leak", 2, leak_beside_a_cron_job},
+      {"The same beside a daily peak", "The leak", 5, leak_beside_a_daily_peak},
+      {"The same beside a cache that fills again", "The leak", 3, leak_beside_a_refill},
+      {"The same beside a pod that starts after a long pull", "The leak", 3, leak_beside_a_pull},
+      {"An important or critical pod leaks for hours", "The leak", 5, important_leak_of_hours},
+      {"A new version, a Job or a pod with a budget leaks", "The leak", 3, awkward_leak},
+      {"An untouchable service grows, and stops", "By the order, at the floor", 2,
+       untouchable_growth},
+      {"A store's first fork", "By the order, or nobody", 3, first_fork},
+      {"A Job's run takes the node under T", "Nobody", 3, job_dips},
+      {"A pod arrives, or returns to its size", "Nobody", 8, harmless_arrival},
   };
   return families;
 }

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <numbers>
 
+#include "tests/simulation/neighbours.h"
+
 namespace barostat::testing {
 namespace {
 
@@ -14,14 +16,12 @@ constexpr double kSecondsInDay = 24 * kSecondsInHour;
 constexpr double kSecondsBetweenReadings = 7;
 
 std::string tell_warning(const LeakWarning& warning) {
-  return fmt::format("at {:.0f} s, after {:.0f} s: {}", warning.at,
-                     seconds_of(warning.leak.trend.age()),
+  return fmt::format("at {:.0f} s: {}", warning.at,
                      policy::describe_leak(Signal::MemoryAvailable, warning.leak));
 }
 
 // Returns the room over the threshold when all are at their peaks.
 double boot_with_room(Trial& trial) {
-  trial.looks_ahead = true;
   trial.add_bystanders();
   const double room = trial.threshold * trial.dice.between(1, 7);
   trial.live(trial.threshold + room);
@@ -57,7 +57,8 @@ std::string expect_named(Trial& trial, int replicas, const Curve& shape, double 
   if (node.warnings.empty()) return fmt::format("no warning in {:.0f} s", took);
   const LeakWarning& last = node.warnings.back();
   const bool in_time = last.at > began && last.at - began <= 0.75 * took;
-  if (node.warnings.size() == 1 && last.leak.consumer.starts_with("leak") && in_time) return "";
+  if (node.warnings.size() == 1 && last.leak.consumer.name.starts_with("leak") && in_time)
+    return "";
   return fmt::format("from {:.0f} s for {:.0f} s; {} warnings, the last {}", began, took,
                      node.warnings.size(), tell_warning(last));
 }
@@ -126,6 +127,21 @@ std::string day_and_night(Trial& trial) {
   return expect_quiet_day(trial);
 }
 
+std::string nightly_job(Trial& trial) {
+  add_cron_job(trial, kSecondsInDay, kSecondsInHour * trial.dice.scale_between(0.5, 4),
+               kSecondsInDay);
+  return expect_quiet_day(trial);
+}
+
+std::string second_daily_peak(Trial& trial) {
+  add_daily_peak(trial);
+  boot_with_room(trial);
+  SimulatedNode& node = *trial.node;
+  node.run(kSecondsInDay * 1.05);
+  node.run(kSecondsInDay, [&] { return !node.forecast.leaks.empty(); });
+  return node.forecast.leaks.empty() ? "" : tell_warning({node.forecast.leaks[0], node.seconds()});
+}
+
 }  // namespace
 
 const std::vector<ForecastFamily>& all_forecast_families() {
@@ -139,6 +155,8 @@ const std::vector<ForecastFamily>& all_forecast_families() {
       {"Healthy: a cache loads evenly for 1 to 20 minutes", 1, cache_that_loads},
       {"Healthy: a cache warms ever more slowly, for hours", 1, cache_that_warms},
       {"Healthy: use follows day and night", 1, day_and_night},
+      {"Healthy: a nightly Job climbs for up to 4 hours", 1, nightly_job},
+      {"Healthy: a large daily peak, on its second day", 5, second_daily_peak},
   };
   return families;
 }

@@ -5,7 +5,7 @@
 #include <numbers>
 
 #include "agent/base/text.h"
-#include "agent/policy/pacing.h"
+#include "agent/policy/eviction/explanation.h"
 
 namespace barostat::testing {
 namespace {
@@ -50,12 +50,14 @@ SimulatedNode::SimulatedNode(double capacity, double room, const std::vector<Sim
 
 void SimulatedNode::add(const SimulatedPod& spec) {
   const Bytes request(amount(spec.request).count());
-  lives_.push_back({.spec = spec, .started_at = std::max(spec.starts_at, seconds_)});
+  lives_.push_back({.spec = spec, .started_at = std::max(spec.starts_at, seconds_) + spec.pull});
   pods_.push_back({.ref = {"default", spec.name, spec.name},
-                   .host_uid = (spec.kind == Kind::Folder ? policy::kFolderPrefix : "") +
-                               (is_on_host(spec) ? "/" : "") + spec.name,
+                   .host_uid = (is_on_host(spec) ? "/" : "") + spec.name,
                    .owner = spec.owner,
+                   .template_hash = spec.template_hash,
                    .qos = spec.qos,
+                   .is_job = spec.is_job,
+                   .keeps_data = spec.keeps_data,
                    .annotated = spec.kind == Kind::AnnotatedPod,
                    .priority = spec.kind == Kind::CriticalPod ? kCriticalPriority : spec.priority,
                    .memory_request = request,
@@ -77,6 +79,12 @@ void SimulatedNode::give_threshold(double value, bool hard, Duration grace) {
 }
 
 Instant SimulatedNode::now() const { return Instant(1h) + simulated_duration(seconds_); }
+
+policy::ConsumerId SimulatedNode::id_of(std::size_t at) const {
+  const SimulatedPod& spec = lives_[at].spec;
+  if (spec.kind == Kind::Folder) return {policy::Kind::Folder, pods_[at].host_uid};
+  return {is_on_host(spec) ? policy::Kind::Service : policy::Kind::Pod, pods_[at].host_uid};
+}
 
 Amount SimulatedNode::amount(double value) const {
   const Resource resource = resource_of(signal_);
@@ -113,9 +121,7 @@ std::size_t SimulatedNode::index_of(const std::string& name) const {
 }
 
 void SimulatedNode::restart_barostat(bool keeps_history) {
-  pressure_state_ = {};
-  evictor_ = policy::Evictor(eviction_settings,
-                             keeps_history ? evictor_.histories() : policy::Histories());
+  round_ = policy::Round(keeps_history ? round_.histories() : policy::Histories());
   request_.reset();
 }
 
@@ -131,18 +137,20 @@ void SimulatedNode::start_terminating(const std::string& name, std::chrono::seco
 }
 
 void SimulatedNode::run(double seconds, const std::function<bool()>& done) {
-  evictor_.configure(eviction_settings);
+  round_.pressure_settings = pressure_settings;
+  round_.eviction_settings = eviction_settings;
   const double end = seconds_ + seconds;
   while (seconds_ < end && !ran_out && !(done && done())) {
     double delay = step();
-    if (!under_threshold_since_) delay = std::max(delay, shortest_step_seconds);
+    delay = std::max(delay,
+                     under_threshold_since_ ? shortest_short_step_seconds : shortest_step_seconds);
     if (request_) delay = std::min(delay, request_->answered_at - seconds_);
     stalled_seconds_ += delay * stall_share();
     seconds_ += delay;
   }
 }
 
-policy::Pressure SimulatedNode::judge() {
+Duration SimulatedNode::read() {
   const double left = std::max(0.0, available());
   // Forks fail with the PIDs under 300 still free, but for the few that boot has taken.
   ran_out = left <= std::max(0.0, unusable - 50) && policy::has_last_resort(resource_of(signal_));
@@ -154,12 +162,7 @@ policy::Pressure SimulatedNode::judge() {
     const Duration stalled = simulated_duration(stalled_seconds_);
     readings_.stall = StallCounters{stalled, stalled.count()};
   }
-  pressure_state_.facts.cause_has_left[condition_of(signal_)] =
-      evictor_.cause_has_left(condition_of(signal_));
-  auto next =
-      policy::judge_pressure(pressure_settings, std::move(pressure_state_), readings_, now());
-  pressure_state_ = std::move(next.state);
-  return std::move(next.pressure);
+  return round_.read({readings_, now(), WallTime(now().time_since_epoch()), allowed});
 }
 
 policy::Usage SimulatedNode::measure() const {
@@ -170,11 +173,11 @@ policy::Usage SimulatedNode::measure() const {
       policy::Use volume{.reclaimable = amount(volume_of(lives_[at]))};
       if (!pods_[at].finished)
         volume.shares[volume.writer = pods_[at].host_uid] = volume.reclaimable;
-      usage[policy::kFolderPrefix + "/volumes/" + spec.name] = volume;
+      usage[{policy::Kind::Folder, "/volumes/" + spec.name}] = volume;
     }
     if (pods_[at].finished && !is_on_host(spec)) continue;
     const Amount reclaimable = amount(use_of(lives_[at], 0));
-    usage[pods_[at].host_uid] =
+    usage[id_of(at)] =
         policy::Use{.reclaimable = reclaimable,
                     .by_kubelet = reclaimable,
                     .outlives_kill = spec.shared ? reclaimable : Amount(),
@@ -186,7 +189,8 @@ policy::Usage SimulatedNode::measure() const {
 double SimulatedNode::step() {
   run_kubelet();
   if (request_ && seconds_ >= request_->answered_at - 1e-9) answer();
-  const policy::Pressure pressure = judge();
+  const Duration delay = read();
+  const policy::Pressure& pressure = round_.pressure();
   tainted = pressure.conditions[condition_of(signal_)].status == ConditionStatus::True;
   if (pressure.signals[signal_].status != policy::SignalStatus::Low) {
     under_threshold_since_.reset();
@@ -197,24 +201,18 @@ double SimulatedNode::step() {
     under_threshold_since_ = seconds_;
     ++crossings_;
   }
-  evictor_.update(pressure, allowed, now());
-  if (evictor_.wants_usage(signal_, now())) {
+  if (round_.wants_usage(signal_)) {
     ++looks;
-    const policy::Decision decision = evictor_.decide(signal_, pods_, measure(), now());
+    const policy::Decision decision = round_.decide(signal_, pods_, measure());
     if (decision.action) carry_out(*decision.action);
     if (decision.inaction) inactions.push_back(*decision.inaction);
+    forecast = round_.take_forecast(signal_);
+    for (const policy::Leak& leak : forecast.leaks) {
+      if (leak.is_news) warnings.push_back({leak, seconds_});
+    }
   }
-  if (const auto action = evictor_.follow_up(pods_, now())) carry_out(*action);
-  if (looks_ahead && now() >= next_forecast_) forecast_leaks(pressure);
-  return seconds_of(policy::next_sample_delay(pressure));
-}
-
-void SimulatedNode::forecast_leaks(const policy::Pressure& pressure) {
-  next_forecast_ = now() + policy::kForecastPeriod;
-  forecast = evictor_.forecast_leaks(signal_, pressure.signals[signal_], pods_, now());
-  for (const policy::Leak& leak : forecast.leaks) {
-    if (leak.is_news) warnings.push_back({leak, seconds_});
-  }
+  if (const auto action = round_.follow_up(pods_)) carry_out(*action);
+  return seconds_of(delay);
 }
 
 void SimulatedNode::run_kubelet() {
@@ -222,7 +220,10 @@ void SimulatedNode::run_kubelet() {
   for (std::size_t at = 0; at < lives_.size(); ++at) {
     Life& life = lives_[at];
     Pod& pod = pods_[at];
-    pod.finished = is_on_host(life.spec) || seconds_ < life.started_at ||
+    if (life.spec.ends_at && seconds_ >= *life.spec.ends_at && !life.leaves_at) {
+      life.ends_at = life.leaves_at = life.spec.ends_at;
+    }
+    pod.finished = is_on_host(life.spec) || seconds_ < life.started_at - life.spec.pull ||
                    (life.leaves_at && seconds_ > *life.leaves_at + freeing_seconds);
     if (!life.ends_at) continue;
     const bool restarts = life.leaves_at ? life.spec.comes_back : !life.spec.shared;
@@ -242,8 +243,8 @@ void SimulatedNode::run_kubelet() {
 }
 
 void SimulatedNode::note(const policy::Action& action) {
-  const bool on_host = policy::is_service(action.consumer);
-  Deed deed{action, seconds_, on_host ? action.consumer.substr(1) : action.pod.ref.name,
+  const bool on_host = action.consumer.kind == policy::Kind::Service;
+  Deed deed{action, seconds_, on_host ? action.consumer.name.substr(1) : action.pod.ref.name,
             crossings_};
   for (const Life& life : lives_) deed.uses.push_back(use_of(life, 0));
   deeds.push_back(std::move(deed));
@@ -251,14 +252,14 @@ void SimulatedNode::note(const policy::Action& action) {
 
 void SimulatedNode::carry_out(const policy::Action& action) {
   if (action.method == policy::Method::Evict) {
-    evictor_.eviction_sent(action);
+    round_.eviction_sent(action);
     request_ = {action, seconds_ + api_seconds};
     return;
   }
   note(action);
   Life& life = lives_[index_of(deeds.back().name)];
   life.ends_at = std::min(life.ends_at.value_or(seconds_), seconds_);
-  evictor_.killed(action, now());
+  round_.killed(action, true);
 }
 
 void SimulatedNode::answer() {
@@ -271,7 +272,7 @@ void SimulatedNode::answer() {
     start_terminating(action.pod.ref.name, action.grace);
     note(action);
   }
-  evictor_.eviction_answered(action, answer, now());
+  round_.eviction_answered(action, answer);
 }
 
 std::string SimulatedNode::story() const {

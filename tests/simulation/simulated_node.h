@@ -4,8 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "agent/policy/eviction/evictor.h"
-#include "agent/policy/pressure.h"
+#include "agent/policy/round.h"
 
 namespace barostat::testing {
 
@@ -35,8 +34,13 @@ struct SimulatedPod {
   bool shared = false;  // its memory is in a tmpfs
   std::chrono::seconds grace = 30s;
   bool ignores_sigterm = false;
-  double starts_at = 0;  // at 0 it is running when barostat starts
-  Curve volume;          // what it has written to one, which stays when it goes
+  double starts_at = 0;           // at 0 it is running when barostat starts
+  double pull = 0;                // from then until its container starts
+  std::optional<double> ends_at;  // by itself
+  bool is_job = false;
+  bool keeps_data = false;
+  std::string template_hash;
+  Curve volume;  // what it has written to one, which stays when it goes
 };
 
 struct Deed {
@@ -52,7 +56,7 @@ struct LeakWarning {
   double at = 0;
 };
 
-// A node, its kubelet and its API server, around the real pressure, pacing and eviction policies.
+// A node, its kubelet and its API server, around the daemon's own round.
 class SimulatedNode {
  public:
   // `room` is what is available with no pod.
@@ -71,7 +75,8 @@ class SimulatedNode {
   [[nodiscard]] double available() const;
   [[nodiscard]] bool has_lost(const std::string& name) const;
   [[nodiscard]] const SimulatedPod& spec(std::size_t at) const { return lives_.at(at).spec; }
-  [[nodiscard]] const policy::History& history() const { return evictor_.histories()[signal_]; }
+  [[nodiscard]] const policy::History& history() const { return round_.histories()[signal_]; }
+  [[nodiscard]] policy::Consumers consumers() const { return round_.consumers(signal_, pods_); }
   [[nodiscard]] double seconds() const { return seconds_; }
   // "evict NAME, kill NAME", in order.
   [[nodiscard]] std::string story() const;
@@ -89,15 +94,15 @@ class SimulatedNode {
   bool readable = true;
   bool read_only = false;
   double api_seconds = 0.05;
-  double kubelet_seconds = 1.2;      // from an accepted eviction to the end of the pod
-  double freeing_seconds = 0.05;     // from its end until its cgroup is empty
-  double showing_seconds = 0;        // from then until the signal shows it
-  double shortest_step_seconds = 0;  // while no threshold is crossed
+  double kubelet_seconds = 1.2;            // from an accepted eviction to the end of the pod
+  double freeing_seconds = 0.05;           // from its end until its cgroup is empty
+  double showing_seconds = 0;              // from then until the signal shows it
+  double shortest_step_seconds = 0;        // while no threshold is crossed
+  double shortest_short_step_seconds = 0;  // while one is
 
   bool ran_out = false;
   std::vector<Deed> deeds;
   std::vector<policy::Inaction> inactions;
-  bool looks_ahead = false;
   std::vector<LeakWarning> warnings;
   policy::Forecast forecast;  // the latest
   int looks = 0;
@@ -120,6 +125,7 @@ class SimulatedNode {
   };
 
   [[nodiscard]] Instant now() const;
+  [[nodiscard]] policy::ConsumerId id_of(std::size_t at) const;
   [[nodiscard]] Amount amount(double value) const;
   [[nodiscard]] double use_of(const Life& life, double lag) const;
   [[nodiscard]] double volume_of(const Life& life) const;
@@ -127,8 +133,7 @@ class SimulatedNode {
   [[nodiscard]] policy::Usage measure() const;
   double step();
   void note(const policy::Action& action);
-  policy::Pressure judge();
-  void forecast_leaks(const policy::Pressure& pressure);
+  Duration read();
   void run_kubelet();
   void answer();
   void carry_out(const policy::Action& action);
@@ -142,10 +147,8 @@ class SimulatedNode {
   double seconds_ = 0;
   double stalled_seconds_ = 0;
   std::optional<double> under_threshold_since_;
-  Instant next_forecast_;
   Readings readings_;
-  policy::PressureState pressure_state_;
-  policy::Evictor evictor_{{}};
+  policy::Round round_;
   std::optional<Request> request_;
 };
 

@@ -35,6 +35,13 @@ SimulatedPod Trial::ordinary_pod(const std::string& name, double level) {
           .ignores_sigterm = dice.chance(0.2)};
 }
 
+SimulatedPod& Trial::add_culprit(const std::string& name) {
+  const double level = threshold * dice.scale_between(0.1, 1.5);
+  add(ordinary_pod(name, level), level);
+  may_go = only("leak");
+  return pods.back();
+}
+
 void Trial::add_bystanders(double share_of_collectors) {
   const double packed = dice.between(0.2, 0.45) * capacity;
   std::vector<double> weights(dice.count_between(5, 30));
@@ -69,9 +76,8 @@ void Trial::add_bystanders(double share_of_collectors) {
 
 void Trial::live(double headroom) {
   node.emplace(capacity, peaks + headroom, pods);
-  if (dice.chance(0.5)) node->give_threshold(threshold);
+  if (dice.chance(0.5) && may_give_threshold) node->give_threshold(threshold);
   node->eviction_settings.order = order_;
-  node->looks_ahead = looks_ahead;
   node->kubelet_seconds = dice.between(1, 4);
   node->freeing_seconds = dice.between(0.02, 0.5);
   node->showing_seconds = dice.between(0, 0.1);
@@ -97,7 +103,7 @@ void Trial::run_until_lost(const std::string& prefix, double speed) {
 
 bool Trial::was_over_its_request(const Deed& deed) const {
   const std::size_t at = place_of(*node, deed.name);
-  return deed.action.follows_kill || deed.action.hastens ||
+  return deed.action.follows_kill ||
          (node->spec(at).kind == Kind::Pod && deed.uses[at] > node->spec(at).request);
 }
 

@@ -10,6 +10,10 @@ namespace barostat::testing {
 
 using Verdict = std::function<bool(const Deed&)>;
 
+inline Verdict only(const std::string& prefix) {
+  return [=](const Deed& deed) { return deed.name.starts_with(prefix); };
+}
+
 // Amounts are in MiB, and times in seconds.
 class Trial {
  public:
@@ -22,6 +26,9 @@ class Trial {
   void add_bystanders(double share_of_collectors = 0.25);
   // Boots with that much available when all are at their peaks, and lives 15 to 30 minutes.
   void live(double headroom);
+
+  // Adds what will become the trouble, and returns it for the family to adjust.
+  SimulatedPod& add_culprit(const std::string& name = "leak");
 
   // From ten minutes to a twentieth of a second for a threshold's worth.
   double leak_speed() { return dice.scale_between(threshold / 600, 2048); }
@@ -40,7 +47,8 @@ class Trial {
   std::vector<SimulatedPod> pods;
   double peaks = 0;
   std::optional<SimulatedNode> node;
-  bool looks_ahead = false;
+
+  bool may_give_threshold = true;  // which evicts with no cause
 
   // The family's judgement.
   Verdict may_go = [](const Deed&) { return false; };

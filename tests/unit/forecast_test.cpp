@@ -14,7 +14,6 @@ SimulatedNode node_that_looks_ahead(const std::vector<SimulatedPod>& pods,
                                     Signal signal = Signal::MemoryAvailable) {
   SimulatedNode node(8192, 1400, pods, signal);
   node.give_threshold(400);
-  node.looks_ahead = true;
   node.shortest_step_seconds = 10;
   return node;
 }
@@ -53,7 +52,7 @@ TEST(LeakWarnings, ALeakThatStopsIsNoLongerOne) {
   SimulatedNode node = node_that_looks_ahead({{"leak", hourly_ramp(300, 800)}});
   node.run(2.3 * kAnHour);
   EXPECT_EQ(node.forecast.leaks.size(), 1U);
-  node.run(kAnHour);
+  node.run(1.5 * kAnHour);
   EXPECT_TRUE(node.forecast.leaks.empty());
   EXPECT_FALSE(node.forecast.time_to_threshold);
 }
@@ -102,36 +101,44 @@ TEST(LeakWarnings, NameAServiceReplicasThreadsAVolumeAndAFolder) {
             "the journal /var/log/journal grows 300Mi an hour");
 }
 
-TEST(LeakWarnings, AFilesystemThatWasCleanedUpIsFollowedAfresh) {
-  const Curve cleaned = [](double age) { return age < kAnHour ? 990 : (age - kAnHour) / 12; };
-  SimulatedNode node = node_that_looks_ahead({{"logs", cleaned}}, Signal::NodefsAvailable);
+TEST(LeakWarnings, AFolderThatFilledTheDiskAndWasCleanedUpIsFollowedAfresh) {
+  const Curve cleaned = [](double age) {
+    return age < kAnHour ? std::min(age, 1050.0) : (age - kAnHour) / 12;
+  };
+  SimulatedNode node = node_that_looks_ahead(
+      {{.name = "logs", .use = cleaned, .kind = Kind::Folder}}, Signal::NodefsAvailable);
   node.run(3.5 * kAnHour);
   EXPECT_EQ(node.warnings.size(), 1U);
 }
 
 TEST(LeakWarnings, OneFilesystemWarnsByOneSignal) {
-  policy::Pressure pressure;
+  constexpr std::array kBoth{Signal::NodefsAvailable, Signal::ImagefsAvailable};
   const auto quiet = [&](int nodefs_threshold, int imagefs_threshold, const char* imagefs_device) {
-    pressure.signals[Signal::NodefsAvailable] = {.hard = {{Amount(nodefs_threshold)}},
-                                                 .device = "8:1"};
-    pressure.signals[Signal::ImagefsAvailable] = {.hard = {{Amount(imagefs_threshold)}},
-                                                  .device = imagefs_device};
-    return std::pair(is_forestalled(Signal::NodefsAvailable, pressure),
-                     is_forestalled(Signal::ImagefsAvailable, pressure));
+    policy::Round round;
+    round.pressure_settings.thresholds[kBoth[0]].hard = {{.at_least = Amount(nodefs_threshold)}};
+    round.pressure_settings.thresholds[kBoth[1]].hard = {{.at_least = Amount(imagefs_threshold)}};
+    for (int minute = 0; minute < 180; ++minute) {
+      const Instant now(1h + 1min * minute);
+      const Level level{Amount(2000 - 10 * minute), Amount(3000)};
+      Readings readings;
+      readings.signals[kBoth[0]] = {.level = level, .taken_at = now, .device = "8:1"};
+      readings.signals[kBoth[1]] = {.level = level, .taken_at = now, .device = imagefs_device};
+      round.read({readings, now});
+      for (const Signal signal : kBoth) round.decide(signal, {}, {});
+    }
+    return std::pair(round.take_forecast(kBoth[0]).leaks.empty(),
+                     round.take_forecast(kBoth[1]).leaks.empty());
   };
-  EXPECT_EQ(quiet(10, 15, "8:1"), std::pair(true, false));
-  EXPECT_EQ(quiet(10, 10, "8:1"), std::pair(false, true));
-  EXPECT_EQ(quiet(10, 15, "8:2"), std::pair(false, false));
+  EXPECT_EQ(quiet(100, 150, "8:1"), std::pair(true, false));
+  EXPECT_EQ(quiet(100, 100, "8:1"), std::pair(false, true));
+  EXPECT_EQ(quiet(100, 150, "8:2"), std::pair(false, false));
 }
 
 TEST(TopConsumers, TheLikeliestCauseComesFirstAndASwingIsNoGrowth) {
   SimulatedNode node =
       node_that_looks_ahead({{"collector", sawtooth(600, 0.5, 70, 0)}, {"leak", hourly_ramp(60)}});
   node.run(2 * kAnHour);
-  const std::vector<Pod> pods{{.ref = {"default", "collector"}, .host_uid = "collector"},
-                              {.ref = {"default", "leak"}, .host_uid = "leak"}};
-  const auto consumers =
-      list_consumers(Signal::MemoryAvailable, node.history(), pods, {}, amount_of(mebibytes(400)));
+  const policy::Consumers consumers = node.consumers();
   const auto mib = [](std::optional<Amount> amount) {
     return static_cast<double>(amount.value().count()) / (1 << 20);
   };

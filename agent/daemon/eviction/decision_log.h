@@ -8,7 +8,7 @@
 #include "agent/daemon/journal.h"
 #include "agent/daemon/services.h"
 #include "agent/model/mode.h"
-#include "agent/policy/eviction/decision.h"
+#include "agent/policy/eviction/evictor.h"
 
 namespace barostat::daemon {
 

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "agent/daemon/services.h"
-#include "agent/policy/eviction/decision.h"
+#include "agent/policy/eviction/evictor.h"
 
 namespace barostat::daemon {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "agent/config/settings.h"
-#include "agent/policy/eviction/decision.h"
+#include "agent/policy/eviction/evictor.h"
 #include "agent/sampling/usage_meter.h"
 #include "probes/memory.h"
 #include "probes/pids.h"

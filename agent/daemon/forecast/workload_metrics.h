@@ -3,7 +3,7 @@
 #include <deque>
 
 #include "agent/daemon/gauge_set.h"
-#include "agent/policy/eviction/decision.h"
+#include "agent/policy/eviction/evictor.h"
 #include "agent/policy/forecast/consumers.h"
 
 namespace prometheus {

@@ -6,7 +6,7 @@
 
 #include "agent/config/settings.h"
 #include "agent/model/summary.h"
-#include "agent/policy/eviction/decision.h"
+#include "agent/policy/eviction/evictor.h"
 #include "agent/policy/forecast/consumers.h"
 #include "agent/policy/signal_trace.h"
 #include "agent/store/incident_folder.h"

@@ -34,7 +34,7 @@ bool is_likelier(const Suspect& a, const Suspect& b) {
 }  // namespace
 
 Amount least_cause_at(Resource resource, Amount threshold) {
-  return std::max(threshold / (has_last_resort(resource) ? 2 : 4), Amount(1));
+  return std::max(threshold / (has_last_resort(resource) ? 2 : 5), Amount(1));
 }
 
 std::vector<Suspect> line_up(const History& history, const Measurement& measured, WallTime wall,
@@ -51,7 +51,7 @@ std::vector<Suspect> line_up(const History& history, const Measurement& measured
     const RankedPod* ranked = id.kind == Kind::Pod ? listed[id.name] : nullptr;
     const Pod* pod = ranked ? ranked->pod : nullptr;
     Suspect one{.id = id, .ranked = ranked, .use = track.use};
-    one.owner = pod ? owner_key_of(*pod) : text_of(id);
+    one.owner = pod ? owner_key_of(*pod) : id.name;
     one.workload_key = pod ? workload_of(*pod) : one.owner;
     one.is_new = track.born_at > now - kYouth || (pod && pod->started_at > wall - kYouth);
     const auto warned = history.leaked_at.find(one.owner);
@@ -79,11 +79,8 @@ std::vector<Suspect> line_up(const History& history, const Measurement& measured
 std::string container_to_kill(const Track& track, const Use& use, Amount threshold) {
   std::tuple<Amount, Amount, std::string> top;
   for (const auto& [name, size] : use.containers) {
-    const auto spans = track.containers.find(name);
-    const Growth growth =
-        spans == track.containers.end()
-            ? Growth()
-            : growth_of({spans->second, size}, threshold, threshold / 32, track.seen_at);
+    const Spans spans = track.containers.contains(name) ? track.containers.at(name) : Spans();
+    const Growth growth = growth_of({spans, size}, threshold, threshold / 32, track.seen_at);
     top = std::max(top, {growth.score, size, name});
   }
   return std::get<std::string>(top);

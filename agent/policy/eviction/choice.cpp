@@ -7,6 +7,8 @@ namespace {
 
 // The thresholds that others give up for growth that is not proven to be a leak.
 constexpr double kRoom = 1.5;
+// Time for a leak that was under way at the first measurement to show itself, even at the floor.
+constexpr Duration kShortestLook = 300ms;
 
 using Pods = std::vector<const RankedPod*>;
 
@@ -52,21 +54,22 @@ bool can_be_evicted(const Suspect& cause) {
   return cause.ranked != nullptr && cause.ranked->standing != Standing::Protected;
 }
 
-// At the floor there is no time to spend on a cause that cannot be ended while another runs away.
+// At the floor, one that still grows takes the place of a cause that cannot be ended. There an
+// ordinary pod needs only to have most of all growth, however little that is.
 const Suspect* find_cause(const Situation& situation) {
   const auto& suspects = situation.suspects;
   const auto top = std::ranges::find_if(suspects, &Suspect::is_cause);
-  if (top == suspects.end()) return nullptr;
-  const bool is_ending = top->id == situation.just_killed;
-  if (!situation.shortage.at_floor() || can_be_killed(*top, situation) ||
-      (can_be_evicted(*top) && !is_ending)) {
-    return &*top;
+  const Suspect* cause = top == suspects.end() ? nullptr : &*top;
+  if (!situation.shortage.at_floor()) return cause;
+  Amount all;
+  for (const Suspect& one : suspects) all += std::max(one.growth.score, one.growth.rise);
+  for (const Suspect& one : suspects) {
+    const bool is_enough = one.is_cause || (can_be_evicted(one) && one.workload.score * 2 > all);
+    if (one.id == situation.just_killed) continue;
+    if (&one != cause && !(is_enough && one.growth.goes_on)) continue;
+    if (can_be_evicted(one) || can_be_killed(one, situation)) return &one;
   }
-  const auto next = std::find_if(top, suspects.end(), [&](const Suspect& one) {
-    return one.is_cause && (is_ending ? one.growth.goes_on : one.growth.runs_away) &&
-           can_be_killed(one, situation);
-  });
-  return next == suspects.end() ? &*top : &*next;
+  return cause;
 }
 
 Choice for_cause(const Suspect& cause, const Situation& situation) {
@@ -79,9 +82,7 @@ Choice for_cause(const Suspect& cause, const Situation& situation) {
   const bool has_had_its_room =
       blame != situation.history.blamed.end() && blame->second.room_from &&
       cause.workload.use - *blame->second.room_from >= scaled(situation.shortage.threshold, kRoom);
-  if (cause.ranked == nullptr || cause.leaks() || has_had_its_room) {
-    return the_cause_itself(cause);
-  }
+  if (!cause.ranked || cause.leaks() || has_had_its_room) return the_cause_itself(cause);
   Choice room =
       by_order(situation, [&](const RankedPod& other) { return outranks(*cause.ranked, other); });
   room.makes_room = true;
@@ -98,6 +99,8 @@ Choice for_cause(const Suspect& cause, const Situation& situation) {
 Choice for_no_cause(const Situation& situation) {
   const Shortage& shortage = situation.shortage;
   if (!shortage.at_floor() && !shortage.given) return {.skip = Skip::NoCause};
+  const bool knows_nothing = situation.measured.now - situation.history.began_at < kShortestLook;
+  if (situation.waits && knows_nothing) return {.skip = Skip::Dip};
   Choice choice = by_order(situation);
   if (!shortage.at_floor() || choice.skip != Skip::TooLittleToReclaim) return choice;
   Amount most = least_cause_at(situation.measured.resource, shortage.threshold);
@@ -105,7 +108,6 @@ Choice for_no_cause(const Situation& situation) {
     if (one.growth.rise <= most || !can_be_killed(one, situation)) continue;
     most = one.growth.rise;
     choice = the_cause_itself(one);
-    choice.cause = &one;
   }
   return choice;
 }
@@ -115,23 +117,23 @@ Choice for_no_cause(const Situation& situation) {
 bool is_in_kill_scope(const RankedPod& ranked, const Situation& situation) {
   if (ranked.standing == Standing::Candidate) return situation.can_kill;
   return situation.can_kill && situation.settings.kill_scope > KillScope::Pods &&
-         (ranked.standing == Standing::WithinRequest || is_critical(ranked.protection));
+         (ranked.standing == Standing::WithinRequest || ranked.protection == Protection::Static ||
+          ranked.protection == Protection::Critical);
 }
 
 bool can_be_killed(const Suspect& cause, const Situation& situation) {
   if (cause.id.kind != Kind::Service && cause.ranked == nullptr) return false;
   const Use& use = situation.use_of(cause.id);
-  if (cause.id == situation.just_killed || !(use.kill_frees_most() || cause.growth.goes_on)) {
-    return false;
-  }
+  if (cause.id == situation.just_killed) return false;
+  if (!use.kill_frees_most() && !cause.growth.goes_on) return false;
   if (cause.ranked != nullptr) return is_in_kill_scope(*cause.ranked, situation);
   return situation.can_kill && situation.settings.kill_scope == KillScope::Host &&
          use.why_untouchable.empty();
 }
 
 Choice the_cause_itself(const Suspect& cause) {
-  if (cause.ranked == nullptr) return {.cause_pays = true};
-  return {.victims = {cause.ranked}, .cause_pays = true};
+  return {
+      .victims = cause.ranked ? Pods{cause.ranked} : Pods(), .cause = &cause, .cause_pays = true};
 }
 
 Choice by_order(const Situation& situation, const std::function<bool(const RankedPod&)>& eligible) {
@@ -176,17 +178,12 @@ Choice by_order(const Situation& situation, const std::function<bool(const Ranke
 Choice after_waiting(Choice choice, bool is_urgent, const Situation& situation) {
   const Shortage& shortage = situation.shortage;
   if (!situation.waits || shortage.at_floor()) return choice;
-  const auto& blamed = situation.history.blamed;
-  const auto blame = choice.cause ? blamed.find(choice.cause->owner) : blamed.end();
-  const Instant since = blame != blamed.end() ? blame->second.since
-                        : choice.cause        ? situation.measured.now
-                                              : shortage.began_at;
-  if (shortage.may_be_a_dip() && !(is_urgent && shortage.floor_is_near)) {
-    choice.skip = Skip::Dip;
-  } else if (choice.skip == Skip::None && !is_urgent &&
-             situation.measured.now < since + kLongestBurst) {
-    choice.skip = Skip::Burst;
+  Duration waited = choice.cause ? 0s : shortage.lasted;
+  if (choice.cause && situation.history.blamed.contains(choice.cause->owner)) {
+    waited = situation.measured.now - situation.history.blamed.at(choice.cause->owner).since;
   }
+  if (choice.skip == Skip::None && !is_urgent && waited < kLongestBurst) choice.skip = Skip::Burst;
+  if (shortage.may_be_a_dip() && !(is_urgent && shortage.floor_is_near)) choice.skip = Skip::Dip;
   return choice;
 }
 

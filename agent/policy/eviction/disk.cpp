@@ -6,14 +6,14 @@
 namespace barostat::policy {
 namespace {
 
-// It has added to its size since the first measurement under the threshold, and in the latest too.
+// It has grown since the first measurement under the threshold, and again in the latest.
 // A volume's pod must itself have written the latest, and enough for a cause.
 bool still_writes(const Suspect& one, const Situation& situation) {
   const Amount threshold = situation.shortage.threshold;
+  const Instant now = situation.measured.now;
   const Spans& spans = situation.history.tracks.at(one.id).spans;
-  const Instant first = situation.shortage.first_measured_at.value_or(situation.measured.now);
-  if (!one.growth.goes_on) return false;
-  if (one.use <= unpacked(span_at(spans, first).high) + noise_at(threshold)) return false;
+  const Span& first = span_at(spans, situation.shortage.first_measured_at.value_or(now));
+  if (!one.growth.goes_on || span_at(spans, now - 1us).low <= first.high) return false;
   if (!one.id.is_folder() || one.ranked == nullptr) return true;
   const Writers& writers = situation.history.writers.at(one.id);
   return situation.use_of(one.id).writer == writers.pod && writers.grown_by.contains(writers.pod) &&

@@ -23,14 +23,14 @@ std::chrono::seconds grace_for(const Pod& pod, const Shortage& shortage,
 }
 
 // A victim has gone when an eighth of it is left: the sandbox stays, and logs.
-Amount reclaim_due_from(const Action& action) {
+Amount may_keep(const Action& action) {
   Amount due = action.use.size();
   if (action.method == Method::Kill) {
     // Of a service only one process goes, of a size that is not known here.
     due = action.consumer.kind == Kind::Service ? Amount() : due - action.use.outlives_kill;
     if (!action.container.empty()) due = std::min(due, action.use.containers.at(action.container));
   }
-  return due - due / 8;
+  return action.use.size() - due + due / 8;
 }
 
 // The kernel frees memory at once, but the runtime removes a writable layer some time later.
@@ -44,28 +44,22 @@ std::string name_of_cause(const Choice& choice) {
 }
 
 Decision action_for(Method method, const Choice& choice, const Situation& situation) {
-  const Pod pod = choice.victims.empty() ? Pod() : *choice.victims.front()->pod;
-  const ConsumerId id =
-      choice.victims.empty() ? choice.cause->id : ConsumerId{Kind::Pod, pod.host_uid};
-  const Use& use = situation.use_of(id);
-  const Track unknown;
-  return {Action{
-      .method = method,
-      .consumer = id,
-      .pod = pod,
-      .container = container_to_kill(choice.cause_pays ? situation.history.tracks.at(id) : unknown,
-                                     use, situation.shortage.threshold),
-      .use = use,
-      .shortage = situation.shortage,
-      .grace = method == Method::Kill ? 1s : grace_for(pod, situation.shortage, situation.settings),
-      .usual = choice.cause_pays ? std::optional(choice.cause->growth.usual) : std::nullopt,
-      .cause = name_of_cause(choice),
-      .why_this_pod = describe_choice(choice, situation),
-      .top_of_ranking = describe_top(situation.measured.ranking, situation.measured.resource)}};
+  Action action{.method = method, .shortage = situation.shortage, .cause = name_of_cause(choice)};
+  const bool is_pod = !choice.victims.empty();
+  if (is_pod) action.pod = *choice.victims.front()->pod;
+  action.consumer = is_pod ? ConsumerId{Kind::Pod, action.pod.host_uid} : choice.cause->id;
+  action.use = situation.use_of(action.consumer);
+  const Track track = choice.cause_pays ? situation.history.tracks.at(action.consumer) : Track();
+  action.container = container_to_kill(track, action.use, action.shortage.threshold);
+  action.grace = grace_for(action.pod, action.shortage, situation.settings);
+  if (choice.cause_pays) action.usual = choice.cause->growth.usual;
+  action.why_this_pod = describe_choice(choice, situation);
+  action.top_of_ranking = describe_top(situation.measured.ranking, situation.measured.resource);
+  return {action};
 }
 
 // A pod that is not the cause is first asked to leave, if there is time: its budget may refuse.
-bool is_to_be_killed(const Choice& choice, const Situation& situation, bool may_evict) {
+bool needs_kill(const Choice& choice, const Situation& situation, bool may_evict) {
   const Shortage& shortage = situation.shortage;
   if (choice.cause_pays) {
     return (shortage.at_floor() || (shortage.runs_out && choice.cause->is_urgent())) &&
@@ -122,9 +116,7 @@ void Evictor::after_measurement(Signal signal, const std::vector<Pod>& pods, con
   if (reclaim && reclaim->action.shortage.signal == signal) {
     const Action& action = reclaim->action;
     const auto left = usage.find(action.consumer);
-    has_let_go =
-        left == usage.end() ||
-        (left->second && left->second->size() <= action.use.size() - reclaim_due_from(action));
+    has_let_go = left == usage.end() || (left->second && left->second->size() <= may_keep(action));
     if (has_let_go && !reclaim->came_at) reclaim->came_at = now;
   }
   if (!watched || watched->first != signal || watched_has_left) return;
@@ -155,13 +147,9 @@ Decision Evictor::act(Choice choice, const Situation& situation, bool may_evict)
       return one.pod->ref == reclaim->action.pod.ref && one.usage && !reclaim->came_at;
     });
     if (slow != ranking.end()) {
-      const Choice again{{&*slow},
-                         choice.cause,
-                         {},
-                         choice.cause && choice.cause->ranked == &*slow,
-                         choice.makes_room};
-      if (is_to_be_killed(again, situation, false))
-        return action_for(Method::Kill, again, situation);
+      Choice again{.victims = {&*slow}, .cause = choice.cause, .makes_room = choice.makes_room};
+      again.cause_pays = choice.cause && choice.cause->ranked == &*slow;
+      if (needs_kill(again, situation, false)) return action_for(Method::Kill, again, situation);
     }
     const bool is_much_worse = shortage.available * 4 < reclaim->most_available * 3;
     if (!shortage.at_floor() || !is_much_worse || !situation.can_kill || !choice.cause ||
@@ -170,7 +158,7 @@ Decision Evictor::act(Choice choice, const Situation& situation, bool may_evict)
     }
   }
   if (choice.skip == Skip::None) {
-    if (is_to_be_killed(choice, situation, may_evict))
+    if (needs_kill(choice, situation, may_evict))
       return action_for(Method::Kill, choice, situation);
     choice.skip = why_not_evicted(choice, situation, may_evict);
   }
@@ -216,16 +204,15 @@ void Evictor::answered(const Action& action, Answer answer, Instant now) {
   const std::string& uid = action.pod.ref.uid;
   if (answer == Answer::Refused) {
     // A replay takes an eviction for accepted until it hears otherwise.
-    if (limiter.due.erase(uid) > 0 && reclaim && reclaim->action.method == Method::Evict)
-      reclaim.reset();
+    if (limiter.due.erase(uid) > 0 && !just_killed(now)) reclaim.reset();
     return limiter.refused(uid, now);
   }
-  answer == Answer::Accepted ? limiter.accepted(action.pod, action.grace, now)
-                             : limiter.failed(uid, now);
-  // A kill may have overtaken the request. Its reclaim has come, or is nearer.
+  if (answer == Answer::Accepted) limiter.accepted(action.pod, action.grace, now);
+  if (answer != Answer::Accepted) limiter.failed(uid, now);
+  // After a kill, its reclaim has come or is nearer.
   const auto is_this = [&](const Reclaim& kill) { return kill.action.pod.ref == action.pod.ref; };
-  if (answer == Answer::Failed || action.follows_kill || std::ranges::any_of(killed_pods, is_this))
-    return;
+  const bool was_killed = action.follows_kill || std::ranges::any_of(killed_pods, is_this);
+  if (answer == Answer::Failed || was_killed) return;
   reclaim = Reclaim{action, now, action.shortage.available, {}, answer == Answer::Gone};
 }
 

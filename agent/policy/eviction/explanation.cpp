@@ -11,8 +11,6 @@ namespace {
 
 constexpr std::size_t kPodsShown = 5;
 constexpr std::size_t kFoldersShown = 3;
-constexpr std::array<std::pair<Kind, std::string_view>, 3> kPrefixes{
-    {{Kind::Folder, "folder:"}, {Kind::Images, "images:"}, {Kind::DeletedFiles, "deleted:"}}};
 
 std::string describe_growth(const Suspect& cause, Resource resource) {
   const Growth& growth = cause.growth;
@@ -120,20 +118,6 @@ std::string describe_largest_folders(const Situation& situation) {
 }
 
 }  // namespace
-
-std::string text_of(const ConsumerId& id) {
-  for (const auto& [kind, prefix] : kPrefixes) {
-    if (kind == id.kind) return std::string(prefix) + id.name;
-  }
-  return id.name;
-}
-
-ConsumerId consumer_from(const std::string& text) {
-  for (const auto& [kind, prefix] : kPrefixes) {
-    if (text.starts_with(prefix)) return {kind, text.substr(prefix.size())};
-  }
-  return {text.empty() ? Kind::Rest : text.starts_with('/') ? Kind::Service : Kind::Pod, text};
-}
 
 std::string consumer_name(const ConsumerId& id, const Pod* pod) {
   if (pod != nullptr) return full_name(pod->ref);

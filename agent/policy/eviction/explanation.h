@@ -1,17 +1,12 @@
 // The words for each decision.
 #pragma once
 
-#include <string_view>
-
-#include "agent/policy/eviction/decision.h"
+#include "agent/policy/eviction/evictor.h"
 
 namespace barostat::policy {
 
 inline std::string_view name_of(Method method) { return method == Method::Kill ? "kill" : "evict"; }
 
-// In files: a pod's UID, a service's cgroup, or a folder's path after a prefix.
-std::string text_of(const ConsumerId& id);
-ConsumerId consumer_from(const std::string& text);
 // A pod's NAMESPACE/NAME, a service's unit, a folder's path, or words for what is none of them.
 std::string consumer_name(const ConsumerId& id, const Pod* pod = nullptr);
 // "the image store /var/lib/containerd". `pod` is the one that it is, or that answers for it.

@@ -86,10 +86,12 @@ Growth growth_of(const Grower& grower, Amount threshold, Amount least, Instant n
     const Amount since = latest - unpacked(past.trough(step, now - window + step));
     if (to.start > from.start) best.per_hour = hourly(since, to.start - from.start);
   }
-  const Amount held = unpacked(past.trough(kShortestStep, now));
+  const auto held_for = [&](Duration time) { return unpacked(past.trough(time, now)); };
+  const Amount risen_from = grower.use - least_rise_at(threshold);
   best.rise = rise;
-  best.goes_on = grower.use > held + least_rise_at(threshold);
-  best.runs_away = best.goes_on && !grower.is_job && held > best.usual * 2;
+  best.goes_on = held_for(kShortestStep) < risen_from;
+  best.runs_away =
+      !grower.is_job && held_for(kShortestStep) > best.usual * 2 && held_for(1s) < risen_from;
   return best;
 }
 

@@ -18,7 +18,7 @@ struct Growth {
   Amount per_hour;
   bool leaks = false;      // it has been even for half an hour or more
   bool goes_on = false;    // it has risen within the last 2 s
-  bool runs_away = false;  // it has doubled, and goes on
+  bool runs_away = false;  // it has been at twice its usual use for 2 s, and rose in the last
 };
 
 struct Grower {

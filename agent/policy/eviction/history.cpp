@@ -9,10 +9,10 @@ namespace {
 
 constexpr Duration kHistoryLength = 48h;  // a daily peak must have been seen before
 constexpr int kDetail = 8;                // a span is at least this many times as old as it is long
+constexpr int kStartOneIn = 16;           // of its history
 constexpr int kFlatOneIn = 128;           // a change by less of its use needs no new span
 constexpr Duration kTrackLifetime = 1min;  // for a consumer that has gone
-// After a longer gap between measurements, nobody knows when a new consumer started. One that was
-// found running counts as having had its first use for this long, so that is not taken for a start.
+// After a longer gap between measurements, nobody knows when a new consumer started.
 constexpr Duration kLongestGap = 10min;
 constexpr std::size_t kMostPeaks = 2000;
 
@@ -36,8 +36,12 @@ void coarsen(Spans& spans, Instant now) {
   }
   spans.resize(kept + 1);
   if (spans.size() > 1 && spans[1].start < now - kHistoryLength) spans.erase(spans.begin());
-  // The first span counts by its peak, so a start is forgiven as it ages.
-  if (spans.size() > 1) spans.front().low = spans.front().high;
+  if (spans.size() == 1) return;
+  // The first span counts by its peak, and what soon follows it too: a start is forgiven as it
+  // ages.
+  Span& first = spans.front();
+  const bool follows_soon = (spans[1].start - first.start) * kStartOneIn <= now - first.start;
+  first.low = first.high = std::max(first.high, follows_soon ? spans[1].low : first.high);
 }
 
 void add_use(Spans& spans, Amount use, const Measurement& measured) {
@@ -75,7 +79,9 @@ void extend(History& history, const ConsumerId& id, const Use& use, const Measur
     const bool waits = id.kind == Kind::Pod && size < sandbox_of(measured.resource);
     if (waits || (watched && !id.is_folder())) track.born_at = now;
     if (waits) return;
-    if (!track.born_at) track.spans = {{now - kLongestGap, packed(size), packed(size)}};
+    // One that was found running has no start to forgive, so its first span is too long to merge.
+    const Instant long_ago = now - kHistoryLength / kDetail;
+    if (!track.born_at) track.spans = {{long_ago, packed(size), packed(size)}};
   }
   add_use(track.spans, size, measured);
   std::erase_if(track.containers,
@@ -84,33 +90,27 @@ void extend(History& history, const ConsumerId& id, const Use& use, const Measur
   for (const auto& [name, part] : use.containers) add_use(track.containers[name], part, measured);
 }
 
-// All inherit before any adds its own use, so the order of pods changes nothing.
+// All inherit before any adds its own use, so the order of pods changes nothing. A workload that
+// has leaked passes nothing on.
 void record_peaks(History& history, const Ranking& ranking, Instant now) {
+  auto& peaks = history.peaks;
   std::vector<std::pair<std::string, Amount>> uses;
   for (const RankedPod& ranked : ranking) {
-    const auto found = history.tracks.find({Kind::Pod, ranked.pod->host_uid});
-    if (found == history.tracks.end() || found->second.spans.empty()) continue;
+    const Pod& pod = *ranked.pod;
+    const auto found = history.tracks.find({Kind::Pod, pod.host_uid});
+    if (pod.owner.empty() || found == history.tracks.end() || found->second.spans.empty()) continue;
     Track& track = found->second;
-    std::string workload = workload_of(*ranked.pod);
-    const auto peak = history.peaks.find(workload);
-    if (!track.inherited)
-      track.inherited = peak == history.peaks.end() ? Amount() : peak->second.use;
-    if (track.ended_with || history.leaked_at.contains(owner_key_of(*ranked.pod))) {
-      uses.emplace_back(std::move(workload), Amount());
-    } else if (!ranked.pod->owner.empty() && !ranked.pod->terminating) {
-      uses.emplace_back(std::move(workload), track.use);
-    }
+    const std::string key = workload_of(pod);
+    if (!track.inherited) track.inherited = peaks.contains(key) ? peaks.at(key).use : Amount();
+    const bool has_leaked = track.ended_with || history.leaked_at.contains(owner_key_of(pod));
+    if (!has_leaked && !pod.terminating) uses.emplace_back(key, track.use);
   }
-  for (const auto& [workload, use] : uses) {
-    if (use == Amount() || history.peaks.size() >= kMostPeaks) continue;
-    if (Peak& peak = history.peaks[workload]; use >= peak.use) peak = {use, now};
+  for (const auto& [key, use] : uses) {
+    if (Peak& peak = peaks[key]; use >= peak.use) peak = {use, now};
   }
-  // A workload that has leaked passes nothing on.
-  for (const auto& [workload, use] : uses) {
-    if (use == Amount()) history.peaks.erase(workload);
-  }
-  const Duration kept = history.peaks.size() < kMostPeaks ? kHistoryLength : kHistoryLength / 8;
-  std::erase_if(history.peaks, [&](const auto& peak) { return now - peak.second.at > kept; });
+  // Jobs that each have a name of their own must not fill the memory.
+  const Duration kept = peaks.size() < kMostPeaks ? kHistoryLength : 10min;
+  std::erase_if(peaks, [&](const auto& peak) { return now - peak.second.at > kept; });
 }
 
 }  // namespace
@@ -127,11 +127,11 @@ void record_usage(History& history, const Measurement& measured) {
   }
   if (!measured.usage.contains({})) extend(history, {}, rest, measured);
   std::erase_if(history.tracks, [&](const auto& one) {
-    return measured.now - one.second.seen_at > kTrackLifetime &&
-           !measured.usage.contains(one.first);
+    const bool is_old = measured.now - one.second.seen_at > kTrackLifetime;
+    if (!is_old || measured.usage.contains(one.first)) return false;
+    history.writers.erase(one.first);
+    return true;
   });
-  std::erase_if(history.writers,
-                [&](const auto& one) { return !history.tracks.contains(one.first); });
   record_peaks(history, measured.ranking, measured.now);
   history.measured_at = measured.now;
   history.available = measured.level.available;

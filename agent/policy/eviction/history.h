@@ -1,9 +1,6 @@
 // What each consumer of one signal has used for 48 hours, ever more coarsely with age.
 #pragma once
 
-#include <optional>
-#include <vector>
-
 #include "agent/policy/eviction/ranking.h"
 
 namespace barostat::policy {
@@ -13,8 +10,6 @@ struct Span {
   Instant start;
   float low = 0;
   float high = 0;
-
-  bool operator==(const Span&) const = default;
 };
 using Spans = std::vector<Span>;  // oldest first
 
@@ -30,8 +25,6 @@ struct Track {
   std::optional<Amount> ended_with;  // its use when it was ended as a cause, until it starts again
   Amount usual_when_ended;
   std::map<std::string, Spans> containers;  // only of a pod that has several
-
-  bool operator==(const Track&) const = default;
 };
 
 // Who writes a folder. Pods go by their UIDs, and the empty one is the host, or nobody.
@@ -39,22 +32,16 @@ struct Writers {
   std::map<std::string, Amount> shares;
   std::map<std::string, Amount> grown_by;  // who wrote the last half threshold of its growth
   std::string pod;                         // that answers for it
-
-  bool operator==(const Writers&) const = default;
 };
 
 struct Peak {
   Amount use;
   Instant at;
-
-  bool operator==(const Peak&) const = default;
 };
 
 struct Blame {
   Instant since;
   std::optional<Amount> room_from;  // the workload's use when others first made room for it
-
-  bool operator==(const Blame&) const = default;
 };
 
 struct History {
@@ -66,8 +53,6 @@ struct History {
   std::map<std::string, Peak> peaks;         // by workload
   std::map<std::string, Blame> blamed;       // by owner, while its growth is enough for a cause
   std::map<std::string, Instant> leaked_at;  // by owner: when it was last warned of
-
-  bool operator==(const History&) const = default;
 };
 
 using Histories = PerSignal<History>;

@@ -7,8 +7,6 @@
 #include <array>
 #include <tuple>
 
-#include "agent/model/owner.h"
-
 namespace barostat::policy {
 namespace {
 
@@ -33,9 +31,8 @@ Standing standing_of(const RankedPod& ranked, const EvictionSettings& settings) 
 }
 
 // The smaller goes first.
-using RankKey = std::array<std::int64_t, 6>;
-
-RankKey rank_key(const RankedPod& ranked, Resource resource, EvictionOrder order) {
+std::array<std::int64_t, 6> rank_key(const RankedPod& ranked, Resource resource,
+                                     EvictionOrder order) {
   const Pod& pod = *ranked.pod;
   const bool exact = order == EvictionOrder::Kubelet;
   const std::int64_t shielded = ranked.standing == Standing::Protected ? 1 : 0;
@@ -53,19 +50,14 @@ RankKey rank_key(const RankedPod& ranked, Resource resource, EvictionOrder order
   return {shielded, qos, measured, within, ranked.priority, room};
 }
 
-std::string explain_protection(Protection protection) {
-  switch (protection) {
-    case Protection::None: return "";
+std::string explain_own_use(const RankedPod& ranked, Resource resource) {
+  switch (ranked.protection) {
+    case Protection::None: break;
     case Protection::Static: return "protected: static pod";
     case Protection::Critical: return "protected: critical priority";
     case Protection::Namespace: return "protected: in protect-namespaces";
     case Protection::Annotated: return fmt::format("protected: annotated {}", kProtectAnnotation);
   }
-  return "";
-}
-
-std::string explain_own_use(const RankedPod& ranked, Resource resource) {
-  if (ranked.standing == Standing::Protected) return explain_protection(ranked.protection);
   if (!ranked.usage) return "spared: its use cannot be measured: " + ranked.why_unmeasured;
   const Amount usage = *ranked.usage;
   const std::string spared = ranked.standing == Standing::WithinRequest ? "spared: " : "";
@@ -95,21 +87,6 @@ Protection protection_of(const Pod& pod, const EvictionSettings& settings) {
 bool ranks_alike(const Pod& a, const Pod& b) {
   return a.annotated == b.annotated && a.priority == b.priority && a.qos == b.qos &&
          a.memory_request == b.memory_request && a.storage_request == b.storage_request;
-}
-
-bool is_critical(Protection protection) {
-  return protection == Protection::Static || protection == Protection::Critical;
-}
-
-std::string owner_key_of(const Pod& pod) {
-  // The Node owns every static pod.
-  const bool alone = pod.owner.empty() || pod.is_static;
-  return alone ? pod.host_uid : pod.ref.namespace_name + "/" + pod.owner;
-}
-
-std::string workload_of(const Pod& pod) {
-  const std::string key = owner_key_of(pod);
-  return pod.is_static ? key : key.substr(0, key.size() - generation_of(pod).size());
 }
 
 Ranking rank_pods(const std::vector<Pod>& pods, const Usage& usage, Resource resource,

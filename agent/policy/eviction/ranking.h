@@ -1,11 +1,9 @@
 // The order in which pods go when nobody is to blame, and who may not go at all.
 #pragma once
 
-#include <optional>
-#include <string>
 #include <vector>
 
-#include "agent/model/pod.h"
+#include "agent/model/owner.h"
 #include "agent/model/signal.h"
 #include "agent/policy/eviction/usage.h"
 #include "agent/policy/settings.h"
@@ -38,12 +36,6 @@ Ranking rank_pods(const std::vector<Pod>& pods, const Usage& usage, Resource res
 // Whether two states of one pod have the same place in any ranking.
 bool ranks_alike(const Pod& a, const Pod& b);
 Protection protection_of(const Pod& pod, const EvictionSettings& settings);
-// Never evicted, though a container of it may be killed.
-bool is_critical(Protection protection);
-// The same for all pods of one controller.
-std::string owner_key_of(const Pod& pod);
-// The same across a Deployment's ReplicaSets, and across a CronJob's Jobs.
-std::string workload_of(const Pod& pod);
 // A kill frees memory and PIDs, but no disk.
 constexpr bool has_last_resort(Resource resource) {
   return resource == Resource::Memory || resource == Resource::Pids;

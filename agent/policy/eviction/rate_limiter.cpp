@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "agent/policy/eviction/ranking.h"
-
 namespace barostat::policy {
 namespace {
 

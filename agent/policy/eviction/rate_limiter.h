@@ -1,11 +1,7 @@
 // What became of earlier requests to the Eviction API, and so when the next may be sent.
 #pragma once
 
-#include <map>
-#include <string>
-#include <vector>
-
-#include "agent/model/pod.h"
+#include "agent/policy/eviction/ranking.h"
 #include "agent/policy/eviction/shortage.h"
 
 namespace barostat::policy {

@@ -1,6 +1,7 @@
 // A shortage is a threshold that is crossed, with a floor below it where no time is left.
 #pragma once
 
+#include "agent/policy/signal_trace.h"
 #include "agent/policy/verdict.h"
 
 namespace barostat::policy {
@@ -12,8 +13,6 @@ enum class Emergency { None, AboutToRunOut, NearlyOut, Thrashing };
 constexpr Duration kLongestDip = 3s;
 // Thrashing for this long counts as the floor.
 constexpr Duration kThrashingEmergency = 10s;
-// The time until the floor of a signal that is not falling.
-constexpr Duration kPlentyOfTime = 24h;
 
 struct Shortage {
   Signal signal = Signal::MemoryAvailable;

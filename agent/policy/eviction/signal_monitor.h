@@ -1,19 +1,14 @@
-// Follows one signal: whether it is short, how much time is left, and when to measure its
-// consumers.
+// Follows one signal: whether it is short, and how much time is left.
 #pragma once
 
-#include "agent/policy/eviction/history.h"
+#include "agent/policy/eviction/ranking.h"
 #include "agent/policy/eviction/shortage.h"
-#include "agent/policy/signal_trace.h"
 
 namespace barostat::policy {
 
 struct SignalMonitor {
   // `thrashing_for` leaves out any stall from before the last victim freed its memory.
   void update(Signal signal, const SignalVerdict& verdict, Duration thrashing_for, Instant now);
-  // `expectant` is set while a victim or a cause is due to go. Only an emergency cuts `rest` short.
-  [[nodiscard]] bool wants_usage(const History& history, bool expectant, Duration rest,
-                                 Instant now) const;
   void measured(Instant now);
 
   // Of the latest sample.
@@ -28,8 +23,8 @@ struct SignalMonitor {
   // All that a verdict needs of earlier samples.
   TracePoint latest;
   TracePoint previous;
-  std::vector<TracePoint> quick_spans;   // where the last few of a tenth of a second began
-  std::vector<TracePoint> steady_spans;  // and those of a second
+  FallRate quick;
+  FallRate steady;
   std::optional<Instant> under_hard_since;
   std::optional<Instant> under_soft_since;
   std::optional<Instant> first_measured_at;  // in this shortage

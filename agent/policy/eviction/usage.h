@@ -36,7 +36,6 @@ struct Use {
   [[nodiscard]] Amount size() const { return reclaimable + swapped; }
   // Shared memory stays, so there a kill is worth it only to stop the writer.
   [[nodiscard]] bool kill_frees_most() const { return outlives_kill * 2 <= reclaimable; }
-  bool operator==(const Use&) const = default;
 };
 
 using Usage = std::map<ConsumerId, Reading<Use>>;

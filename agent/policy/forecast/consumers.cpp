@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "agent/model/owner.h"
 #include "agent/policy/eviction/explanation.h"
 
 namespace barostat::policy {

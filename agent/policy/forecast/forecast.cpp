@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <set>
 
-#include "agent/model/owner.h"
+#include "agent/base/text.h"
 #include "agent/policy/eviction/explanation.h"
 
 namespace barostat::policy {
@@ -43,21 +43,18 @@ Forecast make_forecast(History& history, const std::vector<Suspect>& suspects, A
     if (one.workload.until_limits <= room) continue;
     per_hour += one.leaks() ? one.workload.per_hour : Amount();
     warns = warns && one.leaks() && one.workload.size >= room;
+    if (!warns) continue;
     // Without its name, or under the threshold, it is too early or too late for news.
     const bool is_known = history.leaked_at.contains(one.owner);
-    const bool is_news = !is_known && room > Amount() && (one.id.kind != Kind::Pod || one.ranked);
-    if (!warns) continue;
-    if (one.growth.leaks && (is_known || is_news)) history.leaked_at[one.owner] = now;
-    forecast.leaks.push_back({one.id,
-                              one.pod() ? std::optional(*one.pod()) : std::nullopt,
-                              {},
-                              one.workload,
-                              {},
-                              is_news});
+    Leak& leak = forecast.leaks.emplace_back(Leak{.consumer = one.id, .growth = one.workload});
+    leak.is_news = !is_known && room > Amount() && (one.id.kind != Kind::Pod || one.ranked);
+    if (one.pod()) leak.pod = *one.pod();
     for (const Suspect& other : suspects) {
       if (other.is_cause && other.workload_key == one.workload_key)
-        forecast.leaks.back().members.push_back(other.id);
+        leak.members.push_back(other.id);
     }
+    if (one.growth.leaks && (is_known || leak.is_news)) history.leaked_at[one.owner] = now;
+    history.peaks.erase(one.workload_key);
   }
   if (per_hour > Amount() || room <= Amount())
     forecast.time_to_threshold = time_to_grow(room, per_hour);
@@ -78,14 +75,6 @@ std::string describe_leak(Signal signal, const Leak& leak) {
   return fmt::format("{} grows {}{} an hour; the node reaches its threshold of {} in {}", who,
                      format_amount(resource, to_two_figures(resource, leak.growth.per_hour)), unit,
                      name_of(signal), describe_roughly(leak.time_left));
-}
-
-std::string describe_roughly(Duration time) {
-  using namespace std::chrono;
-  if (time < 90s) return "about a minute";
-  if (time < 90min) return fmt::format("about {} minutes", round<minutes>(time).count());
-  if (time < 48h) return fmt::format("about {} hours", round<hours>(time).count());
-  return fmt::format("about {} days", round<days>(time).count());
 }
 
 }  // namespace barostat::policy

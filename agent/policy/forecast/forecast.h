@@ -27,6 +27,5 @@ Forecast make_forecast(History& history, const std::vector<Suspect>& suspects, A
 
 // A sentence with no full stop.
 std::string describe_leak(Signal signal, const Leak& leak);
-std::string describe_roughly(Duration time);  // "about 9 hours"
 
 }  // namespace barostat::policy

@@ -11,6 +11,7 @@ start_pod leak '{requests: {memory: 50Mi}}' memory 4000 20 5
 await 180 kills_reach 1
 step "$(lowest_mib) MiB were left at the worst"
 await 30 prints 'could not evict pod default/leak.*budget' journal
+await 5 replay_agrees
 
 expect_equal "$(pod leak .metadata.deletionTimestamp)" null
 expect_only_victim leak

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# A StatefulSet fills a local volume for ten minutes. It is named in a warning, then evicted alone,
+# A StatefulSet fills a local volume for three minutes. It is first in `top`, then evicted alone,
 # and the kubelet, on its defaults, evicts nobody. Nor does anybody pay after a restart.
 # shellcheck source=tests/node/eviction.sh
 source "$TOP/tests/node/eviction.sh"
@@ -29,20 +29,20 @@ create "{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: store}, spec: 
     storageClassName: local, resources: {requests: {storage: 1Gi}}}}],
   template: {metadata: {labels: {app: store}}, spec: {automountServiceAccountToken: false,
     containers: [{name: main, image: 'lab/tools:1', imagePullPolicy: Never,
-      command: [hog, fill, /data/table, '100000', '1', '2'],
+      command: [hog, fill, /data/table, '100000', '3', '2'],
       resources: {limits: {cpu: 300m, memory: 100Mi}}, volumeMounts: [{name: data, mountPath: /data}]}]}}}}"
 watch_node
 
-await 900 prints "the volume $VOLUME of pod default/store-0 grows .* an hour" journal
-step "warned, with $(disk_free_mib) MiB free"
+await 300 prints '^true$' top_of_disk '.usage - .usual > 300 * 1024 * 1024'
+step "it is first, with $(disk_free_mib) MiB free"
 expect_always '.taints == []'
 stop_watching_node
 guest 'barostat top --resource disk; barostat rank --resource disk'
-expect_equal "$(top_of_disk '"\(.name) \(.owner) \(.leaking) \(.volumes[0].path)"')" \
-  "default/store-0 StatefulSet/store true $VOLUME"
-expect prints "Leaking .*$VOLUME" kubectl describe statefulset store
+expect_equal "$(top_of_disk '"\(.name) \(.owner) \(.volumes[0].path)"')" \
+  "default/store-0 StatefulSet/store $VOLUME"
 
 await 400 prints "evicted pod default/store-0 .*$VOLUME.*The data stays" journal
+await 5 replay_agrees
 await 90 prints "evicting nothing because .* the folder $VOLUME" journal
 guest systemctl restart barostat
 step "restarted; past the minute that image clean-up gets"

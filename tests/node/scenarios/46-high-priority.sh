@@ -24,6 +24,7 @@ trouble() {
   await 30 said "$important" settled
   tell "$ballast" "leave $((THRESHOLD_MIB + 65)) 100" 'say settled'
   await 30 said "$ballast" settled
+  begin_run
   holds 5 has_room
   expect_victims ''
 

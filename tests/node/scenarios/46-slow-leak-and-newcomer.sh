@@ -8,6 +8,7 @@ trouble() {
   local leak=leak-$1 newcomer=newcomer-$1
   create_pod "$leak" '{requests: {memory: 50Mi}}'
   await_pods "$leak"
+  settle "$leak"
   tell "$leak" 'leave 190 100' 'say large' 'take 4000 0.5'
   await 60 said "$leak" large
   holds 5 has_room

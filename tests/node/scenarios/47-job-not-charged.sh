@@ -40,5 +40,5 @@ expect_not_charged() {
 }
 
 begin_troubles
-expect_not_charged slow 0 'leave 150 100' 'take 4000 4'
+expect_not_charged slow 0 'leave 78 8'
 expect_not_charged fast 1 'take 4000 300'

@@ -6,8 +6,8 @@
 source "$TOP/tests/node/troubles.sh"
 
 readonly RATE=4 FLUSH_SECONDS=5 MOST_SECONDS_MORE=5 TAINT=node.kubernetes.io/memory-pressure
-# Left to itself the leak would need about 85 s to reach the threshold. It is hurried, but never so
-# that pressure returns within a minute, for which the taint is held longer.
+# The leak is hurried to the threshold, but never so that pressure returns within a minute, for which
+# the taint is held longer. Under the threshold it is slow enough to outlast a burst's minute.
 readonly FIRST_LEAK_SECONDS=15 LATER_LEAK_SECONDS=65
 
 times_tainted() {
@@ -19,7 +19,7 @@ times_tainted() {
 # seconds from the old one's exit to the next one's start.
 await_replacement() {
   local old=$current
-  await 180 has_replaced app "$old"
+  await 240 has_replaced app "$old"
   current=$(pods_of app)
   await_pods "$current"
   await 60 pod_gone "$old"
@@ -52,7 +52,8 @@ for run in 1 2 3 4; do
   expect_equal "$(times_tainted)" "$tainted"
 
   start_memory_log
-  tell "$current" "flush $FLUSH_SECONDS" "leave $((THRESHOLD_MIB + RATE * leak_seconds)) 100" "take 4000 $RATE"
+  tell "$current" "flush $FLUSH_SECONDS" "leave $((THRESHOLD_MIB + RATE * leak_seconds)) 100" \
+    "leave $((THRESHOLD_MIB - 15)) $RATE" 'take 4000 0.1'
   await_replacement
   step "run $run: no pod ran for $down s after the leak, and for $down_after_delete s after a plain delete"
   end_run "run $run"

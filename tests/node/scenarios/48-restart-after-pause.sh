@@ -8,7 +8,7 @@ begin_troubles
 start_memory_log
 create_pod leak '{requests: {memory: 50Mi}}'
 await_pods leak
-# What a pod takes in its first minute is its usual use, so most of the leak comes after that.
+# What a pod takes as it starts is its usual use, so most of the leak comes later.
 tell leak 'take 35 0.5' 'leave 190 30' 'say paused'
 await 120 said leak paused
 step "paused, with $(available_mib) MiB available"

@@ -1,10 +1,10 @@
 # shellcheck shell=bash
-# A Deployment leaks for a quarter of an hour. `top`, an Event and Prometheus name it before any
+# A Deployment leaks for three quarters of an hour. `top`, an Event and Prometheus name it before any
 # threshold is crossed. It is killed with the API away, the power fails, and the story survives.
 # shellcheck source=tests/node/troubles.sh
 source "$TOP/tests/node/troubles.sh"
 
-readonly LEAK_SECONDS=900 PROMETHEUS=127.0.0.1:19090
+readonly LEAK_SECONDS=3000 PROMETHEUS=127.0.0.1:19090
 
 # On the shipped scrape config and rules.
 start_prometheus() {
@@ -34,9 +34,9 @@ await 60 prints barostat query 'up == 1'
 await 60 admin nodes
 rate=$(awk -v room=$(($(available_mib) - THRESHOLD_MIB)) "BEGIN {print room / $LEAK_SECONDS}")
 step "leaking $rate MiB/s"
-tell "$leak" "take 4000 $rate"
+tell "$leak" "leave $((THRESHOLD_MIB + 25)) $rate"
 
-await $((2 * LEAK_SECONDS)) prints firing query 'ALERTS{alertname="BarostatShortageComing"}'
+await $LEAK_SECONDS prints firing query 'ALERTS{alertname="BarostatShortageComing"}'
 step "the alert fires, with $(available_mib) MiB available"
 guest barostat top
 expect_equal "$(guest barostat top -o json | jq -r '.consumers[0] | "\(.name) \(.owner) \(.leaking)"')" \
@@ -50,6 +50,7 @@ stop_watching_node
 
 step "the API goes away"
 stop_api
+tell "$leak" 'take 4000 2'
 await $LEAK_SECONDS kills_reach 1
 expect_victims "$leak"
 step "killed; the power fails"

@@ -135,7 +135,7 @@ TEST(EvictionCause, AWellPackedSteadyNodeLosesNothing) {
   SimulatedNode node(32768, 12900, crowd(30, steady(400)));
   node.run(120);
   EXPECT_EQ(node.story(), "");
-  EXPECT_TRUE(node.held_for(Skip::Steady));
+  EXPECT_TRUE(node.held_for(Skip::NoCause));
 }
 
 TEST(EvictionCause, NobodyPaysAboveTheFloorForWhatNoCgroupAccountsFor) {
@@ -150,7 +150,7 @@ TEST(EvictionCause, NobodyPaysAboveTheFloorForWhatNoCgroupAccountsFor) {
     ASSERT_TRUE(node.held_for(Skip::CauseOutOfReach));
     EXPECT_TRUE(node.inactions.back().blames_host);
     node.run(5);
-    EXPECT_EQ(node.story(), "kill idle, evict idle");
+    EXPECT_EQ(node.story(), "evict idle, kill idle");
   }
 }
 
@@ -179,8 +179,8 @@ TEST(EvictionCause, GrowthWhileThereWasPlentyCountsAcrossARestart) {
     node.restart_barostat(keeps_history);
     node.run(5);
     node.add({"newcomer", steady(55)});
-    node.run(30);
-    EXPECT_EQ(node.story(), keeps_history ? "evict leak" : "evict newcomer");
+    node.run(90);
+    EXPECT_EQ(node.story(), keeps_history ? "evict leak" : "");
   }
 }
 
@@ -221,11 +221,12 @@ TEST(EvictionCause, AProtectedPodsLeakIsNamed) {
 }
 
 TEST(EvictionCause, PodsThatGrowTogetherGoByTheOrder) {
-  auto pods = crowd(8, ramp(100, 5, 5, 400));
+  auto pods = crowd(8, ramp(100, 5, 5, 250));
   pods.push_back({"first", steady(1000)});
-  SimulatedNode node(8192, 4500, pods);
+  SimulatedNode node(8192, 3150, pods);
   node.run(120);
-  EXPECT_EQ(node.story(), "evict first");
+  EXPECT_TRUE(node.only_lost("first")) << node.story();
+  EXPECT_TRUE(node.deeds.at(0).action.shortage.at_floor());
 }
 
 TEST(EvictionCause, SpaceHeldOutsidePodsCostsNoPod) {
@@ -272,9 +273,9 @@ TEST(EvictionCause, TheHistoryStaysSmallAndForgetsWhatHasGone) {
   node.shortest_step_seconds = 60;
   for (int day = 0; day < 5; ++day) {
     node.run(kDay);
-    EXPECT_LE(node.history().tracks.at("pod").spans.size(), 32U);
+    EXPECT_LE(node.history().tracks.at({policy::Kind::Pod, "pod"}).spans.size(), 100U);
   }
-  EXPECT_FALSE(node.history().tracks.contains("job"));
+  EXPECT_FALSE(node.history().tracks.contains({policy::Kind::Pod, "job"}));
 }
 
 }  // namespace

@@ -41,7 +41,7 @@ TEST(EvictionChoice, ReplicasThatGainThreadsAlikeCountTogether) {
                     .owner = "ReplicaSet/worker"});
   }
   SimulatedNode node(32768, 6000, pods, Signal::PidAvailable);
-  node.run(100);
+  node.run(200, [&] { return !node.deeds.empty(); });
   EXPECT_EQ(node.story(), "evict replica-0");
 }
 
@@ -50,11 +50,11 @@ TEST(EvictionChoice, ALowerPriorityGoesBeforeALowerClass) {
                      {{.name = "storage", .use = steady(250), .priority = 1'000'000'000},
                       {"app", steady(3000), Qos::Burstable, 100}});
   node.give_threshold(400);
-  node.run(30);
+  node.run(90);
   EXPECT_EQ(node.story(), "evict app");
 }
 
-TEST(EvictionChoice, LowerPodsPayOnceForAnImportantPod) {
+TEST(EvictionChoice, LowerPodsMakeRoomForAnImportantPodUpToALimit) {
   for (const auto& [growth, story] :
        {std::pair{230.0, "evict batch"}, std::pair{900.0, "evict batch, evict vip"}}) {
     auto node = settled_node({important(), batch(), batch("other")});
@@ -86,14 +86,14 @@ TEST(EvictionChoice, GrowthThatAllShareIsNoCoverForALeak) {
   EXPECT_EQ(node.story(), "kill leak");
 }
 
-TEST(EvictionChoice, AServiceThatGrewEarlierDoesNotStandInTheWayOfTheLastResort) {
+TEST(EvictionChoice, AnUntouchableServiceThatGrewEarlierIsNoCoverForALeak) {
   std::vector<SimulatedPod> pods{
-      {.name = "jvm", .use = ramp(10, 5, 900, 1010), .kind = Kind::Service}};
-  for (int at = 0; at < 3; ++at) pods.push_back({fmt::format("leak-{}", at), ramp(10, 2, 1200)});
-  SimulatedNode node(2000, 1200, pods);
-  node.run(1230);
-  EXPECT_TRUE(node.story().starts_with("kill leak-")) << node.story();
-  EXPECT_FALSE(node.ran_out || node.has_lost("jvm"));
+      {.name = "jvm", .use = ramp(10, 5, 900, 1010), .kind = Kind::UntouchableService},
+      {"idle", steady(500)},
+      {"leak", ramp(10, 6, 1200)}};
+  SimulatedNode node(2000, 1700, pods);
+  node.run(1260);
+  EXPECT_TRUE(node.only_lost("leak")) << node.story();
 }
 
 TEST(EvictionChoice, ASlowLeakIsCaughtUnderAThresholdFarAboveTheFloor) {
@@ -118,7 +118,7 @@ TEST(EvictionChoice, AStuckPodOfTheSamePriorityDoesNotHoldUpALeaksEviction) {
 TEST(EvictionChoice, AnUntouchableCauseCostsAPodOnlyAtTheFloor) {
   for (const Kind kind : {Kind::AnnotatedPod, Kind::UntouchableService}) {
     for (const auto& [left, story] :
-         {std::pair{70, ""}, std::pair{17, "kill batch, evict batch"}}) {
+         {std::pair{70, ""}, std::pair{17, "evict batch, kill batch"}}) {
       SimulatedPod grower = important();
       grower.kind = kind;
       auto node = settled_node({grower, batch()});
@@ -129,13 +129,13 @@ TEST(EvictionChoice, AnUntouchableCauseCostsAPodOnlyAtTheFloor) {
   }
 }
 
-TEST(EvictionChoice, ALeakWithinItsRequestGoesLastAndAtTheFloor) {
+TEST(EvictionChoice, ALeakWithinItsRequestGoesOnceItHasHadItsRoom) {
   auto node = settled_node({{"leak", steady(10), Qos::Guaranteed, 900},
                             {"db", steady(200), Qos::Guaranteed, 250},
                             batch()});
   node.grow("leak", ramp(0, 5, 0));
   node.run(200);
-  EXPECT_EQ(node.story(), "evict batch, kill leak, evict leak");
+  EXPECT_EQ(node.story(), "evict batch, evict leak");
 }
 
 TEST(EvictionChoice, ANewPodThatLeaksWithinItsRequestIsFoundToo) {
@@ -151,12 +151,12 @@ TEST(EvictionChoice, ANewPodThatLeaksWithinItsRequestIsFoundToo) {
 
 TEST(EvictionChoice, TheScopeSaysWhatTheLastResortReaches) {
   const std::vector<std::tuple<Kind, KillScope, std::string>> cases{
-      {Kind::CriticalPod, KillScope::Pods, "kill batch, evict batch, ran out"},
-      {Kind::CriticalPod, KillScope::Critical, "kill batch, evict batch, kill leak"},
-      {Kind::Service, KillScope::Critical, "kill batch, evict batch, ran out"},
+      {Kind::CriticalPod, KillScope::Pods, "evict batch, kill batch, ran out"},
+      {Kind::CriticalPod, KillScope::Critical, "evict batch, kill batch, kill leak"},
+      {Kind::Service, KillScope::Critical, "evict batch, kill batch, ran out"},
       {Kind::Service, KillScope::Host, "kill leak"},
-      {Kind::AnnotatedPod, KillScope::Host, "kill batch, evict batch, ran out"},
-      {Kind::UntouchableService, KillScope::Host, "kill batch, evict batch, ran out"}};
+      {Kind::AnnotatedPod, KillScope::Host, "evict batch, kill batch, ran out"},
+      {Kind::UntouchableService, KillScope::Host, "evict batch, kill batch, ran out"}};
   for (const auto& [kind, scope, story] : cases) {
     auto node = settled_node({{.name = "leak", .use = steady(10), .kind = kind}, batch()});
     node.eviction_settings.kill_scope = scope;
@@ -178,25 +178,52 @@ TEST(EvictionChoice, WhatKeepsComingBackIsKilledEachTimeAndCostsNobodyElse) {
   }
 }
 
-TEST(EvictionChoice, LowerPodsPayOnceForACriticalPodHoweverSlowlyItGrowsOn) {
-  for (const double per_second : {0.05, 0.1, 0.2, 1.0}) {
+TEST(EvictionChoice, ACriticalPodIsGivenRoomUpToALimitAndNoneForALeakOfHours) {
+  for (const auto& [per_second, story] :
+       {std::pair{2.0, "evict first, kill first, kill leak"}, std::pair{0.05, "kill leak"}}) {
     auto node = settled_node({{.name = "leak", .use = steady(10), .kind = Kind::CriticalPod},
-                              {"first", steady(121)},
-                              {"second", steady(120)}});
-    node.grow("leak", [=](double age) { return std::min(20 * age, 340 + per_second * age); });
-    node.run(900, [&] { return node.has_lost("leak"); });
-    EXPECT_EQ(node.story(), "kill first, evict first, kill leak") << per_second;
+                              {"first", steady(161)},
+                              {"second", steady(160)}});
+    node.shortest_short_step_seconds = 0.5;
+    node.grow("leak", ramp(0, per_second, 0));
+    node.run(9000, [&] { return node.has_lost("leak"); });
+    EXPECT_EQ(node.story(), story);
   }
 }
 
-TEST(EvictionChoice, AServiceThatHasStoppedGrowingIsNotKilled) {
-  auto node = settled_node({{.name = "backup", .use = steady(10), .kind = Kind::Service}, batch()});
-  node.grow("backup", ramp(0, 20, 0, 245));
-  node.run(60);
-  node.host_use = steady(6);
-  node.run(60);
-  ASSERT_LT(node.available(), 50);
-  EXPECT_EQ(node.story(), "");
+TEST(EvictionChoice, APodWithABudgetIsNeverKilledForAnother) {
+  for (const double speed : {5, 20}) {
+    SimulatedPod large = important();
+    large.use = steady(900);
+    SimulatedPod shielded = batch();
+    shielded.has_budget = true;
+    auto node = settled_node({large, shielded});
+    node.grow("vip", ramp(0, speed, 0));
+    node.run(90);
+    EXPECT_TRUE(node.only_lost("vip")) << node.story();
+  }
+}
+
+TEST(EvictionChoice, AWorkloadThatWasWarnedOfPassesNoPeakOnToItsNextPod) {
+  SimulatedPod web{
+      .name = "old", .use = ramp(20, 0.03), .owner = "StatefulSet/web", .ends_at = 7000};
+  SimulatedNode node(2000, 600, {web, batch()});
+  node.shortest_step_seconds = 5;
+  node.run(7100);
+  ASSERT_EQ(node.warnings.size(), 1U);
+  web.name = "new";
+  web.ends_at.reset();
+  node.add(web);
+  node.run(9000, [&] { return !node.deeds.empty(); });
+  EXPECT_EQ(node.story(), "evict new");
+}
+
+TEST(EvictionChoice, AServiceIsKilledOnlyWhileItIsTheCause) {
+  auto node = settled_node(
+      {{.name = "collector", .use = sawtooth(200, 0.4, 30, 0), .kind = Kind::Service}, batch()});
+  node.host_use = steady(175);
+  node.run(120);
+  EXPECT_TRUE(node.only_lost("batch")) << node.story();
 }
 
 TEST(EvictionChoice, TheKubeletsOrderIgnoresWhoGrew) {
@@ -226,16 +253,17 @@ TEST(EvictionChoice, TheOperatorHasTheLastWordOnProtection) {
 }
 
 TEST(EvictionChoice, AKillTakesTheContainerThatGrewNotTheLargest) {
+  const policy::ConsumerId id{policy::Kind::Pod, "pod"};
   policy::History history;
   policy::Use use;
   for (int look = 0; look < 20; ++look) {
     use.containers = {{"app", Amount(look % 2 == 0 ? 5000 : 3000)}, {"sidecar", Amount(50 * look)}};
     use.reclaimable = use.containers["app"] + use.containers["sidecar"];
-    record_usage(history, {{"pod", use}}, {Amount(9000) - use.reclaimable, Amount(9000)},
-                 Amount(1000), Instant(1h) + 10s * look);
+    record_usage(history,
+                 {Resource::Pids, {{id, use}}, {}, {}, Amount(1000), Instant(1h) + 10s * look});
   }
-  EXPECT_EQ(container_that_grew(history.tracks.at("pod"), use), "sidecar");
-  EXPECT_EQ(container_that_grew({}, use), "app");
+  EXPECT_EQ(container_to_kill(history.tracks.at(id), use, Amount(1000)), "sidecar");
+  EXPECT_EQ(policy::container_to_kill({}, use, Amount(1000)), "app");
 }
 
 }  // namespace

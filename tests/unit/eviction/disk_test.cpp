@@ -87,7 +87,7 @@ TEST(DiskRemedy, AnEarlierStepOfTheHostIsNoCoverForAWriter) {
 
 TEST(DiskRemedy, OneLargeAllocationFromFarAboveHasACause) {
   auto node = node_with_disk(5000, {{"large", ramp(0, 1e9, 900, 4200), Qos::Guaranteed}});
-  node.run(930);
+  node.run(990);
   EXPECT_EQ(node.story(), "evict large");
 }
 
@@ -120,57 +120,65 @@ TEST(DiskRemedy, WithNoHistoryAPodDoesNotPayForALargerVolumeNorASmallOneForAFold
   }
 }
 
+// Measurements that are given one by one, of a disk that is under its threshold of 1000 MiB.
+class ShortDisk {
+ public:
+  explicit ShortDisk(const std::vector<std::string>& names) {
+    for (const std::string& name : names) pods_.push_back({{"default", name, name}, name});
+    round_.pressure_settings.thresholds[kSignal].hard = Threshold{{.at_least = mib(1000)}};
+  }
+  static Amount mib(int count) { return amount_of(mebibytes(count)); }
+
+  // Returns who goes.
+  std::string measure(policy::Usage usage) {
+    usage[{}] = policy::Use();
+    for (const Pod& pod : pods_)
+      usage.try_emplace({policy::Kind::Pod, pod.host_uid}, policy::Use());
+    Readings readings;
+    readings.signals[kSignal] = {Level{mib(900), mib(8192)}, now_ += 5s};
+    round_.read({readings, now_});
+    const auto action = round_.decide(kSignal, pods_, usage).action;
+    return action ? action->pod.ref.name : "";
+  }
+  [[nodiscard]] policy::Consumers consumers() const { return round_.consumers(kSignal, pods_); }
+
+ private:
+  static constexpr Signal kSignal = Signal::NodefsAvailable;
+  std::vector<Pod> pods_;
+  policy::Round round_;
+  Instant now_{1h};
+};
+
 TEST(DiskRemedy, AVolumeThatIsSetApartFromItsFolderHasNotGrown) {
-  const auto mib = [](int count) { return amount_of(mebibytes(count)); };
-  policy::History history;
-  const auto look = [&](const policy::Usage& usage, Duration at) {
-    record_usage(history, usage, {mib(900), mib(8192)}, mib(1000), Instant(1h) + at);
-  };
-  look({{"folder:/opt", policy::Use{.reclaimable = mib(3000)}}, {"db", policy::Use()}}, 0s);
-  look({{"folder:/opt", policy::Use{.reclaimable = mib(1000)}},
-        {"folder:/opt/db", policy::Use{.reclaimable = mib(2050), .shares = {{"db", mib(2050)}}}},
-        {"db", policy::Use{.reclaimable = mib(1)}}},
-       30s);
-  const std::vector<Pod> pods{{.ref = {"default", "db"}, .host_uid = "db"}};
-  const auto rows = list_consumers(Signal::NodefsAvailable, history, pods, {}, mib(1000)).all;
+  const auto mib = ShortDisk::mib;
+  ShortDisk disk({"db"});
+  disk.measure({{{policy::Kind::Folder, "/opt"}, policy::Use{.reclaimable = mib(3000)}}});
+  disk.measure({{{policy::Kind::Folder, "/opt"}, policy::Use{.reclaimable = mib(1000)}},
+                {{policy::Kind::Folder, "/opt/db"},
+                 policy::Use{.reclaimable = mib(2050), .shares = {{"db", mib(2050)}}}}});
+  const auto rows = disk.consumers().all;
   ASSERT_EQ(rows.size(), 3U);
   EXPECT_EQ(rows[0].name, "default/db");
-  EXPECT_EQ(rows[0].use, mib(2051));
-  EXPECT_EQ(rows[0].usual, mib(2000));
+  EXPECT_EQ(rows[0].use, mib(2050));
+  EXPECT_EQ(rows[0].usual, mib(2050));
   EXPECT_EQ(rows[0].volumes.at("/opt/db"), mib(2050));
 }
 
 TEST(DiskRemedy, APodDoesNotPayForWhatWasInItsVolumeOrWhatAnotherWroteThere) {
-  const auto mib = [](int count) { return amount_of(mebibytes(count)); };
-  const std::vector<Pod> pods{{.ref = {"default", "db", "db"}, .host_uid = "db"},
-                              {.ref = {"default", "dumper", "dumper"}, .host_uid = "dumper"}};
-  policy::History history;
-  const policy::Shortage shortage{.signal = Signal::NodefsAvailable,
-                                  .available = mib(900),
-                                  .threshold = mib(1000),
-                                  .began_at = Instant(1h),
-                                  .lasted = 5min};
-  Instant now(1h);
+  const auto mib = ShortDisk::mib;
+  ShortDisk disk({"db", "dumper"});
   const auto victim_after = [&](int db_mib, int dumper_mib, const std::string& writer) {
-    const policy::Usage usage{
-        {policy::kRemainder, policy::Use()},
-        {"db", policy::Use()},
-        {"dumper", policy::Use()},
-        {"folder:/shared", policy::Use{.reclaimable = mib(db_mib + dumper_mib),
-                                       .shares = {{"db", mib(db_mib)}, {"dumper", mib(dumper_mib)}},
-                                       .writer = writer}}};
-    record_usage(history, usage, {mib(900), mib(8192)}, mib(1000), now += 5s);
-    const policy::Ranking ranking = policy::rank_pods(pods, usage, Resource::Disk, {});
-    const auto victims = policy::choose_victims({history, usage, ranking, shortage}).victims;
-    return victims.empty() ? "" : victims.front()->pod->ref.name;
+    return disk.measure({{{policy::Kind::Folder, "/shared"},
+                          policy::Use{.reclaimable = mib(db_mib + dumper_mib),
+                                      .shares = {{"db", mib(db_mib)}, {"dumper", mib(dumper_mib)}},
+                                      .writer = writer}}});
   };
-  record_usage(history, {}, {mib(900), mib(8192)}, mib(1000), now);
+  disk.measure({});
   EXPECT_EQ(victim_after(2000, 0, ""), "");
   EXPECT_EQ(victim_after(2000, 1000, "dumper"), "");
   for (int db_mib = 2020; db_mib < 2200; db_mib += 20)
     EXPECT_EQ(victim_after(db_mib, 1000, "db"), "");
-  EXPECT_EQ(victim_after(2180, 1100, "dumper"), "");
-  EXPECT_EQ(victim_after(2180, 1200, "dumper"), "dumper");
+  EXPECT_EQ(victim_after(2180, 1100, "dumper"), "dumper");
 }
 
 TEST(DiskFamilies, MeetTheirTargetsOnSomeSeeds) {

@@ -11,33 +11,29 @@ namespace {
 // Every field differs from its default.
 policy::Histories busy_histories(Instant now) {
   policy::Histories histories;
+  const policy::Spans spans{{now - 8us, 2, 3}, {now - 7us, 4e9F, 5e9F}, {now - 1us, -6, 1}};
+  const policy::ConsumerId folder{policy::Kind::Images, "/var/lib/images"};
   histories[Signal::PidAvailable] = {
       .began_at = now - 9us,
       .measured_at = now,
       .available = Amount(1),
-      .signal_lags_since = now - 1us,
-      .tracks = {{"/system.slice/odd \"name\"\n.service",
-                  {.spans = {{now - 8us, Amount(3), Amount(2)}, {now - 7us, Amount(5), Amount(4)}},
+      .tracks = {{{policy::Kind::Service, "/system.slice/odd \"name\"\n.service"},
+                  {.spans = spans,
                    .use = Amount(6),
                    .seen_at = now - 2us,
-                   .born = true,
-                   .settled = true,
-                   .first_use = Amount(7),
-                   .first_peak = Amount(8),
-                   .lead = {Amount(9), Amount(10)},
-                   .high_at = now - 3us,
-                   .climbs_since = Instant::max(),
-                   .trough = Amount(11),
-                   .rose_at = now - 4us,
-                   .rose_earlier_at = now - 6us,
-                   .killed_with = Amount(12),
-                   .containers = {{"main", {Amount(13), Amount(14)}}},
-                   .shares = {{"", Amount(18)}, {"uid", Amount(19)}},
-                   .grown_by = {{"uid", Amount(20)}},
-                   .writer = "other",
-                   .pod = "uid"}},
-                 {policy::kRemainder, {.use = Amount(-15)}}},
-      .reprieves = {{"shop/ReplicaSet/web", {now - 5us, Amount(16), Amount(17), true}}},
+                   .born_at = now - 3us,
+                   .inherited = Amount(),
+                   .ended_with = Amount(12),
+                   .usual_when_ended = Amount(13),
+                   .containers = {{"main", spans}}}},
+                 {folder, {.spans = {{Instant(-1min), 1, 1}}}},
+                 {{}, {.use = Amount(-15)}}},
+      .writers = {{folder,
+                   {.shares = {{"", Amount(18)}, {"uid", Amount(19)}},
+                    .grown_by = {{"uid", Amount(20)}},
+                    .pod = "uid"}}},
+      .peaks = {{"shop/ReplicaSet/web-", {Amount(17), now - 4us}}},
+      .blamed = {{"shop/ReplicaSet/web", {now - 5us, Amount(16)}}},
       .leaked_at = {{"shop/ReplicaSet/web", now - 1us}}};
   return histories;
 }
@@ -46,7 +42,19 @@ TEST(HistoryFile, ReadsBackAsItWasWritten) {
   const testing::TempDir folder;
   const policy::Histories histories = busy_histories(monotonic_now());
   store::write_histories(folder.path(), "/", histories).or_throw();
-  EXPECT_TRUE(store::read_histories(folder.path(), "/").or_throw() == histories);
+  const std::string written = folder.read("history.jsonl");
+  store::write_histories(folder.path(), "/", store::read_histories(folder.path(), "/").or_throw())
+      .or_throw();
+  EXPECT_EQ(folder.read("history.jsonl"), written);
+  for (const char* part :
+       {R"("use":6,)", R"("inherited":0,"endedWith":12,"usualWhenEnded":13,"containers":{"main":[)",
+        ",2,1,1,3999999998,1000000000,6,-4000000006,7]", R"("bornAt":)", R"("seenAt":)",
+        R"("consumer":"images:/var/lib/images","spans":[-60000000,1,0])",
+        R"("shares":{"":18,"uid":19},"grownBy":{"uid":20},"pod":"uid")", R"("use":17,"at":)",
+        R"("roomFrom":16)", R"("leakedAt":{"shop)", R"("beganAt":)", R"("lookedAt":)",
+        R"("available":1,)"}) {
+    EXPECT_NE(written.find(part), std::string::npos) << part << " in\n" << written;
+  }
 }
 
 TEST(HistoryFile, IsRefusedFromAnotherHostOrFromTheFuture) {

@@ -18,7 +18,8 @@ struct Tenants {
   Pod& add(const std::string& name, Qos qos, std::int64_t request, std::int64_t reclaimable,
            std::int32_t priority = 0, std::int64_t by_kubelet = 0) {
     if (reclaimable >= 0)
-      usage[name] = Use{Amount(reclaimable), Amount(by_kubelet > 0 ? by_kubelet : reclaimable)};
+      usage[{Kind::Pod, name}] =
+          Use{Amount(reclaimable), Amount(by_kubelet > 0 ? by_kubelet : reclaimable)};
     return pods.emplace_back(Pod{.ref = {"default", name, name},
                                  .host_uid = name,
                                  .qos = qos,
@@ -33,13 +34,12 @@ struct Tenants {
     }
     return join(names, " ");
   }
+  // By the order alone.
   [[nodiscard]] std::vector<const RankedPod*> glance(const Ranking& ranking,
                                                      const Shortage& shortage,
                                                      const EvictionSettings& settings) const {
-    History history;
-    record_usage(history, usage, {shortage.available, shortage.threshold * 10}, shortage.threshold,
-                 Instant(1h));
-    return choose_at_a_glance({history, usage, ranking, shortage, settings.order}).victims;
+    const Measurement measured{resource_of(shortage.signal), usage, ranking};
+    return by_order({{}, measured, {}, shortage, settings, {}}).victims;
   }
   [[nodiscard]] std::string victims(const Shortage& shortage,
                                     const EvictionSettings& settings = {}) const {
@@ -95,20 +95,21 @@ TEST(Victims, ALeakIntoSwapIsGrowthAndAReturnFromSwapIsNone) {
   Tenants node;
   node.add("leak", Qos::Burstable, 4000, 3000);  // in RAM it stays within its request
   node.add("waking", Qos::BestEffort, 0, 0);
-  const Shortage shortage = short_by(100);
+  Ranking ranking;
+  Measurement measured{Resource::Pids, node.usage, ranking, {}, Amount(10000)};
   History history;
   for (int minute = 0; minute <= 30; ++minute) {
     const Amount moved(std::max(minute - 20, 0) * 800);
-    node.usage["leak"] = Use{.reclaimable = Amount(3000), .swapped = moved};
-    node.usage["waking"] = Use{.reclaimable = moved, .swapped = Amount(8000) - moved};
-    record_usage(history, node.usage, {shortage.available + Amount(8000) - moved, Amount(100000)},
-                 shortage.threshold, Instant(1h) + 1min * minute);
+    node.usage[{Kind::Pod, "leak"}] = Use{.reclaimable = Amount(3000), .swapped = moved};
+    node.usage[{Kind::Pod, "waking"}] = Use{.reclaimable = moved, .swapped = Amount(8000) - moved};
+    measured.now = Instant(1h) + 1min * minute;
+    record_usage(history, measured);
   }
-  const Ranking ranking = rank_pods(node.pods, node.usage, Resource::Memory, {});
-  const Choice choice =
-      choose_at_a_glance({history, node.usage, ranking, shortage, EvictionOrder::Qos});
-  ASSERT_EQ(choice.victims.size(), 1U);
-  EXPECT_EQ(choice.victims.front()->pod->ref.name, "leak");
+  ranking = rank_pods(node.pods, node.usage, Resource::Memory, {});
+  const std::vector<Suspect> suspects = line_up(history, measured, {});
+  EXPECT_EQ(suspects.at(0).id.name, "leak");
+  EXPECT_EQ(suspects.at(0).ranked->standing, Standing::Candidate);
+  EXPECT_EQ(std::ranges::count_if(suspects, &Suspect::is_cause), 1);
 }
 
 TEST(Victims, OnlyThePodThatCoversTheShortfallGoes) {
@@ -170,13 +171,12 @@ TEST(Victims, HoldTheirPropertiesOnRandomNodes) {
     const auto victims = node.glance(ranking, shortage, settings);
 
     Amount freed;
-    for (const RankedPod* victim : victims) freed += victim->use.reclaimable;
+    for (const RankedPod* victim : victims) freed += victim->reclaimable;
     for (const RankedPod* victim : victims) {
       EXPECT_EQ(victim->protection, Protection::None);
       EXPECT_TRUE(settings.evict_within_request || victim->usage > victim->request);
       EXPECT_GE(freed, shortfall_of(shortage));
-      EXPECT_LT(freed - victim->use.reclaimable, shortfall_of(shortage))
-          << "a victim could be spared";
+      EXPECT_LT(freed - victim->reclaimable, shortfall_of(shortage)) << "a victim could be spared";
     }
     with_victims += victims.empty() ? 0 : 1;
 

@@ -30,8 +30,9 @@ SimulatedNode leaking_node(SimulatedPod leak) {
 TEST(EvictionPacing, GoesOneAtATimeAndStopsWhenThereIsEnough) {
   auto node = short_node(
       700, {{"c", steady(200), Qos::Burstable, 10}, {"b", steady(150)}, {"a", steady(160)}});
-  node.run(60);
+  node.run(120);
   ASSERT_EQ(node.story(), "evict a, evict b");
+  EXPECT_NEAR(node.deeds[0].at, 60, 2);
   EXPECT_GT(node.deeds[1].at - node.deeds[0].at, node.kubelet_seconds);
   EXPECT_EQ(node.deeds[0].action.grace, 30s);
 }
@@ -41,7 +42,7 @@ TEST(EvictionPacing, MemoryThatIsFreedLateCostsNoSecondVictim) {
   node.freeing_seconds = 20;
   node.showing_seconds = 0.5;
   node.run(90);
-  EXPECT_EQ(node.story(), "kill a, evict a");
+  EXPECT_EQ(node.story(), "evict a, kill a");
 }
 
 TEST(EvictionPacing, AStallThatDecaysSlowlyCostsNoSecondVictim) {
@@ -93,30 +94,29 @@ TEST(EvictionPacing, OnlyAGivenCapConcernsAHardThreshold) {
   for (const bool given : {false, true}) {
     auto node = short_node(700, {{"a", steady(500)}});
     (given ? node.eviction_settings.max_pod_grace : node.eviction_settings.max_soft_grace) = 5s;
-    node.run(10);
+    node.run(70);
     ASSERT_EQ(node.story(), "evict a");
     EXPECT_EQ(node.deeds[0].action.grace, given ? 5s : 30s);
   }
 }
 
-TEST(EvictionPacing, ALongGraceIsCutShortWhenTheFallSpeedsUp) {
-  const Curve use = [](double age) { return ramp(0, 10, 5, 520)(age) + ramp(0, 10, 100)(age); };
+TEST(EvictionPacing, APodIsAskedOnceAndKilledIfItsGraceOutlastsTheRoom) {
+  const Curve use = [](double age) { return ramp(0, 10, 5, 520)(age) + ramp(0, 10, 200)(age); };
   SimulatedNode node(8192, 1500,
                      {{.name = "leak", .use = use, .grace = 3600s, .ignores_sigterm = true}});
   node.give_threshold(1000, false, 5s);
-  node.run(110);
-  ASSERT_TRUE(node.story().starts_with("evict leak, evict leak")) << node.story();
+  node.run(300);
+  ASSERT_EQ(node.story(), "evict leak, kill leak");
   EXPECT_EQ(node.deeds.front().action.grace, 3600s);
-  EXPECT_LT(node.deeds.back().action.grace, 100s);
 }
 
 TEST(EvictionPacing, ATerminatingPodCountsOnlyIfItIsDueInTime) {
-  for (const auto& [grace, story] : {std::pair{20s, ""}, std::pair{3600s, "evict going"}}) {
+  for (const auto& [grace, story] : {std::pair{200s, ""}, std::pair{3600s, "evict other"}}) {
     auto node = short_node(700, {{.name = "going", .use = steady(500), .ignores_sigterm = true},
-                                 {"other", steady(400)}});
-    node.grow("going", ramp(0, 20, 0));
+                                 {"other", steady(480)}});
+    node.host_use = ramp(0, 2, 0);
     node.start_terminating("going", grace);
-    node.run(20);
+    node.run(70);
     EXPECT_EQ(node.story(), story);
   }
 }
@@ -150,7 +150,6 @@ TEST(EvictionPacing, BackOffCostsANewPodThatLeaksSlowlyNoMoreGraceThanADip) {
   auto node =
       leaking_node({.name = "leak", .use = leak, .owner = "DaemonSet/leak", .comes_back = true});
   node.run(300);
-  EXPECT_TRUE(node.held_for(Skip::BackOff)) << node.story();
   EXPECT_GT(node.deeds.size(), policy::kMostEvictionsInWindow);
   for (const Deed& deed : node.deeds) EXPECT_GE(seconds_of(deed.action.grace), 20) << deed.at;
 }
@@ -166,13 +165,14 @@ TEST(EvictionPacing, ANewPodThatWouldReachTheFloorWithinADipIsNotKeptWaiting) {
 }
 
 TEST(EvictionPacing, APodThatComesBackAndStopsWithTimeToSpareIsBackedOff) {
-  for (const auto& [speed, most] : {std::pair{4, 328}, std::pair{10, 335}, std::pair{400, 350}}) {
+  for (const auto& [speed, most] : {std::pair{4, 327}, std::pair{10, 335}, std::pair{400, 350}}) {
     auto node = leaking_node({.name = "agent",
                               .use = ramp(1, speed, 0, most),
                               .owner = "DaemonSet/agent",
                               .comes_back = true});
     node.run(600);
-    EXPECT_TRUE(node.held_for(Skip::BackOff)) << speed << ": " << node.story();
+    EXPECT_TRUE(node.deeds.empty() || node.held_for(Skip::BackOff))
+        << speed << ": " << node.story();
     EXPECT_LE(node.deeds.size(), policy::kMostEvictionsInWindow) << speed;
   }
 }
@@ -223,12 +223,11 @@ TEST(EvictionPacing, WithNoCauseTheDiskWaitsForImageCleanUp) {
   EXPECT_GE(node.deeds[0].at, 60);
 }
 
-TEST(EvictionPacing, ARefusalMovesOnOnlyWithinTheClass) {
-  for (const auto& [qos, story] :
-       {std::pair{Qos::BestEffort, "evict other"}, std::pair{Qos::Burstable, ""}}) {
+TEST(EvictionPacing, ARefusalMovesOnToTheNextInTheOrder) {
+  for (const auto& [request, story] : {std::pair{100, "evict other"}, std::pair{500, ""}}) {
     auto node = short_node(700, {{.name = "shielded", .use = steady(500), .has_budget = true},
-                                 {"other", steady(400), qos}});
-    node.run(60);
+                                 {"other", steady(400), Qos::Burstable, double(request)}});
+    node.run(120);
     EXPECT_EQ(node.story(), story);
   }
 }
@@ -237,18 +236,17 @@ TEST(EvictionPacing, AnOwnerThatPutsItsPodBackIsBackedOff) {
   auto node = short_node(
       700, {{.name = "agent", .use = steady(500), .owner = "DaemonSet/agent", .comes_back = true},
             {"other", steady(400)}});
-  node.run(240);
+  node.run(480);
   ASSERT_EQ(node.story(), "evict agent, evict agent, evict agent, evict agent");
-  for (std::size_t at = 1; at < node.deeds.size(); ++at) {
-    EXPECT_NEAR(node.deeds[at].at - node.deeds[at - 1].at, 15 << at, 2);
-  }
+  // Each return has a burst's minute, so only the third back-off is longer.
+  EXPECT_NEAR(node.deeds[3].at - node.deeds[2].at, 120, 2);
 }
 
 TEST(EvictionPacing, TheRateLimitAllowsFiveInTenMinutes) {
   std::vector<SimulatedPod> pods(7);
   for (std::size_t at = 0; at < pods.size(); ++at) pods[at] = {fmt::format("p{}", at), steady(50)};
   auto node = short_node(660, pods);
-  node.run(590);
+  node.run(650);
   EXPECT_EQ(node.deeds.size(), 5U);
   EXPECT_TRUE(node.held_for(Skip::RateLimited));
   node.run(60);

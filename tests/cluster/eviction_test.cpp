@@ -31,6 +31,7 @@ TEST_F(ClusterEviction, GoesThroughTheClassesOneAtATimeAndSparesProtectedPods) {
     }
     remove(order[at]);
   }
+  host_.set_memory_available(mebibytes(100));
   ASSERT_TRUE(logs("evicting nothing because the pods that may be evicted hold 0"));
   for (const FakePod& pod : shielded) EXPECT_FALSE(terminating(pod)) << pod.name;
   EXPECT_TRUE(eventually([&] {

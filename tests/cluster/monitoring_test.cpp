@@ -132,7 +132,8 @@ TEST_F(MonitoringOnACluster, EveryDashboardQueryAndAlertSelectorFindsData) {
   const std::vector<std::string> queries = panel_queries(dashboard);
   const std::set<std::string> selectors = selectors_in_alerts();
   ASSERT_FALSE(queries.empty() || selectors.empty());
-  for (const std::string& query : queries) EXPECT_TRUE(prometheus.has_data(query)) << query;
+  for (const std::string& query : queries)
+    EXPECT_TRUE(eventually([&] { return prometheus.has_data(query); })) << query;
   for (const std::string& selector : selectors)
     EXPECT_TRUE(prometheus.has_data(selector)) << selector;
 

@@ -38,8 +38,8 @@ TEST_F(Demo, NamesTheLeakTaintsEvictsItAloneAndLifts) {
   const std::string words = barostats_words(demo.out());
   std::size_t at = 0;
   for (const char* step :
-       {"memory.available is 560Mi, and its threshold 500Mi",
-        "HISTORY shop/web 560Mi 400Mi",  // top's first row
+       {"memory.available is 360Mi, and its threshold 300Mi",
+        "HISTORY shop/web 460Mi",  // top's first row
         "added taint node.kubernetes.io/memory-pressure:NoSchedule", "evicted pod shop/web",
         "Chosen because it grew", "removed taint node.kubernetes.io/memory-pressure:NoSchedule"}) {
     at = words.find(step, at);

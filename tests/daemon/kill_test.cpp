@@ -126,12 +126,8 @@ TEST_F(DaemonKill, SparesWhatIsOutsideItsScope) {
 TEST_F(DaemonKill, SaysSoWhenAKillIsCalledOffAndThenFindsItsTarget) {
   if (!cgroups_) return;
   start(app_manifest_);
-  api_->set_fault([](const SeenRequest& request, const Peer& peer) {
-    if (request.mentions("/eviction")) peer.reply(403, "{}");
-    return request.mentions("/eviction");
-  });
   leak_in(*app_, 30);
-  ASSERT_TRUE(logs("could not evict pod default/app"));
+  ASSERT_TRUE(logs("a burst is given a minute"));
   cgroups_.move("kubepods/besteffort/poduid-app/main", "kubepods/besteffort/poduid-app/next");
   set_available(15);
   ASSERT_TRUE(logs("called off the kill of pod default/app: it has ended by itself"));

@@ -112,7 +112,8 @@ TEST(Replay, EachAnswerComesBeforeTheNextLineIsRead) {
 
 TEST(Replay, ReadsAFileAsPeopleSaveItAndPassesOverWhatItDoesNotKnow) {
   std::string saved = "\xEF\xBB\xBF";
-  for (const std::string_view line : split(trim(night_of_a_leak().text), '\n')) {
+  const RecordingText night = night_of_a_leak();
+  for (const std::string_view line : split(trim(night.text), '\n')) {
     saved +=
         std::string(line.substr(0, line.size() - 1)) + ", \"note\": 1}\r\n\r\n{\"later\": []}\r\n";
   }

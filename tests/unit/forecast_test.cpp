@@ -41,7 +41,7 @@ TEST(LeakWarnings, ALeakIsNamedOnceWithItsPaceAndTimeAndNothingIsDone) {
   ASSERT_EQ(node.warnings.size(), 1U);
   EXPECT_EQ(first_warning(node),
             "pod default/leak grows 40Mi an hour; the node reaches its threshold of "
-            "memory.available in about 7 hours");
+            "memory.available in about 8 hours");
   EXPECT_EQ(node.forecast.leaks.size(), 1U);
   EXPECT_NEAR(seconds_of(node.forecast.time_to_threshold.value()), kAnHour / 2, 120);
   EXPECT_FALSE(node.tainted);

@@ -59,8 +59,9 @@ std::vector<Suspect> line_up(const History& history, const Measurement& measured
     const Amount allowance = std::max(track.inherited.value_or(Amount()),
                                       ranked && one.is_new ? ranked->request : Amount());
     one.growth = growth_of({track.spans, track.use, allowance, track.born_at, one.is_new,
-                            pod && pod->is_job, id.kind == Kind::Rest, one.warned},
+                            pod && pod->is_job, id.kind == Kind::Rest},
                            measured.threshold, closely ? Amount() : measured.threshold / 32, now);
+    if (one.warned) one.growth.score = one.growth.size * kWeight;
     add_to(workloads[one.workload_key], one, measured.resource);
     if (const auto writers = history.writers.find(id); writers != history.writers.end()) {
       one.ranked = listed[writers->second.pod];

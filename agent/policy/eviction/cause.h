@@ -22,7 +22,7 @@ struct Suspect {
   std::string workload_key;
   Amount use;
   bool is_new = false;
-  bool warned = false;  // of lately, as a leak
+  bool warned = false;  // within half an hour, so that a leak's pause does not clear it
   Growth growth;
   WorkloadGrowth workload;
   bool is_cause = false;  // its workload has grown enough, and it has a part in that

@@ -55,18 +55,19 @@ bool can_be_evicted(const Suspect& cause) {
 }
 
 // At the floor, one that still grows takes the place of a cause that cannot be ended. There an
-// ordinary pod needs only to have most of all growth, however little that is.
+// ordinary pod needs only to have most of the growth of the last few seconds.
 const Suspect* find_cause(const Situation& situation) {
   const auto& suspects = situation.suspects;
   const auto top = std::ranges::find_if(suspects, &Suspect::is_cause);
   const Suspect* cause = top == suspects.end() ? nullptr : &*top;
   if (!situation.shortage.at_floor()) return cause;
-  Amount all;
-  for (const Suspect& one : suspects) all += std::max(one.growth.score, one.growth.rise);
+  Amount lately;
+  for (const Suspect& one : suspects) lately += one.growth.lately;
   for (const Suspect& one : suspects) {
-    const bool is_enough = one.is_cause || (can_be_evicted(one) && one.workload.score * 2 > all);
-    if (one.id == situation.just_killed) continue;
-    if (&one != cause && !(is_enough && one.growth.goes_on)) continue;
+    const bool leads =
+        can_be_evicted(one) && std::min(one.growth.size, one.growth.lately) * 2 > lately;
+    const bool takes_over = one.growth.goes_on && (one.is_cause || leads);
+    if (one.id == situation.just_killed || (&one != cause && !takes_over)) continue;
     if (can_be_evicted(one) || can_be_killed(one, situation)) return &one;
   }
   return cause;

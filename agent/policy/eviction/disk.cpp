@@ -42,7 +42,7 @@ Choice for_disk_with_no_cause(const Situation& situation) {
   if (choice.skip != Skip::None) return choice;
   if (!situation.shortage.given) return {.skip = Skip::NoCause};
   const Amount size = choice.victims.front()->reclaimable;
-  const bool is_small = size < least_cause_at(Resource::Disk, situation.shortage.threshold);
+  const bool is_small = size < situation.shortage.threshold / 4;
   for (const Suspect& one : situation.suspects) {
     if (one.id.is_folder() && one.use > size && (is_small || one.ranked)) {
       return {.skip = Skip::FolderIsLarger};

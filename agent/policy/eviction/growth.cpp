@@ -1,6 +1,7 @@
 #include "agent/policy/eviction/growth.h"
 
 #include <algorithm>
+#include <tuple>
 
 namespace barostat::policy {
 namespace {
@@ -9,7 +10,8 @@ constexpr int kSteps = 4;               // with 3, a warming heap passes for eve
 constexpr Duration kShortestStep = 2s;  // each next one is longer by the root of 2
 constexpr float kEachStep = 0.5F;       // of an even share
 constexpr float kLatestStep = 0.9F;     // of an even share: what warms up slows down
-constexpr int kWeight = 3;
+
+Amount hourly(Amount rise, Duration in) { return scaled(rise, 3600 / seconds_of(in)); }
 
 struct Past {
   const Spans& spans;
@@ -44,9 +46,13 @@ struct Past {
     }
     return true;
   }
-};
 
-Amount hourly(Amount rise, Duration in) { return scaled(rise, 3600 / seconds_of(in)); }
+  [[nodiscard]] Amount pace(Duration step, Instant now) const {
+    const Span& from = span_at(spans, now - step * kSteps);
+    const Span& to = span_at(spans, now - step);
+    return hourly(unpacked(to.low - from.low), std::max(to.start - from.start, step));
+  }
+};
 
 }  // namespace
 
@@ -63,7 +69,7 @@ Growth growth_of(const Grower& grower, Amount threshold, Amount least, Instant n
   const float lowest = past.is_newborn ? 0 : std::ranges::min(spans, {}, &Span::low).low;
   if (grower.use - unpacked(lowest) <= least) return best;
 
-  Amount rise;
+  Amount average;
   // The first step has no length: the latest reading alone, against every earlier peak.
   for (Duration step = grower.is_rest ? kShortestStep : 0s; step <= now - spans.front().start;
        step = std::max(kShortestStep, step * 1414 / 1000)) {
@@ -72,26 +78,24 @@ Growth growth_of(const Grower& grower, Amount threshold, Amount least, Instant n
     if (latest - unpacked(past.trough(step, now - window)) <= least) continue;
     const Amount held = unpacked(past.most_held(step, now - window));
     const Amount usual = std::max(held, grower.allowance);
-    rise = std::max(rise, latest - held);
-    const bool recent = window < kProofOfLeak;
-    const bool leaks = !recent && !grower.is_job && past.rose_evenly(step, now);
-    const bool weighs = leaks || grower.warned || (recent && !grower.is_job && !grower.is_new);
+    best.rise = std::max(best.rise, latest - held);
+    if (step <= kShortestStep) best.lately = best.rise;
+    const bool is_even = latest > usual && past.rose_evenly(step, now);
+    if (is_even) best.per_hour = past.pace(step, now);
+    const bool leaks = is_even && window >= kProofOfLeak;
+    const bool weighs = !grower.is_job && (leaks || (window < kProofOfLeak && !grower.is_new));
     const Amount score = (latest - usual) * (weighs ? kWeight : 1);
     if (score <= best.score) continue;
-    const Duration pace_over = leaks ? window : std::max<Duration>(window, 1h);
-    best = {latest - usual, score, usual, {}, hourly(latest - usual, pace_over), leaks};
-    if (!leaks) continue;
-    const Span& from = span_at(spans, now - window);
-    const Span& to = span_at(spans, now - step);
-    const Amount since = latest - unpacked(past.trough(step, now - window + step));
-    if (to.start > from.start) best.per_hour = hourly(since, to.start - from.start);
+    std::tie(best.size, best.score, best.usual) = std::tuple(latest - usual, score, usual);
+    best.leaks = leaks && weighs;
+    average = hourly(best.size, std::max<Duration>(window, 1h));
   }
+  if (best.per_hour == Amount()) best.per_hour = average;
   const auto held_for = [&](Duration time) { return unpacked(past.trough(time, now)); };
-  const Amount risen_from = grower.use - least_rise_at(threshold);
-  best.rise = rise;
+  const Amount risen_from = grower.use - least_rise_at(grower.use, threshold);
   best.goes_on = held_for(kShortestStep) < risen_from;
-  best.runs_away =
-      !grower.is_job && held_for(kShortestStep) > best.usual * 2 && held_for(1s) < risen_from;
+  const bool doubled = held_for(kShortestStep) > best.usual * 2;
+  best.runs_away = !grower.is_job && doubled && held_for(1s) < risen_from;
   return best;
 }
 

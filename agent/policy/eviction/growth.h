@@ -9,16 +9,19 @@ namespace barostat::policy {
 
 // Longer than a start, a fork or a burst takes.
 constexpr Duration kProofOfLeak = 30min;
+// In a score: for a leak, and for recent growth in a consumer that is not new.
+constexpr int kWeight = 3;
 
 struct Growth {
-  Amount size;   // above `usual`
-  Amount score;  // three times that for a leak, and for recent growth in an old consumer
+  Amount size;  // above `usual`
+  Amount score;
   Amount usual;
-  Amount rise;  // as `size`, but with no allowance for a new pod
-  Amount per_hour;
+  Amount rise;             // as `size`, but with no allowance for a new pod
+  Amount lately;           // of that, within the last 8 s
+  Amount per_hour;         // of its longest even rise, or else on average
   bool leaks = false;      // it has been even for half an hour or more
   bool goes_on = false;    // it has risen within the last 2 s
-  bool runs_away = false;  // it has been at twice its usual use for 2 s, and rose in the last
+  bool runs_away = false;  // it has doubled, and is rising still
 };
 
 struct Grower {
@@ -29,7 +32,6 @@ struct Grower {
   bool is_new = false;   // in its first hour
   bool is_job = false;   // it ends by itself, so it neither leaks nor runs away
   bool is_rest = false;  // a difference of readings that lag each other: one alone proves nothing
-  bool warned = false;   // within kProofOfLeak, so that a leak's pause does not clear it
 };
 
 // A rise under `least` is not looked into.

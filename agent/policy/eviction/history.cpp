@@ -10,7 +10,6 @@ namespace {
 constexpr Duration kHistoryLength = 48h;  // a daily peak must have been seen before
 constexpr int kDetail = 8;                // a span is at least this many times as old as it is long
 constexpr int kStartOneIn = 16;           // of its history
-constexpr int kFlatOneIn = 128;           // a change by less of its use needs no new span
 constexpr Duration kTrackLifetime = 1min;  // for a consumer that has gone
 // After a longer gap between measurements, nobody knows when a new consumer started.
 constexpr Duration kLongestGap = 10min;
@@ -45,10 +44,10 @@ void coarsen(Spans& spans, Instant now) {
 }
 
 void add_use(Spans& spans, Amount use, const Measurement& measured) {
-  const float flat = packed(std::min(least_rise_at(measured.threshold), use / kFlatOneIn));
+  const float flat = packed(least_rise_at(use, measured.threshold));
   const float value = packed(use);
   Span* last = spans.empty() ? nullptr : &spans.back();
-  if (last && std::max(last->high, value) - std::min(last->low, value) <= std::max(flat, 0.F)) {
+  if (last && std::max(last->high, value) - std::min(last->low, value) <= flat) {
     *last = {last->start, std::min(last->low, value), std::max(last->high, value)};
   } else {
     if (spans.size() == spans.capacity()) spans.reserve(spans.size() * 9 / 8 + 2);
@@ -62,7 +61,7 @@ void forget_what_it_reached(Track& track, Amount use, Amount threshold) {
   for (Span& span : track.spans) {
     span = {span.start, std::min(span.low, most), std::min(span.high, most)};
   }
-  if (use < track.ended_with && use > track.use + least_rise_at(threshold)) track.ended_with = {};
+  if (use < track.ended_with && use > track.use + noise_at(threshold)) track.ended_with = {};
 }
 
 void extend(History& history, const ConsumerId& id, const Use& use, const Measurement& measured) {
@@ -79,9 +78,11 @@ void extend(History& history, const ConsumerId& id, const Use& use, const Measur
     const bool waits = id.kind == Kind::Pod && size < sandbox_of(measured.resource);
     if (waits || (watched && !id.is_folder())) track.born_at = now;
     if (waits) return;
-    // One that was found running has no start to forgive, so its first span is too long to merge.
-    const Instant long_ago = now - kHistoryLength / kDetail;
-    if (!track.born_at) track.spans = {{long_ago, packed(size), packed(size)}};
+    // Otherwise there is no start to forgive, so the first span is too long to merge. A folder
+    // that a walk has just found has grown by no more than the disk has lost.
+    const Amount lost = watched ? history.available - measured.level.available : Amount();
+    const float before = packed(size - std::clamp(lost, Amount(), std::max(size, Amount())));
+    if (!track.born_at) track.spans = {{now - kHistoryLength / kDetail, before, before}};
   }
   add_use(track.spans, size, measured);
   std::erase_if(track.containers,
@@ -114,9 +115,6 @@ void record_peaks(History& history, const Ranking& ranking, Instant now) {
 }
 
 }  // namespace
-
-// The kernel counts memory in batches for each CPU. The bound keeps noise well under any floor.
-Amount noise_at(Amount threshold) { return std::min(threshold / 32, amount_of(mebibytes(12))); }
 
 void record_usage(History& history, const Measurement& measured) {
   if (!history.measured_at) history.began_at = measured.now;

@@ -57,9 +57,14 @@ struct History {
 
 using Histories = PerSignal<History>;
 
-// A change that is worth a closer look, and the least that counts as a rise.
-Amount noise_at(Amount threshold);
-inline Amount least_rise_at(Amount threshold) { return noise_at(threshold) / 8; }
+// A change that is worth a closer look. The kernel counts memory in batches for each CPU.
+constexpr Amount noise_at(Amount threshold) {
+  return std::min(threshold / 32, amount_of(mebibytes(12)));
+}
+// A smaller change in `use` is no rise, and needs no new span.
+constexpr Amount least_rise_at(Amount use, Amount threshold) {
+  return std::max(std::min(noise_at(threshold) / 8, use / 128), Amount());
+}
 
 struct Measurement {
   Resource resource;

@@ -14,7 +14,7 @@ begin_troubles
 start_memory_log
 # Each run works out what there is to take, since that moves as pods come and go.
 script="while read name kib unit; do [ \$name != MemAvailable: ] || mib=\$((kib / 1024 - $THRESHOLD_MIB * 8 / 10)); done </proc/meminfo;
-  hog memory \$mib 40 >/tmp/log & until read said </tmp/log && [ \${said%% *} = done ]; do sleep 1; done; sleep $HOLD_SECONDS"
+  hog memory \$mib 40 >/tmp/log & until [ -s /tmp/log ]; do sleep 1; done; sleep $HOLD_SECONDS"
 create "{apiVersion: batch/v1, kind: CronJob, metadata: {name: report}, spec: {schedule: '* * * * *',
   concurrencyPolicy: Forbid, successfulJobsHistoryLimit: 10, jobTemplate: {spec: {backoffLimit: 0,
     template: {spec: {nodeName: $NODE, restartPolicy: Never, automountServiceAccountToken: false,

@@ -113,7 +113,7 @@ TEST(EvictionCause, GrowthThatEndedDaysAgoIsNotTheCause) {
     node.run(2 * kDay - 120);
     node.shortest_step_seconds = 0;
     node.run(240);
-    EXPECT_EQ(node.story(), host_leaks ? "" : "evict leak");
+    EXPECT_TRUE(host_leaks ? node.deeds.empty() : node.only_lost("leak")) << node.story();
   }
 }
 

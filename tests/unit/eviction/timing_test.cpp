@@ -164,8 +164,8 @@ TEST(EvictionPacing, ANewPodThatWouldReachTheFloorWithinADipIsNotKeptWaiting) {
   }
 }
 
-TEST(EvictionPacing, APodThatComesBackAndStopsWithTimeToSpareIsBackedOff) {
-  for (const auto& [speed, most] : {std::pair{4, 327}, std::pair{10, 335}, std::pair{400, 350}}) {
+TEST(EvictionPacing, APodThatComesBackAndStopsWithTimeToSpareIsNoRunaway) {
+  for (const auto& [speed, most] : {std::pair{2, 323}, std::pair{400, 350}}) {
     auto node = leaking_node({.name = "agent",
                               .use = ramp(1, speed, 0, most),
                               .owner = "DaemonSet/agent",

@@ -198,7 +198,7 @@ constexpr Key kKeyTable[] = {
      "kubelet: the pod that the kubelet would choose goes, whoever grew. Default: qos",
      set_eviction_order},
     {"evict-within-request", "BOOL",
-     "Also evict pods that use no more than they request. Default: false",
+     "Let the order also take pods that use no more than they request. Default: false",
      set_eviction_switch<&policy::EvictionSettings::evict_within_request>},
     {"emergency-kill", "BOOL",
      "Kill the victim locally when the API would be too slow. Default: true",

@@ -28,7 +28,9 @@ std::string top_headline(const Json& top, Resource resource) {
     return fmt::format("{}, under its threshold of {}", now, threshold);
   }
   const auto seconds = top["secondsToThreshold"].integer();
-  if (!seconds) return fmt::format("{}, and its threshold {}. No growth has been even for half an hour", now, threshold);
+  if (!seconds)
+    return fmt::format("{}, and its threshold {}. No growth has been even for half an hour", now,
+                       threshold);
   return fmt::format("{}; at this pace it reaches its threshold of {} in {}", now, threshold,
                      describe_roughly(std::chrono::seconds(*seconds)));
 }

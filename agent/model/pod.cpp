@@ -85,6 +85,11 @@ std::string_view name_of(Qos qos) {
 
 std::string full_name(const PodRef& pod) { return pod.namespace_name + "/" + pod.name; }
 
+bool ranks_alike(const Pod& a, const Pod& b) {
+  return a.annotated == b.annotated && a.priority == b.priority && a.qos == b.qos &&
+         a.memory_request == b.memory_request && a.storage_request == b.storage_request;
+}
+
 Result<Pod> pod_from_json(const Json& json) {
   const Json& metadata = json["metadata"];
   const Json& spec = json["spec"];

@@ -57,6 +57,9 @@ struct Pod {
 std::string_view name_of(Qos qos);
 std::string full_name(const PodRef& pod);  // NAMESPACE/NAME
 
+// Whether two states of one pod have the same place in any ranking.
+bool ranks_alike(const Pod& a, const Pod& b);
+
 // Takes a pod from the API, or a manifest that the API server has not filled in. An error names
 // the pod.
 Result<Pod> pod_from_json(const Json& json);

@@ -47,4 +47,13 @@ std::string format_amount(Resource resource, Amount amount) {
                                : std::to_string(amount.count());
 }
 
+std::string describe_roughly(Resource resource, Amount amount) {
+  std::int64_t step = 1;
+  while (is_in_bytes(resource) && amount.count() / step >= 10 * 1024) step *= 1024;
+  while (amount.count() / step >= 100) step *= 10;
+  std::string text = format_amount(resource, (amount + Amount(step / 2)) / step * step);
+  if (is_in_bytes(resource)) return text;
+  return text + (resource == Resource::Pids ? " threads" : " inodes");
+}
+
 }  // namespace barostat

@@ -81,6 +81,10 @@ constexpr bool raises(Signal signal, Condition condition) {
   return condition_of(signal) == condition && row_of(signal).response != Response::Report;
 }
 constexpr bool is_in_bytes(Resource resource) { return row_of(resource).unit == "bytes"; }
+// A kill frees memory and PIDs, but no disk.
+constexpr bool has_last_resort(Resource resource) {
+  return resource == Resource::Memory || resource == Resource::Pids;
+}
 
 std::string_view name_of(Signal signal);        // memory.available
 std::string_view name_of(Resource resource);    // memory, disk, inodes, pids
@@ -94,5 +98,7 @@ std::optional<Signal> parse_signal(std::string_view name);
 std::optional<Resource> parse_resource(std::string_view name);
 // 100Mi for bytes, and a plain number for all else.
 std::string format_amount(Resource resource, Amount amount);
+// To two figures, and with a unit: 120Mi, or 350 threads.
+std::string describe_roughly(Resource resource, Amount amount);
 
 }  // namespace barostat

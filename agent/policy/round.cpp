@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "agent/policy/eviction/disk.h"
 #include "agent/policy/eviction/explanation.h"
 #include "agent/policy/pacing.h"
 
@@ -17,8 +16,12 @@ Choice choose(const Situation& situation) {
                                                       : choose_for_disk(situation);
 }
 
-// A blame lasts while its workload's growth does, across shortages.
-void drop_old_blames(History& history, const std::vector<Suspect>& suspects) {
+// A blame lasts while its workload's growth does. A burst that has caused no shortage for a
+// minute is given its minute anew.
+void renew_blames(History& history, const std::vector<Suspect>& suspects, Instant now) {
+  for (auto& [owner, blame] : history.blamed) {
+    if (now - blame.latest > kLongestBurst) blame.since = now;
+  }
   std::erase_if(history.blamed, [&](const auto& blame) {
     return std::ranges::none_of(
         suspects, [&](const Suspect& one) { return one.is_cause && one.owner == blame.first; });
@@ -28,6 +31,8 @@ void drop_old_blames(History& history, const std::vector<Suspect>& suspects) {
 void record_blame(History& history, const Choice& choice, Instant now) {
   const Suspect& cause = *choice.cause;
   Blame& blame = history.blamed.try_emplace(cause.owner, Blame{now}).first->second;
+  blame.latest = now;
+  if (cause.pod() && !cause.pod()->is_job) history.peaks.erase(cause.workload_key);
   if (choice.makes_room && choice.skip == Skip::None && !blame.room_from) {
     blame.room_from = cause.workload.use;
   }
@@ -96,7 +101,7 @@ Decision Round::decide(Signal signal, const std::vector<Pod>& pods, const Usage&
   if (!monitor.shortage && forecast_at_[signal] > now_ - kForecastPeriod) return {};
 
   const std::vector<Suspect> suspects = line_up(history, measured, wall_);
-  drop_old_blames(history, suspects);
+  renew_blames(history, suspects, now_);
   forecasts_[signal] = make_forecast(history, suspects, room_of(signal), now_);
   forecast_at_[signal] = now_;
   if (!monitor.shortage) return {};
@@ -109,7 +114,7 @@ Decision Round::decide(Signal signal, const std::vector<Pod>& pods, const Usage&
                             .limiter = evictor.limiter,
                             .can_kill = allowed_.kill && eviction_settings.emergency_kill,
                             .just_killed = evictor.just_killed(now_),
-                            .has_killed = evictor.killed_at >= monitor.shortage->began_at};
+                            .has_killed = evictor.killed_at >= now_ - monitor.shortage->lasted};
   const Choice choice = choose(situation);
   Decision decision = evictor.act(choice, situation, allowed_.evict);
   if (choice.cause == nullptr || choice.skip == Skip::Dip) return decision;

@@ -2,7 +2,7 @@
 // daemon, `replay`, `rank`, `top` and the simulation all go through it.
 //
 // The rule reads in this order, in eviction/: history.h (what was used?), growth.h and cause.h
-// (who has grown?), choice.h or disk.h (who goes, and when?), evictor.h (how?).
+// (who has grown?), choice.h or disk.cpp (who goes, and when?), evictor.h (how?).
 #pragma once
 
 #include "agent/policy/eviction/evictor.h"

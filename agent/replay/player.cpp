@@ -94,6 +94,8 @@ std::optional<Verdict> Player::take(const Json& line) {
     take_answer(id_in(line["refused"], "refused"), policy::Answer::Refused);
   } else if (line["failed"].is_string()) {
     take_answer(line["failed"].text(), policy::Answer::Failed);
+  } else if (line["calledOff"].is_string()) {
+    take_answer(line["calledOff"].text(), policy::Answer::CalledOff);
   } else if (line["missing"].is_string()) {
     take_answer(line["missing"].text(), policy::Answer::Gone);
   } else if (line["settings"].is_object()) {

@@ -101,7 +101,7 @@ std::string Recording::usage_members(const policy::Usage& usage) {
     policy::Use details = *use;
     const bool by_kubelet = settings_.value().second.order == policy::EvictionOrder::Kubelet;
     if (!by_kubelet || details.by_kubelet == use->size()) details.by_kubelet = {};
-    if (!policy::has_last_resort(resource_of(signal_))) details.outlives_kill = {};
+    if (!has_last_resort(resource_of(signal_))) details.outlives_kill = {};
     std::string text = store::details_text(details);
     const auto known = details_.find(id);
     if (text == (known == details_.end() ? "{}" : known->second)) continue;
@@ -146,6 +146,7 @@ void Recording::add_answer(const std::string& uid, policy::Answer answer) {
     case policy::Answer::Accepted: return;
     case policy::Answer::Gone: return add_line(line_naming("missing", uid));
     case policy::Answer::Refused: return add_line(line_naming("refused", uid));
+    case policy::Answer::CalledOff: return add_line(line_naming("calledOff", uid));
     case policy::Answer::Failed: return add_line(line_naming("failed", uid));
   }
 }

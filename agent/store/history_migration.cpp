@@ -87,8 +87,9 @@ Result<Done> read_history_of_format_1(const Json& line, Instant latest,
     current.at("leakedAt").append(consumer_from(owner).name, time);
   }
   for (const auto& [owner, reprieve] : line["reprieves"].members()) {
-    current.at("blamed").append(
-        owner, Json::object({{"since", reprieve["at"]}, {"roomFrom", reprieve["use"]}}));
+    current.at("blamed").append(owner, Json::object({{"since", reprieve["at"]},
+                                                     {"latest", reprieve["at"]},
+                                                     {"roomFrom", reprieve["use"]}}));
   }
   return read_history(current, latest, histories);
 }

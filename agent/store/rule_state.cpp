@@ -40,6 +40,7 @@ void fields_of(policy::Peak& peak, auto& field) {
 
 void fields_of(policy::Blame& blame, auto& field) {
   field("since", blame.since);
+  field("latest", blame.latest);
   field("roomFrom", blame.room_from);
 }
 
@@ -84,6 +85,7 @@ void fields_of(policy::SignalMemory& memory, auto& field) {
   field("failures", memory.limiter.failures);
   field("workloads", memory.limiter.workloads);
   field("evictions", memory.limiter.evictions);
+  field("failedAt", memory.limiter.failed_at);
   field("due", memory.limiter.due);
   field("forecastAt", memory.forecast_at);
 }

@@ -1,7 +1,10 @@
+#include <random>
+
 #include "agent/base/clock.h"
 #include "tests/bench/figures.h"
 #include "tests/support/fake_host.h"
 #include "tests/support/process.h"
+#include "tests/support/recording_text.h"
 
 namespace barostat::testing {
 namespace {
@@ -70,6 +73,29 @@ TEST(Commands, ExplainOneOfFiveHundredNodes) {
         {"explain", "--node", "worker-7.example.test", "--pressure", "memory", "-o", form, "-f"},
         15000);
   }
+}
+
+TEST(Commands, ReplayADayOf110Pods) {
+  RecordingText day;
+  std::map<std::string, std::int64_t> usage;
+  for (int at = 0; at < 110; ++at) day.add(FakePod{fmt::format("pod-{:028}", at)});
+  std::mt19937 random(1);
+  for (int second = 0; second < 86400; ++second) {
+    if (second % 30 != 0) {
+      day.read(second, 900, {});
+      continue;
+    }
+    for (int at = 0; at < 110; ++at)
+      usage[fmt::format("uid-pod-{:028}", at)] = 30 + std::int64_t(random() % 30);
+    day.read(second, 900, usage);
+  }
+  const TempDir folder;
+  const std::string file = folder.write("day.jsonl", day.text);
+  const Instant start = monotonic_now();
+  Process process({built_path("barostat"), "replay", file, "-o", "json"});
+  EXPECT_EQ(process.wait(), 0) << process.err();
+  report("replay, a reading a second, 110 pods every 30 s", seconds_of(monotonic_now() - start),
+         "s", kCommandTargetSeconds);
 }
 
 TEST(Commands, RankAFileOfPodsUnderPressure) {

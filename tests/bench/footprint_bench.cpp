@@ -1,10 +1,13 @@
+#include <csignal>
 #include <map>
+#include <random>
 #include <thread>
 
 #include "agent/base/clock.h"
 #include "agent/base/documents.h"
 #include "agent/base/files.h"
 #include "agent/base/text.h"
+#include "agent/store/history_file.h"
 #include "tests/bench/figures.h"
 #include "tests/bench/process_figures.h"
 #include "tests/support/control_plane.h"
@@ -12,6 +15,7 @@
 #include "tests/support/mounts.h"
 #include "tests/support/own_cgroups.h"
 #include "tests/support/running_daemon.h"
+#include "tests/support/shifted_clock.h"
 #include "tests/support/wait.h"
 
 namespace barostat::testing {
@@ -38,6 +42,26 @@ std::string realistic_pod(const std::string& name, const std::string& node) {
           spec: {{nodeName: {1}, volumes: [{{name: scratch, emptyDir: {{}}}}],
                   containers: [{{name: app, {2}}}, {{name: sidecar, {2}}}]}}}})",
       name, node, container, std::string(64, 'a'));
+}
+
+// Every consumer's use changes by up to a tenth at every measurement, so no span can be left out.
+policy::History restless_history(const std::vector<policy::ConsumerId>& consumers, Instant end) {
+  std::mt19937 random(1);
+  policy::History history;
+  policy::Usage usage;
+  for (Instant now = end - 48h; now <= end; now += now < end - 3h ? 5min : 30s) {
+    for (const policy::ConsumerId& id : consumers) {
+      usage[id] =
+          policy::Use{amount_of(mebibytes(4) - kibibytes(4) * std::int64_t(random() % 100))};
+    }
+    record_usage(history, {Resource::Memory,
+                           usage,
+                           {},
+                           {amount_of(mebibytes(450)), amount_of(gibibytes(8))},
+                           amount_of(mebibytes(500)),
+                           now});
+  }
+  return history;
 }
 
 class Footprint : public ClusterTest {
@@ -205,6 +229,49 @@ TEST_F(Footprint, UnderPressureWith1100Pods) {
            "%", 10);
   }
   report("peak resident", figures().field("status", "VmHWM") / 1024, "MiB", 28);
+}
+
+TEST_F(Footprint, WithTwoDaysOfHistory) {
+  std::vector<policy::ConsumerId> consumers;
+  for (int at = 0; at < 300; ++at) {
+    const std::string unit = fmt::format("/system.slice/unit-{}.service", at);
+    consumers.push_back({policy::Kind::Service, unit});
+    host.write("sys/fs/cgroup" + unit + "/memory.current", "4194304\n");
+    host.write("sys/fs/cgroup" + unit + "/memory.stat", "anon 4194304\n");
+    host.write("sys/fs/cgroup" + unit + "/pids.current", "10\n");
+  }
+  const auto prepare = [&](const std::string& uid) {
+    add_fixture_cgroup(uid);
+    host.write("var/lib/kubelet/pods/" + uid + "/etc-hosts", "");
+    consumers.push_back({policy::Kind::Pod, uid});
+  };
+  start(1100,
+        {"--eviction-hard",
+         "memory.available<500Mi,nodefs.available<1%,nodefs.inodesFree<1%,"
+         "imagefs.available<1%,imagefs.inodesFree<1%"},
+        prepare, with_clock_ahead(72h));
+  daemon->process().signal(SIGSTOP);
+  policy::Histories histories;
+  const policy::History of_all = restless_history(consumers, monotonic_now() + 72h);
+  consumers.erase(consumers.begin(), consumers.begin() + 300);
+  const policy::History of_pods = restless_history(consumers, monotonic_now() + 72h);
+  for (const Signal signal : kEvictionSignals) {
+    histories[signal] = condition_of(signal) == Condition::Disk ? of_pods : of_all;
+  }
+  store::write_histories(daemon->runtime_dir(), host.path(), histories).or_throw();
+  daemon->restart(SIGKILL);
+  ASSERT_FALSE(daemon->logged("ignoring"));
+  std::this_thread::sleep_for(10s);
+  report("peak resident at rest", figures().field("status", "VmHWM") / 1024, "MiB", 28);
+  report("CPU under the threshold", cpu_percent_during([&] {
+           for (int change = 0; change < 300; ++change) {
+             host.set_memory_available(mebibytes(400 + change % 2 * 50));
+             std::this_thread::sleep_for(100ms);
+           }
+         }),
+         "%", 10);
+  ASSERT_TRUE(path_exists(daemon->runtime_dir() + "/recordings/1.jsonl"));
+  report("peak resident, with a recording", figures().field("status", "VmHWM") / 1024, "MiB", 28);
 }
 
 TEST_F(Footprint, With1100Pods) {

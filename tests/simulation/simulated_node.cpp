@@ -153,7 +153,7 @@ void SimulatedNode::run(double seconds, const std::function<bool()>& done) {
 Duration SimulatedNode::read() {
   const double left = std::max(0.0, available());
   // Forks fail with the PIDs under 300 still free, but for the few that boot has taken.
-  ran_out = left <= std::max(0.0, unusable - 50) && policy::has_last_resort(resource_of(signal_));
+  ran_out = left <= std::max(0.0, unusable - 50) && has_last_resort(resource_of(signal_));
   SignalReading& reading = readings_.signals[signal_];
   reading.read_only = read_only;
   if (readable) {

@@ -237,7 +237,8 @@ class EvictionManager::Impl {
 
   replay::Mishap carry_out(const policy::Decision& decision, const sampling::Cgroups& cgroups) {
     if (const auto& inaction = decision.inaction) {
-      if (decisions_.nothing_done(*inaction) && inaction->blames_host) {
+      if (decisions_.nothing_done(*inaction) &&
+          decision.cause == policy::ConsumerId{policy::Kind::Rest}) {
         name_host_process(inaction->shortage, cgroups);
       }
     }
@@ -288,12 +289,12 @@ class EvictionManager::Impl {
                                       : fmt::format("the mode is now {}", name_of(mode_));
           if (why.empty()) return send_eviction(action);
           decisions_.called_off(action, why);
-          on_answer(action, policy::Answer::Failed);
+          on_answer(action, policy::Answer::CalledOff);
         });
   }
 
   void take_up(const policy::Action& action, const FreshFacts& fresh) {
-    if (fresh.pod && !policy::ranks_alike(*fresh.pod, action.pod)) {
+    if (fresh.pod && !ranks_alike(*fresh.pod, action.pod)) {
       cache_.refresh(*fresh.pod);
       services_.client.reconnect();
     }

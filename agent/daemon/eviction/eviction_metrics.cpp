@@ -74,13 +74,13 @@ EvictionMetrics::EvictionMetrics(prometheus::Registry& registry)
               .Add({})}) {
   for (const Resource resource : kResources) {
     families_->withheld.Add(withheld_labels(resource, policy::Method::Evict));
-    if (policy::has_last_resort(resource)) {
+    if (has_last_resort(resource)) {
       families_->host_kills.Add(resource_label(resource));
       families_->withheld.Add(withheld_labels(resource, policy::Method::Kill));
     }
     for (const Qos qos : kQosClasses) {
       families_->evictions.Add(eviction_labels(resource, qos, policy::Method::Evict));
-      if (policy::has_last_resort(resource)) {
+      if (has_last_resort(resource)) {
         families_->evictions.Add(eviction_labels(resource, qos, policy::Method::Kill));
       }
     }

@@ -55,7 +55,8 @@ std::vector<Suspect> line_up(const History& history, const Measurement& measured
     one.workload_key = pod ? workload_of(*pod) : one.owner;
     one.is_new = track.born_at > now - kYouth || (pod && pod->started_at > wall - kYouth);
     const auto warned = history.leaked_at.find(one.owner);
-    one.warned = warned != history.leaked_at.end() && now - warned->second < kProofOfLeak;
+    one.warned = warned != history.leaked_at.end() && now - warned->second < kProofOfLeak &&
+                 track.born_at < warned->second && !(pod && pod->is_job);
     const Amount allowance = std::max(track.inherited.value_or(Amount()),
                                       ranked && one.is_new ? ranked->request : Amount());
     one.growth = growth_of({track.spans, track.use, allowance, track.born_at, one.is_new,

@@ -50,8 +50,18 @@ bool outranks(const RankedPod& cause, const RankedPod& other) {
          other.request == Amount();
 }
 
-bool can_be_evicted(const Suspect& cause) {
-  return cause.ranked != nullptr && cause.ranked->standing != Standing::Protected;
+bool is_in_kill_scope(const RankedPod& ranked, const Situation& situation) {
+  if (ranked.standing == Standing::Candidate) return situation.can_kill;
+  return situation.can_kill && situation.settings.kill_scope > KillScope::Pods &&
+         (ranked.standing == Standing::WithinRequest || ranked.protection == Protection::Static ||
+          ranked.protection == Protection::Critical);
+}
+
+// Where a kill is due, a refusal or a grace that is too long rules an eviction out.
+bool can_be_evicted(const Suspect& cause, const Situation& situation) {
+  if (cause.ranked == nullptr || cause.ranked->standing == Standing::Protected) return false;
+  const Fate fate = situation.fate_of(*cause.ranked);
+  return !situation.kills() || fate == Fate::Stays || fate == Fate::Leaving;
 }
 
 // At the floor, one that still grows takes the place of a cause that cannot be ended. There an
@@ -64,11 +74,11 @@ const Suspect* find_cause(const Situation& situation) {
   Amount lately;
   for (const Suspect& one : suspects) lately += one.growth.lately;
   for (const Suspect& one : suspects) {
-    const bool leads =
-        can_be_evicted(one) && std::min(one.growth.size, one.growth.lately) * 2 > lately;
+    const bool evictable = can_be_evicted(one, situation);
+    const bool leads = evictable && std::min(one.growth.size, one.growth.lately) * 2 > lately;
     const bool takes_over = one.growth.goes_on && (one.is_cause || leads);
     if (one.id == situation.just_killed || (&one != cause && !takes_over)) continue;
-    if (can_be_evicted(one) || can_be_killed(one, situation)) return &one;
+    if (evictable || can_be_killed(one, situation)) return &one;
   }
   return cause;
 }
@@ -76,7 +86,7 @@ const Suspect* find_cause(const Situation& situation) {
 Choice for_cause(const Suspect& cause, const Situation& situation) {
   const bool at_floor = situation.shortage.at_floor();
   const bool killable = at_floor && can_be_killed(cause, situation);
-  if (!killable && !can_be_evicted(cause)) {
+  if (!killable && !can_be_evicted(cause, situation)) {
     return at_floor ? by_order(situation) : Choice{.skip = Skip::CauseOutOfReach};
   }
   const auto blame = situation.history.blamed.find(cause.owner);
@@ -87,7 +97,7 @@ Choice for_cause(const Suspect& cause, const Situation& situation) {
   Choice room =
       by_order(situation, [&](const RankedPod& other) { return outranks(*cause.ranked, other); });
   room.makes_room = true;
-  if (room.skip != Skip::TooLittleToReclaim && room.skip != Skip::Refused) return room;
+  if (!room.found_nobody()) return room;
   // A request is a promise. Only a leak, or the last resort, breaks it.
   if (cause.ranked->standing == Standing::WithinRequest &&
       (!at_floor || situation.settings.kill_scope == KillScope::Pods)) {
@@ -96,17 +106,18 @@ Choice for_cause(const Suspect& cause, const Situation& situation) {
   return the_cause_itself(cause);
 }
 
-// If the order cannot save the node, a new pod's allowance no longer excuses it.
 Choice for_no_cause(const Situation& situation) {
-  const Shortage& shortage = situation.shortage;
-  if (!shortage.at_floor() && !shortage.given) return {.skip = Skip::NoCause};
+  if (!situation.shortage.at_floor() && !situation.shortage.given) return {.skip = Skip::NoCause};
   const bool knows_nothing = situation.measured.now - situation.history.began_at < kShortestLook;
-  if (situation.waits && knows_nothing) return {.skip = Skip::Dip};
-  Choice choice = by_order(situation);
-  if (!shortage.at_floor() || choice.skip != Skip::TooLittleToReclaim) return choice;
-  Amount most = least_cause_at(situation.measured.resource, shortage.threshold);
+  return situation.waits && knows_nothing ? Choice{.skip = Skip::Dip} : by_order(situation);
+}
+
+// If nobody else can save the node, a new pod's allowance no longer excuses it.
+Choice or_whoever_grew_most(Choice choice, const Situation& situation) {
+  if (!choice.found_nobody() || !situation.kills()) return choice;
+  Amount most = least_cause_at(situation.measured.resource, situation.shortage.threshold);
   for (const Suspect& one : situation.suspects) {
-    if (one.growth.rise <= most || !can_be_killed(one, situation)) continue;
+    if (one.growth.rise <= most || !one.growth.goes_on || !can_be_killed(one, situation)) continue;
     most = one.growth.rise;
     choice = the_cause_itself(one);
   }
@@ -115,11 +126,10 @@ Choice for_no_cause(const Situation& situation) {
 
 }  // namespace
 
-bool is_in_kill_scope(const RankedPod& ranked, const Situation& situation) {
-  if (ranked.standing == Standing::Candidate) return situation.can_kill;
-  return situation.can_kill && situation.settings.kill_scope > KillScope::Pods &&
-         (ranked.standing == Standing::WithinRequest || ranked.protection == Protection::Static ||
-          ranked.protection == Protection::Critical);
+bool kill_would_help(const RankedPod& ranked, const Situation& situation) {
+  const ConsumerId id{Kind::Pod, ranked.pod->host_uid};
+  return ranked.usage && is_in_kill_scope(ranked, situation) && id != situation.just_killed &&
+         situation.use_of(id).kill_frees_most();
 }
 
 bool can_be_killed(const Suspect& cause, const Situation& situation) {
@@ -133,23 +143,20 @@ bool can_be_killed(const Suspect& cause, const Situation& situation) {
 }
 
 Choice the_cause_itself(const Suspect& cause) {
-  return {
-      .victims = cause.ranked ? Pods{cause.ranked} : Pods(), .cause = &cause, .cause_pays = true};
+  return {cause.ranked ? Pods{cause.ranked} : Pods(), &cause, Skip::None, true};
 }
 
 Choice by_order(const Situation& situation, const std::function<bool(const RankedPod&)>& eligible) {
   const Shortage& shortage = situation.shortage;
-  const bool kills = shortage.at_floor() && situation.can_kill;
   Amount coming;
   Amount overdue;
   Pods order;
   Skip none = Skip::TooLittleToReclaim;
   for (const RankedPod& ranked : situation.measured.ranking) {
-    const Fate fate = situation.limiter.fate_of(*ranked.pod, shortage, situation.measured.now);
+    const Fate fate = situation.fate_of(ranked);
     const bool may_go = ranked.standing == Standing::Candidate && (!eligible || eligible(ranked));
-    if (kills && fate >= Fate::Leaving && ranked.standing != Standing::Protected) {
-      // A kill costs least where the pod is ending anyway.
-      if (is_in_kill_scope(ranked, situation)) order.insert(order.begin(), &ranked);
+    if (situation.kills() && fate >= Fate::Leaving && kill_would_help(ranked, situation)) {
+      order.insert(order.begin(), &ranked);  // a kill costs least where the pod is ending anyway
     } else if (fate == Fate::Leaving) {
       coming += ranked.reclaimable;
     } else if (may_go) {
@@ -199,6 +206,7 @@ Choice choose_victims(const Situation& situation) {
   }
   if (cause) choice.cause = cause;
   choice.cause_pays |= cause && !choice.victims.empty() && choice.victims.front() == cause->ranked;
+  choice = or_whoever_grew_most(std::move(choice), situation);
   return after_waiting(std::move(choice), cause && cause->is_urgent(), situation);
 }
 

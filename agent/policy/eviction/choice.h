@@ -1,10 +1,10 @@
 // What leaks, goes. What only bursts is given time. What matters more than its neighbours is given
-// room, up to a limit. This is the rule for memory and PIDs; disk.h has that for disks.
+// room, up to a limit. This is the rule for memory and PIDs; disk.cpp has that for disks.
 //
 //   The cause is                   Who goes, and when
 //   a leak or a runaway            its top pod, after 3 s under the threshold
 //   any other growth: a burst      its top pod, after a minute
-//   important, and no leak         pods that it outranks instead, until it has taken 1.5 T more
+//   either, important, no leak     first pods that it outranks, until it has taken 1.5 T more
 //   a critical pod or a service    its container or process, at the floor
 //   untouchable, or there is none  pods by the order, at the floor
 #pragma once
@@ -23,14 +23,13 @@ constexpr Duration kLongestBurst = 1min;
 // Why nothing is evicted although a threshold is crossed.
 enum class Skip {
   None,
-  Dip,  // not worth a word
+  Dip,  // or any other wait that is too short to be worth a word
   Burst,
   NoCause,
   CauseOutOfReach,
   WithinRequest,
   TooLittleToReclaim,
   FolderIsLarger,  // than the victim, and so the likelier cause
-  ImageCleanUp,    // the kubelet's comes first
   ReclaimDue,      // from pods that are terminating
   Stuck,
   Refused,
@@ -47,6 +46,10 @@ struct Choice {
   Skip skip = Skip::None;
   bool cause_pays = false;
   bool makes_room = false;  // for a cause that outranks the victims
+
+  [[nodiscard]] bool found_nobody() const {
+    return skip == Skip::TooLittleToReclaim || skip == Skip::Refused;
+  }
 };
 
 struct Situation {
@@ -62,12 +65,17 @@ struct Situation {
   bool waits = true;                      // false asks what goes if the shortage lasts
 
   [[nodiscard]] const Use& use_of(const ConsumerId& id) const { return *measured.usage.at(id); }
+  [[nodiscard]] bool kills() const { return can_kill && shortage.at_floor(); }
+  [[nodiscard]] Fate fate_of(const RankedPod& one) const {
+    return limiter.fate_of(*one.pod, shortage, measured.now);
+  }
 };
 
 Choice choose_victims(const Situation& situation);
+Choice choose_for_disk(const Situation& situation);
 
-// These are for disk.h and evictor.h.
-bool is_in_kill_scope(const RankedPod& ranked, const Situation& situation);
+// These are for disk.cpp and evictor.cpp.
+bool kill_would_help(const RankedPod& ranked, const Situation& situation);
 bool can_be_killed(const Suspect& cause, const Situation& situation);
 Choice the_cause_itself(const Suspect& cause);
 // The fewest from the head of the order that cure the shortage. Only `eligible` pods go.

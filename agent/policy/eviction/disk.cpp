@@ -1,7 +1,14 @@
-#include "agent/policy/eviction/disk.h"
-
+// Who goes for a disk. No eviction frees a folder, and a disk has no last resort.
+//
+//   The cause is     Who goes
+//   a pod's files    that pod: at once while it still writes, or else after a burst's minute
+//   a pod's volume   that pod, only while it still writes
+//   anything else    nobody
+//   there is none    pods by the order, under a threshold that was given to barostat itself
 #include <algorithm>
 #include <tuple>
+
+#include "agent/policy/eviction/choice.h"
 
 namespace barostat::policy {
 namespace {
@@ -48,38 +55,15 @@ Choice for_disk_with_no_cause(const Situation& situation) {
       return {.skip = Skip::FolderIsLarger};
     }
   }
-  const bool waits = situation.waits && situation.shortage.lasted < kLongestBurst;
-  return waits ? Choice{.skip = Skip::ImageCleanUp} : choice;
+  return choice;
 }
 
 }  // namespace
 
-void record_writers(Writers& writers, const Use& use, const Track& track, Amount threshold) {
-  const Amount change = track.spans.empty() ? Amount() : use.size() - track.use;
-  std::erase_if(writers.grown_by, [&](const auto& entry) {
-    return !entry.first.empty() && !use.shares.contains(entry.first);
-  });
-  if (change > Amount()) writers.grown_by[use.writer] += change;
-  Amount total;
-  for (const auto& [uid, growth] : writers.grown_by) total += growth;
-  const Amount kept = std::clamp(total + std::min(change, Amount()), Amount(), threshold / 2);
-  for (auto& [uid, growth] : writers.grown_by) {
-    if (kept < total) growth = scaled(growth, ratio_of(kept, total));
-  }
-  // The pod that has grown it most, or else has most of it; but none with too small a share.
-  std::tuple<Amount, Amount, std::string> first;
-  for (const auto& [uid, share] : writers.shares = use.shares) {
-    if (uid.empty() || share < std::min(threshold / 4, use.size() / 2)) continue;
-    const Amount grown = writers.grown_by.contains(uid) ? writers.grown_by.at(uid) : Amount();
-    first = std::max(first, {grown, share, uid});
-  }
-  writers.pod = std::get<std::string>(first);
-}
-
 Choice choose_for_disk(const Situation& situation) {
   if (situation.shortage.read_only) return {.skip = Skip::ReadOnly};
   const Suspect* cause = find_disk_cause(situation);
-  if (cause == nullptr) return after_waiting(for_disk_with_no_cause(situation), true, situation);
+  if (cause == nullptr) return after_waiting(for_disk_with_no_cause(situation), false, situation);
   const bool writes = still_writes(*cause, situation);
   Choice choice = the_cause_itself(*cause);
   if (!cause->is_cause || !cause->ranked || cause->ranked->standing == Standing::Protected ||

@@ -66,19 +66,16 @@ bool needs_kill(const Choice& choice, const Situation& situation, bool may_evict
            can_be_killed(*choice.cause, situation);
   }
   const RankedPod& victim = *choice.victims.front();
-  const ConsumerId id{Kind::Pod, victim.pod->host_uid};
-  const bool asks = may_evict && !shortage.runs_out &&
-                    situation.limiter.api_answers(situation.measured.now) &&
-                    !situation.limiter.due.contains(victim.pod->ref.uid);
-  return shortage.at_floor() && !asks && is_in_kill_scope(victim, situation) &&
-         id != situation.just_killed && situation.use_of(id).kill_frees_most();
+  const bool asks = may_evict && !shortage.runs_out && situation.fate_of(victim) < Fate::Leaving &&
+                    situation.limiter.api_answers(situation.measured.now);
+  return shortage.at_floor() && !asks && kill_would_help(victim, situation);
 }
 
 Skip why_not_evicted(const Choice& choice, const Situation& situation, bool may_evict) {
   const RateLimiter& limiter = situation.limiter;
   const Pod& pod = *choice.victims.front()->pod;
   const Instant now = situation.measured.now;
-  const Fate fate = limiter.fate_of(pod, situation.shortage, now);
+  const Fate fate = situation.fate_of(*choice.victims.front());
   if (fate >= Fate::Leaving) return fate == Fate::Stuck ? Skip::Stuck : Skip::ReclaimDue;
   if (!may_evict) return Skip::TaintsNotPermitted;
   if (!limiter.may_send(pod, now)) return fate == Fate::Refused ? Skip::Refused : Skip::Dip;
@@ -164,9 +161,8 @@ Decision Evictor::act(Choice choice, const Situation& situation, bool may_evict)
   }
   if (choice.skip == Skip::None) return action_for(Method::Evict, choice, situation);
   if (choice.skip == Skip::Dip) return {};
-  const bool blames_host = choice.cause && choice.cause->id.kind == Kind::Rest;
-  return {.inaction = Inaction{shortage, choice.skip, describe_choice(choice, situation),
-                               blames_host, name_of_cause(choice)}};
+  const std::string why = describe_choice(choice, situation);
+  return {.inaction = Inaction{shortage, choice.skip, why, name_of_cause(choice)}};
 }
 
 std::optional<Action> Evictor::follow_up(const std::vector<Pod>& pods,
@@ -200,19 +196,14 @@ void Evictor::killed(const Action& action, bool succeeded, Instant now) {
 }
 
 void Evictor::answered(const Action& action, Answer answer, Instant now) {
-  limiter.sent_at.reset();
-  const std::string& uid = action.pod.ref.uid;
-  if (answer == Answer::Refused) {
-    // A replay takes an eviction for accepted until it hears otherwise.
-    if (limiter.due.erase(uid) > 0 && !just_killed(now)) reclaim.reset();
-    return limiter.refused(uid, now);
-  }
-  if (answer == Answer::Accepted) limiter.accepted(action.pod, action.grace, now);
-  if (answer != Answer::Accepted) limiter.failed(uid, now);
+  limiter.answered(action.pod, action.grace, answer, now);
+  // A replay takes an eviction for accepted until it hears otherwise.
+  const bool is_undone = answer == Answer::Refused && limiter.due.erase(action.pod.ref.uid) > 0;
+  if (is_undone && !just_killed(now)) reclaim.reset();
   // After a kill, its reclaim has come or is nearer.
   const auto is_this = [&](const Reclaim& kill) { return kill.action.pod.ref == action.pod.ref; };
   const bool was_killed = action.follows_kill || std::ranges::any_of(killed_pods, is_this);
-  if (answer == Answer::Failed || was_killed) return;
+  if ((answer != Answer::Accepted && answer != Answer::Gone) || was_killed) return;
   reclaim = Reclaim{action, now, action.shortage.available, {}, answer == Answer::Gone};
 }
 

@@ -29,8 +29,7 @@ struct Inaction {
   Shortage shortage;
   Skip skip = Skip::None;
   std::string why;
-  bool blames_host = false;  // no cgroup accounts for the fall
-  std::string cause;         // its name; empty for none
+  std::string cause;  // its name; empty for none
 };
 
 struct Decision {
@@ -38,9 +37,6 @@ struct Decision {
   std::optional<Inaction> inaction;
   std::optional<ConsumerId> cause;
 };
-
-// `Gone`: no pod has that UID, or so it seems. `Refused`: by a budget, a webhook or a policy.
-enum class Answer { Accepted, Gone, Refused, Failed };
 
 struct Evictor {
   struct Reclaim {

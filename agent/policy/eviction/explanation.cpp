@@ -51,14 +51,14 @@ std::string describe_cause(const Suspect& cause, const Situation& situation) {
 std::string describe_reclaimable(const Ranking& ranking, const Shortage& shortage) {
   Amount by_all;
   Amount by_candidates;
+  bool is_any_measured = false;
   for (const RankedPod& ranked : ranking) {
+    is_any_measured |= ranked.usage.has_value();
     by_all += ranked.reclaimable;
     if (ranked.standing == Standing::Candidate) by_candidates += ranked.reclaimable;
   }
   if (ranking.empty()) return "no pod is known on this node";
-  if (std::ranges::none_of(ranking, [](const RankedPod& one) { return one.usage.has_value(); })) {
-    return "no pod's use can be measured; `barostat rank` says why";
-  }
+  if (!is_any_measured) return "no pod's use can be measured; `barostat rank` says why";
   if (by_all < shortfall_of(shortage)) {
     return fmt::format("all pods together hold {}: the rest is held outside pods",
                        format_amount(resource_of(shortage.signal), by_all));
@@ -77,7 +77,10 @@ std::string describe_skip(const Choice& choice, const Situation& situation) {
   switch (choice.skip) {
     case Skip::None:
     case Skip::Dip: return "it may be only a dip";
-    case Skip::Burst: return "a burst is given a minute, and " + cause;
+    case Skip::Burst:
+      return choice.cause || has_last_resort(situation.measured.resource)
+                 ? "a burst is given a minute, and " + cause
+                 : "the kubelet's image clean-up gets a minute first";
     case Skip::NoCause: return cause + ", and the threshold was not given to barostat itself";
     case Skip::CauseOutOfReach: return cause;
     case Skip::WithinRequest: return cause + " but is within its request";
@@ -85,7 +88,6 @@ std::string describe_skip(const Choice& choice, const Situation& situation) {
       return describe_reclaimable(situation.measured.ranking, situation.shortage);
     case Skip::FolderIsLarger:
       return cause + ", and the pod that would go holds less than a folder that no eviction frees";
-    case Skip::ImageCleanUp: return "the kubelet's image clean-up gets a minute first";
     case Skip::ReclaimDue: return "pods that are terminating will free enough";
     case Skip::Stuck: return pod + " should have terminated long ago; look at the kubelet";
     case Skip::Refused:

@@ -70,8 +70,9 @@ Growth growth_of(const Grower& grower, Amount threshold, Amount least, Instant n
   if (grower.use - unpacked(lowest) <= least) return best;
 
   Amount average;
+  const Duration longest = std::min<Duration>(now - spans.front().start, 48h);
   // The first step has no length: the latest reading alone, against every earlier peak.
-  for (Duration step = grower.is_rest ? kShortestStep : 0s; step <= now - spans.front().start;
+  for (Duration step = grower.is_rest ? kShortestStep : 0s; step <= longest;
        step = std::max(kShortestStep, step * 1414 / 1000)) {
     const Duration window = std::max(step, kShortestStep) * kSteps;
     const Amount latest = step == 0s ? grower.use : unpacked(past.trough(step, now));

@@ -1,8 +1,7 @@
 #include "agent/policy/eviction/history.h"
 
 #include <algorithm>
-
-#include "agent/policy/eviction/disk.h"
+#include <tuple>
 
 namespace barostat::policy {
 namespace {
@@ -36,8 +35,7 @@ void coarsen(Spans& spans, Instant now) {
   spans.resize(kept + 1);
   if (spans.size() > 1 && spans[1].start < now - kHistoryLength) spans.erase(spans.begin());
   if (spans.size() == 1) return;
-  // The first span counts by its peak, and what soon follows it too: a start is forgiven as it
-  // ages.
+  // A start is forgiven as it ages: the first span counts by its peak, and by what soon follows.
   Span& first = spans.front();
   const bool follows_soon = (spans[1].start - first.start) * kStartOneIn <= now - first.start;
   first.low = first.high = std::max(first.high, follows_soon ? spans[1].low : first.high);
@@ -64,19 +62,43 @@ void forget_what_it_reached(Track& track, Amount use, Amount threshold) {
   if (use < track.ended_with && use > track.use + noise_at(threshold)) track.ended_with = {};
 }
 
-void extend(History& history, const ConsumerId& id, const Use& use, const Measurement& measured) {
+void record_writers(Writers& writers, const Use& use, const Track& track, Amount threshold) {
+  const Amount change = track.spans.empty() ? Amount() : use.size() - track.use;
+  std::erase_if(writers.grown_by, [&](const auto& entry) {
+    return !entry.first.empty() && !use.shares.contains(entry.first);
+  });
+  if (change > Amount()) writers.grown_by[use.writer] += change;
+  Amount total;
+  for (const auto& [uid, growth] : writers.grown_by) total += growth;
+  const Amount kept = std::clamp(total + std::min(change, Amount()), Amount(), threshold / 2);
+  for (auto& [uid, growth] : writers.grown_by) {
+    if (kept < total) growth = scaled(growth, ratio_of(kept, total));
+  }
+  // The pod that has grown it most, or else has most of it; but none with too small a share.
+  std::tuple<Amount, Amount, std::string> first;
+  for (const auto& [uid, share] : writers.shares = use.shares) {
+    if (uid.empty() || share < std::min(threshold / 4, use.size() / 2)) continue;
+    const Amount grown = writers.grown_by.contains(uid) ? writers.grown_by.at(uid) : Amount();
+    first = std::max(first, {grown, share, uid});
+  }
+  writers.pod = std::get<std::string>(first);
+}
+
+void extend(History& history, const ConsumerId& id, const Reading<Use>& use,
+            const Measurement& measured) {
   const Instant now = measured.now;
   const auto [place, is_new] = history.tracks.try_emplace(id);
   Track& track = place->second;
   const bool watched = history.measured_at >= now - kLongestGap && (is_new || track.born_at);
-  const Amount size = use.size();
-  if (id.is_folder()) record_writers(history.writers[id], use, track, measured.threshold);
+  const bool waits = id.kind == Kind::Pod && use && use->size() < sandbox_of(measured.resource);
+  if (track.spans.empty() && (waits || (watched && !id.is_folder()))) track.born_at = now;
+  if (!use) return;
+  const Amount size = use->size();
+  if (id.is_folder()) record_writers(history.writers[id], *use, track, measured.threshold);
   if (track.ended_with) forget_what_it_reached(track, size, measured.threshold);
   track.use = size;
   track.seen_at = now;
   if (track.spans.empty()) {
-    const bool waits = id.kind == Kind::Pod && size < sandbox_of(measured.resource);
-    if (waits || (watched && !id.is_folder())) track.born_at = now;
     if (waits) return;
     // Otherwise there is no start to forgive, so the first span is too long to merge. A folder
     // that a walk has just found has grown by no more than the disk has lost.
@@ -86,13 +108,13 @@ void extend(History& history, const ConsumerId& id, const Use& use, const Measur
   }
   add_use(track.spans, size, measured);
   std::erase_if(track.containers,
-                [&](const auto& entry) { return !use.containers.contains(entry.first); });
-  if (use.containers.size() < 2) return;
-  for (const auto& [name, part] : use.containers) add_use(track.containers[name], part, measured);
+                [&](const auto& entry) { return !use->containers.contains(entry.first); });
+  if (use->containers.size() < 2) return;
+  for (const auto& [name, part] : use->containers) add_use(track.containers[name], part, measured);
 }
 
 // All inherit before any adds its own use, so the order of pods changes nothing. A workload that
-// has leaked passes nothing on.
+// has leaked, or has caused a shortage and is no Job, passes nothing on.
 void record_peaks(History& history, const Ranking& ranking, Instant now) {
   auto& peaks = history.peaks;
   std::vector<std::pair<std::string, Amount>> uses;
@@ -103,7 +125,8 @@ void record_peaks(History& history, const Ranking& ranking, Instant now) {
     Track& track = found->second;
     const std::string key = workload_of(pod);
     if (!track.inherited) track.inherited = peaks.contains(key) ? peaks.at(key).use : Amount();
-    const bool has_leaked = track.ended_with || history.leaked_at.contains(owner_key_of(pod));
+    const bool has_leaked = track.ended_with || history.leaked_at.contains(owner_key_of(pod)) ||
+                            (!pod.is_job && history.blamed.contains(owner_key_of(pod)));
     if (!has_leaked && !pod.terminating) uses.emplace_back(key, track.use);
   }
   for (const auto& [key, use] : uses) {
@@ -120,7 +143,7 @@ void record_usage(History& history, const Measurement& measured) {
   if (!history.measured_at) history.began_at = measured.now;
   Use rest{.reclaimable = measured.level.capacity - measured.level.available};
   for (const auto& [id, use] : measured.usage) {
-    use ? extend(history, id, *use, measured) : void(history.tracks[id]);
+    extend(history, id, use, measured);
     rest.reclaimable -= use ? use->reclaimable : Amount();
   }
   if (!measured.usage.contains({})) extend(history, {}, rest, measured);

@@ -41,6 +41,7 @@ struct Peak {
 
 struct Blame {
   Instant since;
+  Instant latest;
   std::optional<Amount> room_from;  // the workload's use when others first made room for it
 };
 

@@ -84,11 +84,6 @@ Protection protection_of(const Pod& pod, const EvictionSettings& settings) {
   return critical ? Protection::Critical : Protection::None;
 }
 
-bool ranks_alike(const Pod& a, const Pod& b) {
-  return a.annotated == b.annotated && a.priority == b.priority && a.qos == b.qos &&
-         a.memory_request == b.memory_request && a.storage_request == b.storage_request;
-}
-
 Ranking rank_pods(const std::vector<Pod>& pods, const Usage& usage, Resource resource,
                   const EvictionSettings& settings) {
   std::map<std::string, Amount> in_volumes;

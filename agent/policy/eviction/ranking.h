@@ -33,13 +33,7 @@ using Ranking = std::vector<RankedPod>;
 Ranking rank_pods(const std::vector<Pod>& pods, const Usage& usage, Resource resource,
                   const EvictionSettings& settings);
 
-// Whether two states of one pod have the same place in any ranking.
-bool ranks_alike(const Pod& a, const Pod& b);
 Protection protection_of(const Pod& pod, const EvictionSettings& settings);
-// A kill frees memory and PIDs, but no disk.
-constexpr bool has_last_resort(Resource resource) {
-  return resource == Resource::Memory || resource == Resource::Pids;
-}
 
 // Why a pod stands where it does, in a few words.
 std::string explain_standing(const RankedPod& ranked, Resource resource);

@@ -29,19 +29,18 @@ bool is_waiting(const RateLimiter::Waits& all, const std::string& key, Instant n
 
 }  // namespace
 
-void RateLimiter::accepted(const Pod& pod, std::chrono::seconds grace, Instant now) {
-  due[pod.ref.uid] = now + grace;
+void RateLimiter::answered(const Pod& pod, std::chrono::seconds grace, Answer answer, Instant now) {
+  const std::string& uid = pod.ref.uid;
+  sent_at.reset();
+  if (answer == Answer::Failed) failed_at = now;
+  if (answer == Answer::Refused) {
+    return wait_longer(refusals, uid, kRefusalLifetime, kRefusalLifetime, now);
+  }
+  if (answer != Answer::Accepted) return wait_longer(failures, uid, 500ms, 8s, now);
+  due[uid] = now + grace;
   evictions.push_back(now);
   if (evictions.size() > kMostEvictionsInWindow) evictions.erase(evictions.begin());
   wait_longer(workloads, workload_of(pod), 30s, 16min, now);
-}
-
-void RateLimiter::refused(const std::string& uid, Instant now) {
-  wait_longer(refusals, uid, kRefusalLifetime, kRefusalLifetime, now);
-}
-
-void RateLimiter::failed(const std::string& uid, Instant now) {
-  wait_longer(failures, uid, 500ms, 8s, now);
 }
 
 // Counted from the first sight: the deletion's timestamp is on another machine's clock.
@@ -73,8 +72,7 @@ bool RateLimiter::may_send(const Pod& pod, Instant now) const {
 }
 
 bool RateLimiter::api_answers(Instant now) const {
-  const auto is_recent = [&](const auto& one) { return now - one.second.since < kRefusalLifetime; };
-  return now - sent_at.value_or(now) < 1s && std::ranges::none_of(failures, is_recent);
+  return now - sent_at.value_or(now) < 1s && failed_at < now - kRefusalLifetime;
 }
 
 bool RateLimiter::backs_off(const Pod& pod, Instant now) const {

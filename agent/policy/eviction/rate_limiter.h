@@ -15,6 +15,9 @@ constexpr Duration kOverdue = 30s;
 // The last three are terminating: due in time to help, due too late, and long overdue.
 enum class Fate { Stays, Refused, Leaving, Late, Stuck };
 
+// `Gone`: no pod has that UID, or so it seems. `Refused`: by a budget, a webhook or a policy.
+enum class Answer { Accepted, Gone, Refused, Failed, CalledOff };
+
 struct RateLimiter {
   struct Wait {
     Instant since;
@@ -22,9 +25,7 @@ struct RateLimiter {
   };
   using Waits = std::map<std::string, Wait>;
 
-  void accepted(const Pod& pod, std::chrono::seconds grace, Instant now);
-  void refused(const std::string& uid, Instant now);
-  void failed(const std::string& uid, Instant now);
+  void answered(const Pod& pod, std::chrono::seconds grace, Answer answer, Instant now);
   // Learns which pods are terminating, whoever asked for that.
   void follow(const std::vector<Pod>& pods, Instant now);
 
@@ -35,6 +36,7 @@ struct RateLimiter {
   [[nodiscard]] bool is_at_limit(Instant now) const;
 
   std::optional<Instant> sent_at;      // of a request that has no answer yet
+  std::optional<Instant> failed_at;    // the last that got none
   std::map<std::string, Instant> due;  // by UID
   Waits refusals;                      // by UID
   Waits failures;                      // by UID

@@ -25,7 +25,6 @@ struct Shortage {
   bool read_only = false;  // a filesystem
   bool thrashing = false;  // then `available` may be above the threshold
   Emergency emergency = Emergency::None;
-  Instant began_at;
   std::optional<Instant> first_measured_at;
   Duration lasted{};
   Duration until_floor = kPlentyOfTime;

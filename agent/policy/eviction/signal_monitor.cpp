@@ -89,14 +89,14 @@ void SignalMonitor::update(Signal signal, const SignalVerdict& verdict, Duration
   const bool hard = under_hard_since && verdict.hard->firing;
   if (hard || (under_soft_since && verdict.soft->firing)) {
     shortage = shortage_of(signal, verdict, hard);
-    shortage->began_at = (hard ? under_hard_since : under_soft_since).value();
+    shortage->lasted = now - (hard ? under_hard_since : under_soft_since).value();
     add_rates(*shortage, *this, level->unusable);
   }
   const bool is_urgent = shortage && shortage->emergency != Emergency::None;
   if (thrashing_for >= (is_urgent ? kThrashingEmergency : kThrashingToEvict)) {
     shortage = shortage_of(signal, verdict, verdict.hard.has_value());
     shortage->thrashing = true;
-    shortage->began_at = now - thrashing_for;
+    shortage->lasted = thrashing_for;
     shortage->until_floor = kThrashingEmergency - thrashing_for;
     if (thrashing_for >= kThrashingEmergency) shortage->emergency = Emergency::Thrashing;
   }
@@ -104,7 +104,6 @@ void SignalMonitor::update(Signal signal, const SignalVerdict& verdict, Duration
     lowest_measured_at.reset();
     return first_measured_at.reset();
   }
-  shortage->lasted = now - shortage->began_at;
   shortage->first_measured_at = first_measured_at;
   const auto stage = [](const Shortage& one) {
     return std::tuple(one.hard, one.emergency, one.may_be_a_dip());

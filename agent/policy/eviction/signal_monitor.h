@@ -1,7 +1,6 @@
 // Follows one signal: whether it is short, and how much time is left.
 #pragma once
 
-#include "agent/policy/eviction/ranking.h"
 #include "agent/policy/eviction/shortage.h"
 
 namespace barostat::policy {

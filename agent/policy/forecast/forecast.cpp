@@ -19,14 +19,6 @@ Duration time_to_grow(Amount amount, Amount per_hour) {
   return std::chrono::round<Duration>(1h * std::min(hours, 365.0 * 24));
 }
 
-// A pace is known no better than that.
-Amount to_two_figures(Resource resource, Amount amount) {
-  std::int64_t step = 1;
-  while (is_in_bytes(resource) && amount.count() / step >= 10 * 1024) step *= 1024;
-  while (amount.count() / step >= 100) step *= 10;
-  return (amount + Amount(step / 2)) / step * step;
-}
-
 }  // namespace
 
 Forecast make_forecast(History& history, const std::vector<Suspect>& suspects, Amount room,
@@ -63,18 +55,14 @@ Forecast make_forecast(History& history, const std::vector<Suspect>& suspects, A
 }
 
 std::string describe_leak(Signal signal, const Leak& leak) {
-  const Resource resource = resource_of(signal);
   std::string who = describe_consumer(leak.consumer, leak.pod ? &*leak.pod : nullptr);
   if (leak.pod && leak.growth.growers > 1) {
     who = fmt::format("{} in {}, with {} pods here,", workload_name(*leak.pod),
                       leak.pod->ref.namespace_name, leak.growth.growers);
   }
-  const char* unit = is_in_bytes(resource)        ? ""
-                     : resource == Resource::Pids ? " threads"
-                                                  : " inodes";
-  return fmt::format("{} grows {}{} an hour; the node reaches its threshold of {} in {}", who,
-                     format_amount(resource, to_two_figures(resource, leak.growth.per_hour)), unit,
-                     name_of(signal), describe_roughly(leak.time_left));
+  return fmt::format("{} grows {} an hour; the node reaches its threshold of {} in {}", who,
+                     describe_roughly(resource_of(signal), leak.growth.per_hour), name_of(signal),
+                     describe_roughly(leak.time_left));
 }
 
 }  // namespace barostat::policy

@@ -1,5 +1,5 @@
 // The warning names the cause, if it is a leak and as much again would reach the threshold; and the
-// next causes, while that holds of them too. It never taints or evicts.
+// next causes, while that holds of them too. A warning keeps a leak a leak for a while.
 #pragma once
 
 #include "agent/policy/eviction/cause.h"

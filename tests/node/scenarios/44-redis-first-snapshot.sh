@@ -20,14 +20,15 @@ redis() { guest "$LOADER $REDIS/redis-cli -s $REDIS/socket $*" | tr -d '\r'; }
 
 install_redis
 begin_troubles
-# The delay for each key makes the snapshot last half a minute, as a large one does.
+# A nap after every fifth key, of containerd's 5 ms of timer slack, makes the snapshot last half a
+# minute, as a large one does.
 create "{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: redis}, spec: {
   serviceName: redis, selector: {matchLabels: {app: redis}},
   template: {metadata: {labels: {app: redis}}, spec: {automountServiceAccountToken: false,
     volumes: [{name: redis, hostPath: {path: $REDIS}}],
     containers: [{name: main, image: 'lab/tools:1', imagePullPolicy: Never,
       command: [sh, -c, 'exec $LOADER $REDIS/redis-server --port 0 --unixsocket $REDIS/socket --dir $REDIS
-        --save \"\" --enable-debug-command yes --rdb-key-save-delay 800'],
+        --save \"\" --enable-debug-command yes --rdb-key-save-delay -5'],
       resources: {requests: {memory: 120Mi}}, volumeMounts: [{name: redis, mountPath: $REDIS}]}]}}}}"
 create_pod batch '{}'
 create_pod ballast '{requests: {memory: 300Mi}}'

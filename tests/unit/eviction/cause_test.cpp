@@ -148,7 +148,7 @@ TEST(EvictionCause, NobodyPaysAboveTheFloorForWhatNoCgroupAccountsFor) {
     node.run(45, [&] { return node.available() < 51; });
     EXPECT_EQ(node.story(), "");
     ASSERT_TRUE(node.held_for(Skip::CauseOutOfReach));
-    EXPECT_TRUE(node.inactions.back().blames_host);
+    EXPECT_EQ(node.inactions.back().cause, "(the rest)");
     node.run(5);
     EXPECT_EQ(node.story(), "evict idle, kill idle");
   }

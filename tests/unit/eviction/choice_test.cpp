@@ -2,6 +2,8 @@
 #include <fmt/core.h>
 #include <gtest/gtest.h>
 
+#include <cmath>
+
 #include "tests/simulation/simulated_node.h"
 
 namespace barostat::testing {
@@ -71,7 +73,7 @@ TEST(EvictionChoice, AnImportantPodIsNotBlamedWhenTheLowerOneComesBack) {
   node.grow("vip", ramp(0, 5, 0, 230));
   node.run(120);
   node.add(batch("again"));
-  node.run(60);
+  node.run(70);
   EXPECT_EQ(node.story(), "evict batch, evict again");
 }
 
@@ -224,6 +226,69 @@ TEST(EvictionChoice, AServiceIsKilledOnlyWhileItIsTheCause) {
   node.host_use = steady(175);
   node.run(120);
   EXPECT_TRUE(node.only_lost("batch")) << node.story();
+}
+
+TEST(EvictionChoice, AnOldCauseThatCannotBeEndedDoesNotLetTheNodeRunOut) {
+  SimulatedPod shielded{.name = "old", .use = steady(10), .has_budget = true, .shared = true};
+  for (const Kind kind : {Kind::Pod, Kind::UntouchableService}) {
+    shielded.kind = kind;
+    auto node = settled_node({shielded});
+    node.grow("old", ramp(0, 20, 0, 150));
+    node.run(600);
+    node.add({"new", ramp(0, 10, 0), Qos::Guaranteed, 900});
+    node.run(40);
+    EXPECT_TRUE(node.only_lost("new")) << node.story();
+  }
+}
+
+TEST(EvictionChoice, ATerminatingPodWhoseMemoryWouldStayDoesNotHoldUpTheOrder) {
+  auto node = settled_node(
+      {{.name = "going", .use = steady(500), .shared = true, .ignores_sigterm = true}, batch()});
+  node.start_terminating("going", 3600s);
+  node.host_use = ramp(0, 10, 900, 320);
+  node.run(60);
+  EXPECT_TRUE(node.only_lost("batch")) << node.story();
+}
+
+TEST(EvictionChoice, ABurstHasItsMinuteInEachShortageThatIsApartFromTheLast) {
+  auto node = settled_node({{"cache", steady(300)}});
+  node.grow("cache", ramp(0, 100, 0, 190));
+  node.host_use = [](double at) { return std::fmod(at, 300) > 290 ? 30 : 0; };
+  node.run(3000);
+  EXPECT_TRUE(node.held_for(policy::Skip::Burst));
+  EXPECT_EQ(node.story(), "");
+}
+
+TEST(EvictionChoice, AFastLeakThatSomebodyElseEndedExcusesNoNextPod) {
+  SimulatedPod web{.name = "old",
+                   .use = ramp(20, 2),
+                   .owner = "StatefulSet/web",
+                   .has_budget = true,
+                   .starts_at = 900,
+                   .ends_at = 1012};
+  auto node = settled_node({{"idle", steady(300)}});
+  node.add(web);
+  node.run(120);
+  ASSERT_TRUE(node.held_for(policy::Skip::Refused));
+  // The next pod meets the threshold long before it is as large.
+  for (const char* name : {"a", "b"}) node.add({name, steady(40)});
+  node.add({.name = "new", .use = web.use, .owner = web.owner});
+  node.run(120);
+  EXPECT_EQ(node.story(), "evict new");
+}
+
+TEST(EvictionChoice, AWarningDoesNotMakeALeakOfTheNextPod) {
+  SimulatedPod web{
+      .name = "old", .use = ramp(20, 0.03), .owner = "StatefulSet/web", .ends_at = 7000};
+  SimulatedNode node(2000, 600, {web, batch()});
+  node.shortest_step_seconds = 5;
+  node.run(7010);
+  ASSERT_EQ(node.warnings.size(), 1U);
+  node.add({.name = "new", .use = ramp(2, 4, 0, 200), .owner = web.owner});
+  node.run(70);
+  node.host_use = steady(70);
+  node.run(30);
+  EXPECT_EQ(node.story(), "");
 }
 
 TEST(EvictionChoice, TheKubeletsOrderIgnoresWhoGrew) {

@@ -33,7 +33,7 @@ policy::Histories busy_histories(Instant now) {
                     .grown_by = {{"uid", Amount(20)}},
                     .pod = "uid"}}},
       .peaks = {{"shop/ReplicaSet/web-", {Amount(17), now - 4us}}},
-      .blamed = {{"shop/ReplicaSet/web", {now - 5us, Amount(16)}}},
+      .blamed = {{"shop/ReplicaSet/web", {now - 5us, now - 3us, Amount(16)}}},
       .leaked_at = {{"shop/ReplicaSet/web", now - 1us}}};
   return histories;
 }
@@ -51,8 +51,8 @@ TEST(HistoryFile, ReadsBackAsItWasWritten) {
         ",2,1,1,3999999998,1000000000,6,-4000000006,7]", R"("bornAt":)", R"("seenAt":)",
         R"("consumer":"images:/var/lib/images","spans":[-60000000,1,0])",
         R"("shares":{"":18,"uid":19},"grownBy":{"uid":20},"pod":"uid")", R"("use":17,"at":)",
-        R"("roomFrom":16)", R"("leakedAt":{"shop)", R"("beganAt":)", R"("lookedAt":)",
-        R"("available":1,)"}) {
+        R"("roomFrom":16)", R"("latest":)", R"("leakedAt":{"shop)", R"("beganAt":)",
+        R"("lookedAt":)", R"("available":1,)"}) {
     EXPECT_NE(written.find(part), std::string::npos) << part << " in\n" << written;
   }
 }

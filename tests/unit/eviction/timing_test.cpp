@@ -171,8 +171,7 @@ TEST(EvictionPacing, APodThatComesBackAndStopsWithTimeToSpareIsNoRunaway) {
                               .owner = "DaemonSet/agent",
                               .comes_back = true});
     node.run(600);
-    EXPECT_EQ(node.story().find("kill"), std::string::npos)
-        << speed << ": " << node.story();
+    EXPECT_EQ(node.story().find("kill"), std::string::npos) << speed << ": " << node.story();
     EXPECT_LE(node.deeds.size(), policy::kMostEvictionsInWindow) << speed;
   }
 }

@@ -4,7 +4,7 @@
 # shellcheck source=tests/node/troubles.sh
 source "$TOP/tests/node/troubles.sh"
 
-readonly REDIS=/opt/redis KEYS=26000 BATCH=500
+readonly REDIS=/opt/redis KEYS=26000 BATCH=1000
 readonly LOADER="$REDIS/ld-linux-x86-64.so.2 --library-path $REDIS"
 
 # This machine's, with its libraries. Debian's redis-server is a link to redis-check-rdb.
@@ -20,15 +20,15 @@ redis() { guest "$LOADER $REDIS/redis-cli -s $REDIS/socket $*" | tr -d '\r'; }
 
 install_redis
 begin_troubles
-# A nap after every fifth key, of containerd's 5 ms of timer slack, makes the snapshot last half a
-# minute, as a large one does.
+# A nap after every third key, of containerd's 5 ms of timer slack, makes the snapshot last about 45 s,
+# as a large one does. That is longer than the writes take on a slow host, and less than a burst's minute.
 create "{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: redis}, spec: {
   serviceName: redis, selector: {matchLabels: {app: redis}},
   template: {metadata: {labels: {app: redis}}, spec: {automountServiceAccountToken: false,
     volumes: [{name: redis, hostPath: {path: $REDIS}}],
     containers: [{name: main, image: 'lab/tools:1', imagePullPolicy: Never,
       command: [sh, -c, 'exec $LOADER $REDIS/redis-server --port 0 --unixsocket $REDIS/socket --dir $REDIS
-        --save \"\" --enable-debug-command yes --rdb-key-save-delay -5'],
+        --save \"\" --enable-debug-command yes --rdb-key-save-delay -3'],
       resources: {requests: {memory: 120Mi}}, volumeMounts: [{name: redis, mountPath: $REDIS}]}]}}}}"
 create_pod batch '{}'
 create_pod ballast '{requests: {memory: 300Mi}}'

@@ -1,12 +1,15 @@
 # shellcheck shell=bash
-# A StatefulSet fills a local volume for three minutes. It is first in `top`, then evicted alone,
-# and the kubelet, on its defaults, evicts nobody. Nor does anybody pay after a restart.
+# A StatefulSet fills a local volume for three minutes, just after a larger file was put on the host.
+# It is the first pod in `top`, then evicted alone, and the kubelet, on its defaults, evicts nobody.
+# Nor does anybody pay after a restart.
 # shellcheck source=tests/node/eviction.sh
 source "$TOP/tests/node/eviction.sh"
 
 readonly VOLUME=/opt/volumes/store
 
-top_of_disk() { guest barostat top --resource disk -o json | jq -r ".consumers[0] | $1"; }
+top_of_disk() {
+  guest barostat top --resource disk -o json | jq -r "first(.consumers[] | select(.kind == \"pod\")) | $1"
+}
 remove_volume() {
   kubectl delete statefulset store --cascade=foreground
   kubectl delete pvc --all
@@ -34,7 +37,7 @@ create "{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: store}, spec: 
 watch_node
 
 await 300 prints '^true$' top_of_disk '.usage - .usual > 300 * 1024 * 1024'
-step "it is first, with $(disk_free_mib) MiB free"
+step "it is the first pod, with $(disk_free_mib) MiB free"
 expect_always '.taints == []'
 stop_watching_node
 guest 'barostat top --resource disk; barostat rank --resource disk'

@@ -237,7 +237,8 @@ struct FieldParser {
     const std::vector<Json>& numbers = json.items();
     malformed = malformed || numbers.size() % 3 != 0 || numbers.size() > 3 * kMostStoredSpans;
     spans.clear();
-    spans.reserve(malformed ? 0 : numbers.size() / 3);
+    // With room to grow: if all had to move at once, the holes would double the heap.
+    spans.reserve(malformed ? 0 : numbers.size() / 3 * 17 / 16 + 2);
     std::int64_t start = 0;
     std::int64_t low = 0;
     for (std::size_t at = 0; at < numbers.size() && !malformed; at += 3) {

@@ -48,7 +48,7 @@ void add_use(Spans& spans, Amount use, const Measurement& measured) {
   if (last && std::max(last->high, value) - std::min(last->low, value) <= flat) {
     *last = {last->start, std::min(last->low, value), std::max(last->high, value)};
   } else {
-    if (spans.size() == spans.capacity()) spans.reserve(spans.size() * 9 / 8 + 2);
+    if (spans.size() == spans.capacity()) spans.reserve(spans.size() * 17 / 16 + 2);
     spans.push_back({measured.now, value, value});
   }
   coarsen(spans, measured.now);

@@ -1,10 +1,11 @@
 # shellcheck shell=bash
-# A Deployment leaks for three quarters of an hour. `top`, an Event and Prometheus name it before any
+# A Deployment leaks for about an hour. `top`, an Event and Prometheus name it before any
 # threshold is crossed. It is killed with the API away, the power fails, and the story survives.
 # shellcheck source=tests/node/troubles.sh
 source "$TOP/tests/node/troubles.sh"
 
-readonly LEAK_SECONDS=3000 PROMETHEUS=127.0.0.1:19090
+# So slow that the warning comes while the node still has page cache to spare, and does not stall.
+readonly LEAK_SECONDS=4500 PROMETHEUS=127.0.0.1:19090
 
 # On the shipped scrape config and rules.
 start_prometheus() {
@@ -42,7 +43,7 @@ guest barostat top
 expect_equal "$(guest barostat top -o json | jq -r '.consumers[0] | "\(.name) \(.owner) \(.leaking)"')" \
   "default/$leak Deployment/app true"
 expect prints "Leaking .*pod default/$leak grows .* an hour" kubectl describe deployment app
-expect prints '"workload":"Deployment/app"' query 'barostat_workload_leaking == 1'
+await 90 prints '"workload":"Deployment/app"' query 'barostat_workload_leaking == 1'
 expect_always '.taints == [] and .conditions.BarostatMemoryPressure.status == "False"'
 expect_equal "$(guest barostat incidents -o json | jq -c .incidents)" '[]'
 expect_equal "$(events_of reason=Leaking | grep -c "$leak")" 1

@@ -16,13 +16,14 @@ Choice choose(const Situation& situation) {
                                                       : choose_for_disk(situation);
 }
 
-// A blame lasts while its workload's growth does. A burst that has caused no shortage for a
-// minute is given its minute anew.
+// A blame lasts while its workload's growth does, or for half an hour if others made room, so that
+// a restart earns no more. A burst that has caused no shortage for a minute gets its minute anew.
 void renew_blames(History& history, const std::vector<Suspect>& suspects, Instant now) {
   for (auto& [owner, blame] : history.blamed) {
     if (now - blame.latest > kLongestBurst) blame.since = now;
   }
   std::erase_if(history.blamed, [&](const auto& blame) {
+    if (blame.second.room_from && now - blame.second.latest < kProofOfLeak) return false;
     return std::ranges::none_of(
         suspects, [&](const Suspect& one) { return one.is_cause && one.owner == blame.first; });
   });

@@ -26,7 +26,7 @@ struct Tally {
 };
 
 // Rules are tuned on seeds under this one, and judged on those from it on.
-constexpr std::uint64_t kFirstJudgedSeed = 4'000'000;
+constexpr std::uint64_t kFirstJudgedSeed = 5'000'000;
 
 // A family's place in all_families() is a part of its seeds.
 Tally play_family(std::size_t place, std::uint64_t first_seed, int nodes,

@@ -64,13 +64,16 @@ bool can_be_evicted(const Suspect& cause, const Situation& situation) {
   return !situation.kills() || fate == Fate::Stays || fate == Fate::Leaving;
 }
 
-// At the floor, one that still grows takes the place of a cause that cannot be ended. There an
-// ordinary pod needs only to have most of the growth of the last few seconds.
+// At the floor, one that still grows takes the place of a cause that has stopped or cannot be
+// ended. For the latter, an ordinary pod needs only most of the growth of the last few seconds.
 const Suspect* find_cause(const Situation& situation) {
   const auto& suspects = situation.suspects;
-  const auto top = std::ranges::find_if(suspects, &Suspect::is_cause);
-  const Suspect* cause = top == suspects.end() ? nullptr : &*top;
-  if (!situation.shortage.at_floor()) return cause;
+  const bool at_floor = situation.shortage.at_floor();
+  const auto top = std::ranges::max_element(suspects, {}, [&](const Suspect& one) {
+    return std::pair(one.is_cause, at_floor && (one.leaks() || one.growth.goes_on));
+  });
+  const Suspect* cause = top == suspects.end() || !top->is_cause ? nullptr : &*top;
+  if (!at_floor) return cause;
   Amount lately;
   for (const Suspect& one : suspects) lately += one.growth.lately;
   for (const Suspect& one : suspects) {

@@ -138,7 +138,7 @@ std::optional<ConsumerId> Evictor::just_killed(Instant now) const {
 Decision Evictor::act(Choice choice, const Situation& situation, bool may_evict) const {
   const Shortage& shortage = situation.shortage;
   if (reclaim && !has_shown(*reclaim, situation.measured.now)) {
-    // All that cannot wait is a victim that is too slow, or a cause that has made it much worse.
+    // All that cannot wait is a victim that is too slow, or a cause that outruns it, and so goes.
     const Ranking& ranking = situation.measured.ranking;
     const auto slow = std::ranges::find_if(ranking, [&](const RankedPod& one) {
       return one.pod->ref == reclaim->action.pod.ref && one.usage && !reclaim->came_at;
@@ -153,12 +153,12 @@ Decision Evictor::act(Choice choice, const Situation& situation, bool may_evict)
         !choice.cause->growth.goes_on || choice.cause->id == situation.just_killed) {
       return {};
     }
+    if (can_be_killed(*choice.cause, situation)) choice = the_cause_itself(*choice.cause);
   }
-  if (choice.skip == Skip::None) {
-    if (needs_kill(choice, situation, may_evict))
-      return action_for(Method::Kill, choice, situation);
-    choice.skip = why_not_evicted(choice, situation, may_evict);
+  if (choice.skip == Skip::None && needs_kill(choice, situation, may_evict)) {
+    return action_for(Method::Kill, choice, situation);
   }
+  if (choice.skip == Skip::None) choice.skip = why_not_evicted(choice, situation, may_evict);
   if (choice.skip == Skip::None) return action_for(Method::Evict, choice, situation);
   if (choice.skip == Skip::Dip) return {};
   const std::string why = describe_choice(choice, situation);

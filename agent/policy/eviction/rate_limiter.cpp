@@ -47,8 +47,7 @@ void RateLimiter::answered(const Pod& pod, std::chrono::seconds grace, Answer an
 void RateLimiter::follow(const std::vector<Pod>& pods, Instant now) {
   std::map<std::string, Instant> still_due;
   for (const Pod& pod : pods) {
-    const auto known = due.find(pod.ref.uid);
-    if (known != due.end()) still_due.insert(*known);
+    if (auto known = due.extract(pod.ref.uid)) still_due.insert(std::move(known));
     if (pod.terminating) still_due.emplace(pod.ref.uid, now + pod.grace);
   }
   due = std::move(still_due);

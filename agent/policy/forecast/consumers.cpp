@@ -43,9 +43,7 @@ void move_share(Consumer& folder, Consumer& pod, Amount share, bool answers) {
 
 Consumer row_of(const Suspect& one, const Track& track, const Forecast& forecast, Duration cover) {
   const Pod* pod = one.id.is_folder() ? nullptr : one.pod();
-  const auto is_its = [&](const Leak& leak) {
-    return std::ranges::count(leak.members, one.id) > 0;
-  };
+  const auto is_its = [&](const Leak& leak) { return std::ranges::count(leak.members, one.id); };
   return {.is_pod = one.id.kind == Kind::Pod,
           .is_candidate = pod && one.ranked->standing == Standing::Candidate,
           .name = consumer_name(one.id, pod),

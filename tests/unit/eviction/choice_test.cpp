@@ -193,6 +193,35 @@ TEST(EvictionChoice, ACriticalPodIsGivenRoomUpToALimitAndNoneForALeakOfHours) {
   }
 }
 
+TEST(EvictionChoice, ACriticalPodThatRestartsIsGivenNoMoreRoom) {
+  auto node = settled_node({{.name = "leak", .use = steady(10), .kind = Kind::CriticalPod},
+                            {"first", steady(161)},
+                            {"second", steady(160)}});
+  node.grow("leak", ramp(0, 10, 0));
+  node.run(600, [&] { return node.deeds.size() == 4; });
+  EXPECT_EQ(node.story(), "evict first, kill first, kill leak, kill leak");
+}
+
+TEST(EvictionChoice, AnImportantPodThatOutrunsItsRoomIsKilled) {
+  auto node = settled_node({important(), batch(), batch("other")});
+  node.freeing_seconds = 0.5;
+  node.grow("vip", ramp(0, 600, 0));
+  node.run(5);
+  EXPECT_FALSE(node.ran_out) << node.story();
+  EXPECT_TRUE(node.has_lost("vip")) << node.story();
+  EXPECT_FALSE(node.has_lost("other")) << node.story();
+}
+
+TEST(EvictionChoice, AtTheFloorWhatStillGrowsGoesBeforeWhatHasStopped) {
+  SimulatedNode node(2048, 1000, {{"cache", steady(50)}, {"leak", steady(150)}});
+  node.run(600);
+  node.grow("cache", ramp(0, 5, 0, 600));
+  node.run(300);
+  node.grow("leak", ramp(0, 10, 0));
+  node.run(30);
+  EXPECT_TRUE(node.only_lost("leak")) << node.story();
+}
+
 TEST(EvictionChoice, APodWithABudgetIsNeverKilledForAnother) {
   for (const double speed : {5, 20}) {
     SimulatedPod large = important();

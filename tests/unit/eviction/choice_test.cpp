@@ -197,13 +197,14 @@ TEST(EvictionChoice, ACriticalPodThatRestartsIsGivenNoMoreRoom) {
   auto node = settled_node({{.name = "leak", .use = steady(10), .kind = Kind::CriticalPod},
                             {"first", steady(161)},
                             {"second", steady(160)}});
-  node.grow("leak", ramp(0, 10, 0));
-  node.run(600, [&] { return node.deeds.size() == 4; });
+  node.shortest_short_step_seconds = 0.5;
+  node.grow("leak", ramp(0, 0.7, 0));
+  node.run(3000, [&] { return node.deeds.size() >= 4; });
   EXPECT_EQ(node.story(), "evict first, kill first, kill leak, kill leak");
 }
 
 TEST(EvictionChoice, AnImportantPodThatOutrunsItsRoomIsKilled) {
-  auto node = settled_node({important(), batch(), batch("other")});
+  auto node = settled_node({important(), {"batch", steady(100)}, {"other", steady(99)}});
   node.freeing_seconds = 0.5;
   node.grow("vip", ramp(0, 600, 0));
   node.run(5);

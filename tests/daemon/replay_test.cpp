@@ -1,3 +1,4 @@
+#include <fmt/core.h>
 #include <gtest/gtest.h>
 
 #include "agent/base/text.h"
@@ -138,7 +139,7 @@ TEST(Replay, ABadLineIsNamedByItsNumber) {
            {reading + "1e30}", "\"available\" must be"},
            {reading + R"(1, "usage": {"a\u001b": "1Gi"}})", "must be a number"},
            {reading + R"(1, "usage": []})", "usage must be an object"},
-           {reading + R"(1, "usage": {)" + many + "}}", "limit of 20000"},
+           {fmt::format(R"({}1, "usage": {{{}}}}})", reading, many), "limit of 20000"},
            {R"({"pod": {"metadata": {"name": "a"}, "spec": {}}})", "metadata.uid"},
            {R"({"service": {}})", "a service's name"},
            {R"({"recording": 1})", "a second recording"},

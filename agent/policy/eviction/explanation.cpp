@@ -15,7 +15,7 @@ constexpr std::size_t kFoldersShown = 3;
 std::string describe_growth(const Suspect& cause, Resource resource) {
   const Growth& growth = cause.growth;
   const bool from_start = cause.is_new || growth.size == Amount();
-  const std::string text = fmt::format(
+  std::string text = fmt::format(
       "grew by {}", format_amount(resource, from_start ? growth.rise : cause.use - growth.usual));
   if (cause.id.is_folder() || cause.id.kind == Kind::Rest) return text;
   if (from_start) return text + " since it started";
@@ -37,7 +37,7 @@ std::string describe_cause(const Suspect& cause, const Situation& situation) {
     return "the growth is outside pods, and no cgroup accounts for its " +
            format_amount(resource, cause.use - cause.growth.usual);
   }
-  const std::string text = fmt::format(
+  std::string text = fmt::format(
       "the growth is {}in {}{}, which {}", is_pod || cause.ranked ? "" : "outside pods, ",
       is_pod && is_protected ? "the protected " : "", describe_consumer(cause.id, cause.pod()),
       describe_growth(cause, resource));
@@ -72,8 +72,8 @@ std::string describe_reclaimable(const Ranking& ranking, const Shortage& shortag
 std::string describe_skip(const Choice& choice, const Situation& situation) {
   const std::string pod =
       choice.victims.empty() ? "the pods to go" : full_name(choice.victims.front()->pod->ref);
-  const std::string cause = choice.cause ? describe_cause(*choice.cause, situation)
-                                         : "nothing has grown enough to be the cause";
+  std::string cause = choice.cause ? describe_cause(*choice.cause, situation)
+                                   : "nothing has grown enough to be the cause";
   switch (choice.skip) {
     case Skip::None:
     case Skip::Dip: return "it may be only a dip";

@@ -1,59 +1,14 @@
 #include "probes/cni_ranges.h"
 
-#include <arpa/inet.h>
-
 #include <algorithm>
-#include <array>
 #include <optional>
 
+#include "agent/base/ip_address.h"
 #include "agent/base/text.h"
 #include "probes/go_json.h"
 
 namespace barostat::probes {
 namespace {
-
-// In network order. IPv4 is mapped into IPv6, so that one comparison serves both.
-using IpAddress = std::array<std::uint8_t, 16>;
-constexpr int kIpAddressBits = 128;
-constexpr int kIpv4Bits = 32;
-
-bool spelt_as_ipv4(std::string_view text) { return text.find(':') == std::string_view::npos; }
-
-std::optional<IpAddress> parse_ip_address(std::string_view text) {
-  const std::string mapped = (spelt_as_ipv4(text) ? "::ffff:" : "") + std::string(text);
-  IpAddress address{};
-  // Without a dot, "::ffff:10" would pass for IPv4.
-  if (spelt_as_ipv4(text) && text.find('.') == std::string_view::npos) return std::nullopt;
-  if (inet_pton(AF_INET6, mapped.c_str(), address.data()) != 1) return std::nullopt;
-  return address;
-}
-
-struct IpSubnet {
-  IpAddress lowest;
-  IpAddress highest;
-  bool ipv4 = false;
-};
-
-// None for a subnet too small for host-local. Host bits are dropped: flannel's file has them.
-std::optional<IpSubnet> parse_ip_subnet(std::string_view text) {
-  const auto parts = split(text, '/');
-  if (parts.size() != 2) return std::nullopt;
-  const auto address = parse_ip_address(parts[0]);
-  const auto prefix_bits = parse_integer(parts[1]);
-  const bool ipv4 = spelt_as_ipv4(text);
-  const int all_bits = ipv4 ? kIpv4Bits : kIpAddressBits;
-  if (!address || !prefix_bits || *prefix_bits < 0 || *prefix_bits > all_bits - 2) {
-    return std::nullopt;
-  }
-  IpSubnet subnet{*address, *address, ipv4};
-  for (int bit = 0; bit < all_bits - *prefix_bits; ++bit) {
-    const std::size_t byte = address->size() - 1 - bit / 8;
-    const auto mask = static_cast<std::uint8_t>(1U << (bit % 8));
-    subnet.lowest[byte] &= static_cast<std::uint8_t>(~mask);
-    subnet.highest[byte] |= mask;
-  }
-  return subnet;
-}
 
 struct IpRange {
   IpAddress first;
@@ -81,7 +36,8 @@ Result<IpRange> parse_ip_range(const Json& json) {
     return Error{"the range is the Node's podCIDR, which the config does not hold"};
   }
   const auto subnet = parse_ip_subnet(text);
-  if (!subnet) return Error{in_quotes(text) + " is no subnet that host-local can use"};
+  if (!subnet || subnet->host_bits < 2)
+    return Error{in_quotes(text) + " is no subnet that host-local can use"};
   IpRange range{subnet->lowest, subnet->highest};
   ++range.first.back();
   range.gateway = range.first;

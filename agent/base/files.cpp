@@ -98,13 +98,24 @@ Result<Done> for_each_line(int fd, const std::string& name, Bytes longest_line,
 
 FileDraft::FileDraft(std::string path, unsigned mode)
     : path_(std::move(path)),
-      draft_(join_path(parent_folder(path_), ".barostat-XXXXXX")),
-      file_(::mkostemp(draft_.data(), O_CLOEXEC)) {
+      file_(::open(parent_folder(path_).c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, mode)) {
+  if (!file_ && errno == EOPNOTSUPP) {
+    draft_ = join_path(parent_folder(path_), fmt::format("{}XXXXXX", kDraftPrefix));
+    file_ = Fd(::mkostemp(draft_.data(), O_CLOEXEC));
+  }
   if (!file_ || ::fchmod(file_.get(), mode) != 0) failure_ = errno;
 }
 
 FileDraft::~FileDraft() {
-  if (file_) ::unlink(draft_.c_str());
+  if (file_ && !draft_.empty()) ::unlink(draft_.c_str());
+}
+
+bool FileDraft::give_name() {
+  struct stat about {};
+  if (::fstat(file_.get(), &about) != 0) return false;
+  draft_ = join_path(parent_folder(path_), fmt::format("{}{}", kDraftPrefix, about.st_ino));
+  return ::linkat(AT_FDCWD, fmt::format("/proc/self/fd/{}", file_.get()).c_str(), AT_FDCWD,
+                  draft_.c_str(), AT_SYMLINK_FOLLOW) == 0;
 }
 
 void FileDraft::append(std::string_view text) {
@@ -121,7 +132,7 @@ void FileDraft::append(std::string_view text) {
 Result<Done> FileDraft::finish(bool durably) {
   if (failure_ != 0) return error_at(path_, failure_);
   if (!write_whole(file_.get(), unwritten_) || (durably && ::fsync(file_.get()) != 0) ||
-      ::rename(draft_.c_str(), path_.c_str()) != 0) {
+      (draft_.empty() && !give_name()) || ::rename(draft_.c_str(), path_.c_str()) != 0) {
     return errno_error(path_);
   }
   file_ = Fd();

@@ -45,7 +45,10 @@ Result<Fd> open_to_read(const std::string& path);
 Result<Done> for_each_line(int fd, const std::string& name, Bytes longest_line,
                            const std::function<Result<Done>(std::string_view)>& on_line);
 
-// A file that is written in parts. Readers see the old content or the new, never a part.
+constexpr std::string_view kDraftPrefix = ".barostat-";
+
+// A file that is written in parts. Readers see the old content or the new, never a part. The draft
+// gets a name only once it is whole, where the filesystem allows that.
 class FileDraft {
  public:
   FileDraft(std::string path, unsigned mode);
@@ -58,8 +61,10 @@ class FileDraft {
   Result<Done> finish(bool durably = false);
 
  private:
+  bool give_name();
+
   std::string path_;
-  std::string draft_;
+  std::string draft_;  // empty while it has no name
   Fd file_;
   std::string unwritten_;
   int failure_ = 0;

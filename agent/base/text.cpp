@@ -139,6 +139,13 @@ std::string in_quotes(std::string_view text) {
   return '"' + printable(text.substr(0, kLongest)) + (text.size() > kLongest ? "...\"" : "\"");
 }
 
+std::optional<bool> yes_or_no(std::string_view text) {
+  const std::string word = lower_case(text);
+  if (word == "true" || word == "yes" || word == "on" || word == "1") return true;
+  if (word == "false" || word == "no" || word == "off" || word == "0") return false;
+  return std::nullopt;
+}
+
 std::optional<std::string> closest_match(std::string_view text,
                                          const std::vector<std::string>& choices) {
   constexpr std::size_t kLongestSlip = 100;

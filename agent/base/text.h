@@ -20,6 +20,9 @@ std::string join(const std::vector<std::string>& pieces, std::string_view separa
 // The whole text as a decimal number, with an optional minus.
 std::optional<std::int64_t> parse_integer(std::string_view text);
 
+// True, yes, on and 1, or their opposites, in any case of letters.
+std::optional<bool> yes_or_no(std::string_view text);
+
 // Drops a byte order mark, and turns UTF-16 into UTF-8 and CRLF into LF.
 std::string normalize_saved_text(std::string_view text);
 // Escapes broken UTF-8, controls and invisible characters, for one line of a terminal.

@@ -3,8 +3,8 @@
 #include "agent/base/files.h"
 #include "agent/base/text.h"
 #include "agent/client/rest.h"
-#include "agent/config/last_good.h"
 #include "agent/config/state_folder.h"
+#include "agent/store/last_good.h"
 
 namespace barostat::cli {
 
@@ -33,7 +33,7 @@ config::Settings Invocation::load_usable_settings(std::string& refusal) const {
     // A slip on this very command line is the user's to correct.
     if (!config::blames_config_files(flags_)) throw;
     config::Settings salvaged = config::salvage_settings(flags_);
-    auto last_good = config::load_last_good(flags_, config::find_state_folder(salvaged));
+    auto last_good = store::load_last_good(flags_, config::find_state_folder(salvaged));
     return last_good ? std::move(*last_good) : salvaged;
   }
 }

@@ -5,6 +5,7 @@
 #include <cerrno>
 
 #include "agent/base/text.h"
+#include "agent/cli/local_daemon.h"
 #include "agent/config/state_folder.h"
 #include "agent/daemon/sockets.h"
 
@@ -18,7 +19,19 @@ std::string state_folder_to_read(const Invocation& invocation) {
   if (!refusal.empty()) fmt::print(stderr, "warning: {}\n", printable(refusal));
   const auto status = daemon::ask_status(settings.runtime_dir);
   const std::string told = status ? (*status)["stateDir"].text() : "";
-  return told.starts_with('/') ? told : config::find_state_folder(settings);
+  if (status) require_named_node(invocation, *status);
+  std::string folder = told.starts_with('/') ? told : config::find_state_folder(settings);
+  // A machine that is not the node must not pass for a node on which nothing happened.
+  const auto names = store::list_incidents(folder);
+  const bool asks_elsewhere = invocation.has("kubeconfig") || invocation.has("node-name");
+  if (!status && names && names->empty() && (asks_elsewhere || !is_folder(folder))) {
+    throw InputError(fmt::format(
+        "no daemon runs on this machine, and {} has no incidents. Each node keeps its own, and the "
+        "cluster does not have them: run this on the node, or give a copy of its state folder "
+        "with --state-dir. From here, `barostat nodes` shows each node's last action",
+        printable(folder)));
+  }
+  return folder;
 }
 
 std::vector<store::IncidentName> incidents_in(const Invocation& invocation,
@@ -29,7 +42,7 @@ std::vector<store::IncidentName> incidents_in(const Invocation& invocation,
                      (names.error().system_code == EACCES ? "; run this as root" : ""));
   }
   // A slip in the path must not pass for a node on which nothing happened.
-  if (!is_folder(folder) && (invocation.has("state-dir") || invocation.has("runtime-dir"))) {
+  if (!is_folder(folder) && invocation.has("state-dir")) {
     throw InputError(
         fmt::format("there is no folder {}; give the daemon's --state-dir", in_quotes(folder)));
   }

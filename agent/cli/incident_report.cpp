@@ -18,11 +18,19 @@ Resource resource_in(const Json& incident) {
   return resource_of(parse_signal(incident["signal"].text()).value_or(Signal::MemoryAvailable));
 }
 
+std::int64_t uptime_in(const Json& incident, std::string_view key) {
+  return std::clamp<std::int64_t>(incident[key].integer().value_or(0), 0, INT32_MAX);
+}
+
 std::string length_of_incident(const Json& incident) {
   const auto start = parse_timestamp(incident["start"].text());
   const auto end = parse_timestamp(incident["end"].text());
-  if (start && end) return *end < *start ? "-" : format_duration(*end - *start);
-  return incident["interrupted"] == Json(true) ? "cut short" : "not ended";
+  if (!start || !end) return incident["interrupted"] == Json(true) ? "cut short" : "not ended";
+  // In a record of 0.2.0, the wall clock may have stepped between the two.
+  const Duration at_most =
+      std::chrono::seconds(uptime_in(incident, "writeUptime") - uptime_in(incident, "startUptime"));
+  const bool has_stepped = *end < *start || (at_most > 0s && *end - *start > at_most + 2s);
+  return format_duration(has_stepped ? std::max<Duration>(at_most, 0s) : *end - *start);
 }
 
 // "evicted default/web, and 2 more". A try that came to nothing leads only if all did.

@@ -82,17 +82,19 @@ Json rank_json(const RankReport& report, const std::vector<std::string>& malform
   const Resource resource = resource_of(report.signal);
   Json pods = Json::array();
   for (const auto& [ranked, victim] : report.rows) {
-    pods.push_back(Json::object({{"namespace", ranked.pod->ref.namespace_name},
-                                 {"name", ranked.pod->ref.name},
-                                 {"qos", name_of(ranked.pod->qos)},
-                                 {"priority", ranked.pod->priority},
-                                 {"request", ranked.request},
-                                 {"usage", charge_of(ranked)},
-                                 {"volumeUsage", ranked.in_volumes},
-                                 {"protected", ranked.standing == policy::Standing::Protected},
-                                 {"victim", victim},
-                                 {"terminating", ranked.pod->terminating},
-                                 {"why", policy::explain_standing(ranked, resource)}}));
+    pods.push_back(Json::object(
+        {{"namespace", ranked.pod->ref.namespace_name},
+         {"name", ranked.pod->ref.name},
+         {"qos", name_of(ranked.pod->qos)},
+         {"priority", ranked.pod->priority},
+         {"request", ranked.request},
+         {"usage", charge_of(ranked)},
+         {"volumeUsage", ranked.in_volumes},
+         {"protected", ranked.standing == policy::Standing::Protected || ranked.shielded},
+         {"shielded", ranked.shielded},
+         {"victim", victim},
+         {"terminating", ranked.pod->terminating},
+         {"why", policy::explain_standing(ranked, resource)}}));
   }
   Json folders = Json::array();
   for (const auto& [name, use] : report.folders) {

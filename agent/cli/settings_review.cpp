@@ -41,10 +41,9 @@ std::string describe_eviction(const config::Settings& settings, Signal signal,
 }  // namespace
 
 SettingsReview review_settings(const config::Settings& settings) {
-  policy::TrialState trials;
-  if (auto proven = store::load_proven_thresholds(config::find_state_folder(settings))) {
-    trials = std::move(*proven);
-  }
+  std::string left_to_the_daemon;
+  policy::TrialState trials =
+      store::load_proven_thresholds(config::find_state_folder(settings), left_to_the_daemon);
   policy::PressureSettings judged_by = policy::fill_unknown(settings.pressure, trials.proven);
   judged_by.network_grace = 0s;
 

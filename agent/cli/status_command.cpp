@@ -6,6 +6,7 @@
 #include "agent/cli/local_daemon.h"
 #include "agent/cli/pressure_tables.h"
 #include "agent/daemon/sockets.h"
+#include "agent/model/marks.h"
 
 namespace barostat::cli {
 namespace {
@@ -20,7 +21,7 @@ std::string format_status(const Json& status) {
   const Json& taints = status["taints"];
   std::string mode = status["mode"].text();
   if (mode != status["configuredMode"].text()) {
-    mode += fmt::format(" (lowered from {} by the annotation {})", status["configuredMode"].text(),
+    mode += fmt::format(" (lowered from {} by the Node's {})", status["configuredMode"].text(),
                         kModeAnnotation);
   }
   std::vector<TableRow> summary{
@@ -33,6 +34,9 @@ std::string format_status(const Json& status) {
   if (!taints["remedy"].is_null()) summary.push_back({"Remedy:", taints["remedy"].text()});
   if (const Json& refusal = status["settingsRefused"]; !refusal.is_null()) {
     summary.push_back({"Settings:", "the last good ones, because of " + refusal.text()});
+  }
+  if (const Json& trouble = status["stateTrouble"]; !trouble.is_null()) {
+    summary.push_back({"Not written:", trouble.text()});
   }
   for (const Json& trial : status["trials"].items()) {
     summary.push_back({"On trial:", trial["message"].text()});
@@ -54,15 +58,6 @@ std::string format_status(const Json& status) {
   return fmt::format("{}\n{}\n{}", format_table(summary), format_pressure_tables(status),
                      decisions.size() > 1 ? format_table(decisions)
                                           : "No eviction decisions since the daemon started.\n");
-}
-
-void require_named_node(const Invocation& invocation, const Json& status) {
-  const std::string named = invocation.value("node-name").value_or("");
-  if (named.empty() || named == status["node"].text()) return;
-  throw InputError(
-      fmt::format("--node-name {}: the daemon on this host guards {}; run `barostat status` on the "
-                  "other node, or see `kubectl describe node`",
-                  in_quotes(named), in_quotes(status["node"].text())));
 }
 
 ExitCode run_status(const Invocation& invocation) {

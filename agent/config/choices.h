@@ -34,6 +34,7 @@ struct Choices {
   GivenList protect_namespaces;
   GivenList evict_first_namespaces;
   GivenList protect_annotation_namespaces;
+  GivenList metrics_allow;
   Given client;
   Given local_dir;
   Given kubeconfig;

@@ -32,7 +32,11 @@ ThresholdLayer& layer_for(Choices& choices, const Assignment& given) {
   return given.file.empty() ? choices.flag_thresholds : choices.file_thresholds;
 }
 
-std::vector<Given>& list_to_extend(GivenList& list, const Assignment& given) {
+std::vector<Given>& list_to_extend(Choices& choices, GivenList& list, const Assignment& given) {
+  if (list.source != given.file && !list.items.empty() && !given.value.empty()) {
+    choices.settings.notes.push_back(
+        fmt::format("{} replaces the list from {}", given.place(), list.items.front().place));
+  }
   if (list.source != given.file || given.value.empty()) list = {.source = given.file};
   return list.items;
 }
@@ -51,14 +55,14 @@ void set_path(Choices& choices, const Assignment& given) {
 
 template <Condition Followed>
 void add_further_taints(Choices& choices, const Assignment& given) {
-  auto& specs = list_to_extend(choices.further_taints[Followed], given);
+  auto& specs = list_to_extend(choices, choices.further_taints[Followed], given);
   for (const auto spec : list_items(given.value)) {
     specs.push_back({std::string(spec), given.place()});
   }
 }
 
 void add_cni_bin_dirs(Choices& choices, const Assignment& given) {
-  auto& folders = list_to_extend(choices.cni_bin_dirs, given);
+  auto& folders = list_to_extend(choices, choices.cni_bin_dirs, given);
   for (const auto folder : list_items(given.value)) {
     folders.push_back({anchored_path(folder, given), given.place()});
   }
@@ -99,9 +103,8 @@ void set_kill_scope(Choices& choices, const Assignment& given) {
 
 template <GivenList Choices::*Member>
 void add_namespaces(Choices& choices, const Assignment& given) {
-  auto& patterns = list_to_extend(choices.*Member, given);
-  for (const auto pattern : list_items(given.value)) {
-    check_namespace_pattern(pattern).or_throw();
+  auto& patterns = list_to_extend(choices, choices.*Member, given);
+  for (const auto pattern : parse_namespace_patterns(given.value).or_throw()) {
     patterns.push_back({std::string(pattern), given.place()});
   }
 }
@@ -147,6 +150,21 @@ void set_metrics_address(Choices& choices, const Assignment& given) {
   choices.settings.metrics_address = given.value;
 }
 
+void add_scrapers(Choices& choices, const Assignment& given) {
+  auto& subnets = list_to_extend(choices, choices.metrics_allow, given);
+  if (subnets.empty()) choices.settings.metrics_allow.clear();
+  for (const auto text : list_items(given.value)) {
+    const auto subnet = parse_ip_subnet(text);
+    if (!subnet) {
+      throw InputError(in_quotes(text) +
+                       " is no network: write ones such as 192.0.2.0/24 or "
+                       "2001:db8::/32, with commas between them");
+    }
+    subnets.push_back({std::string(text), given.place()});
+    choices.settings.metrics_allow.push_back(*subnet);
+  }
+}
+
 void set_metrics_workloads(Choices& choices, const Assignment& given) {
   choices.settings.metrics_workloads = parse_boolean(given.value).or_throw();
 }
@@ -187,8 +205,8 @@ constexpr Key kKeyTable[] = {
      "that is left, and at least 1s",
      set_max_pod_grace},
     {"threshold-trial-period", "DURATION",
-     "How long a raised threshold that the node is already under taints, but evicts nothing; 0s "
-     "for not at all. Default: 10m",
+     "How long a raised threshold taints, while only the one before it evicts; 0s for not at all. "
+     "Default: 10m",
      set_trial_period},
     {"memory-stall-threshold", "PERCENT",
      "Memory stall that counts as thrashing; 0% switches it off. Default: 20%",
@@ -212,7 +230,8 @@ constexpr Key kKeyTable[] = {
     {"evict-first-namespaces", "GLOB,...", "Namespaces whose pods count as of the lowest priority",
      add_namespaces<&Choices::evict_first_namespaces>},
     {"protect-annotation-namespaces", "GLOB,...",
-     "Where the annotation barostat/protect is honoured; empty for nowhere. Default: *",
+     "Where the annotation barostat/protect is honoured; empty for nowhere. Default: fully in "
+     "kube-system, and elsewhere only against other pods' growth",
      add_namespaces<&Choices::protect_annotation_namespaces>},
     {"protect-priority", "N",
      "Pods of this priority or more count as system-critical. Default: none",
@@ -253,6 +272,10 @@ constexpr Key kKeyTable[] = {
     {"metrics-address", "HOST:PORT",
      "Where metrics are served; :PORT is all addresses. Default: 127.0.0.1:9746",
      set_metrics_address},
+    {"metrics-allow", "CIDRS",
+     "Who may scrape the metrics. Default: loopback, private and shared addresses, and the "
+     "networks of this host's interfaces",
+     add_scrapers},
     {"metrics-workloads", "BOOL",
      "Also serve series that name the top few workloads and the last victims. Default: false",
      set_metrics_workloads},

@@ -173,10 +173,13 @@ void settle_client(const Choices& choices, Settings& settings) {
   }
 }
 
+// The kubelet's layer comes first.
 void settle_thresholds(const std::vector<ThresholdLayer>& layers, bool strict, Settings& settings) {
   // The grace may have been the kubelet's, and have gone since these settings were accepted.
   settings.pressure.thresholds =
       merge_thresholds(layers, strict ? nullptr : &settings.warnings).or_throw();
+  std::vector<std::string> said_above;
+  settings.pressure.inherited = merge_thresholds({layers.front()}, &said_above).or_throw();
   for (const ThresholdLayer& layer : layers) {
     settings.notes.insert(settings.notes.end(), layer.notes.begin(), layer.notes.end());
   }
@@ -199,6 +202,7 @@ void settle_namespaces(const Choices& choices, policy::EvictionSettings& evictio
   settle_list(choices.protect_namespaces, eviction.protect_namespaces);
   settle_list(choices.evict_first_namespaces, eviction.evict_first_namespaces);
   settle_list(choices.protect_annotation_namespaces, eviction.protect_annotation_namespaces);
+  if (choices.protect_annotation_namespaces.source) eviction.annotation_shields_elsewhere = false;
 }
 
 void require_named_paths(const Choices& choices) {

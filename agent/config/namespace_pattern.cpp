@@ -7,6 +7,7 @@
 #include <string>
 
 #include "agent/base/text.h"
+#include "agent/config/values.h"
 
 namespace barostat::config {
 namespace {
@@ -46,8 +47,6 @@ bool can_match_namespace(std::string_view glob) {
   return shortest <= kLongestNamespace;
 }
 
-}  // namespace
-
 Result<Done> check_namespace_pattern(std::string_view pattern) {
   if (can_match_namespace(pattern)) return Done{};
   const std::string lower = lower_case(pattern);
@@ -56,6 +55,21 @@ Result<Done> check_namespace_pattern(std::string_view pattern) {
                                ? printable(lower)
                                : "names of a-z, 0-9 and inner dashes, at most 63 long, or globs "
                                  "such as team-*, with commas between them")};
+}
+
+}  // namespace
+
+Result<std::vector<std::string_view>> parse_namespace_patterns(std::string_view text) {
+  std::vector<std::string_view> patterns = list_items(text);
+  // [db] is a list of one name, and also a glob for two names of one letter.
+  if (patterns.size() == 1 && patterns.front() != text && can_match_namespace(text)) {
+    if (!can_match_namespace(patterns.front())) patterns.clear();
+    patterns.push_back(text);
+  }
+  for (const std::string_view pattern : patterns) {
+    if (const auto checked = check_namespace_pattern(pattern); !checked) return checked.error();
+  }
+  return patterns;
 }
 
 }  // namespace barostat::config

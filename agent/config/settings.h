@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "agent/base/ip_address.h"
 #include "agent/model/mode.h"
 #include "agent/model/taint.h"
 #include "agent/policy/settings.h"
@@ -48,6 +49,7 @@ struct Settings {
   std::string fallback_node_name;  // the kubelet's override, else the lower-cased host name
 
   std::string metrics_address = "127.0.0.1:9746";
+  std::vector<IpSubnet> metrics_allow;  // empty: the site
   bool metrics_workloads = false;
   std::string runtime_dir = "/run/barostat";
   std::string state_dir;  // empty: not named, and so the runtime folder
@@ -60,8 +62,7 @@ struct Settings {
   std::string distribution;  // kubeadm, k3s, rke2, k0s, microk8s, k8s-snap or none
   // Whether the kubelet has a threshold of its own for a signal. Empty if none was found.
   std::optional<PerSignal<bool>> kubelet_guards;
-  PerSignal<std::optional<ThresholdValue>> kubelet_hard;  // its thresholds for disks
-  std::vector<std::string> notes;                         // worth saying once, but no error
+  std::vector<std::string> notes;     // worth saying once, but no error
   std::vector<std::string> slips;     // thresholds that are valid, and hardly what was meant
   std::vector<std::string> warnings;  // something is wrong on the host, and barostat goes on
 };

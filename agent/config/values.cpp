@@ -55,9 +55,7 @@ bool is_listen_host(std::string_view host) {
 }  // namespace
 
 Result<bool> parse_boolean(std::string_view text) {
-  const std::string word = lower_case(text);
-  if (word == "true" || word == "yes" || word == "on" || word == "1") return true;
-  if (word == "false" || word == "no" || word == "off" || word == "0") return false;
+  if (const auto answer = yes_or_no(text)) return *answer;
   return Error{in_quotes(text) + " is not a boolean: write true or false"};
 }
 
@@ -132,9 +130,19 @@ Result<Done> check_node_name(std::string_view text) {
 }
 
 std::vector<std::string_view> list_items(std::string_view text) {
+  // A glob such as [ab]-[0-9] closes its first bracket sooner.
+  text = trim(text);
+  if (text.starts_with('[') && text.ends_with(']') &&
+      text.find(']') >= std::min(text.find('[', 1), text.size() - 1)) {
+    text = text.substr(1, text.size() - 2);
+  }
   std::vector<std::string_view> items;
   for (const auto piece : split(text, ',')) {
-    if (!trim(piece).empty()) items.push_back(trim(piece));
+    std::string_view item = trim(piece);
+    const bool is_quoted = item.size() > 1 && item.front() == item.back() &&
+                           (item.front() == '"' || item.front() == '\'');
+    if (is_quoted) item = item.substr(1, item.size() - 2);
+    if (!item.empty()) items.push_back(item);
   }
   return items;
 }

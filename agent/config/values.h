@@ -25,7 +25,8 @@ Result<float> parse_percentage(std::string_view text);
 Result<Done> check_listen_address(std::string_view text);
 Result<Done> check_node_name(std::string_view text);
 
-// The trimmed items of a comma-separated list, without the empty ones.
+// The trimmed items of a comma-separated list, without the empty ones. The list may be in brackets
+// and its items in quotes, as in YAML.
 std::vector<std::string_view> list_items(std::string_view text);
 // "did you mean X?" for a likely slip, else `otherwise`.
 std::string suggestion(std::string_view text, const std::vector<std::string>& choices,

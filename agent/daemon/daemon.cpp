@@ -9,7 +9,6 @@
 #include "agent/base/text.h"
 #include "agent/base/version.h"
 #include "agent/cluster/client_options.h"
-#include "agent/config/last_good.h"
 #include "agent/config/state_folder.h"
 #include "agent/daemon/announcer.h"
 #include "agent/daemon/event_recorder.h"
@@ -25,6 +24,7 @@
 #include "agent/daemon/settings/trial_keeper.h"
 #include "agent/policy/round.h"
 #include "agent/sampling/report.h"
+#include "agent/store/last_good.h"
 
 namespace barostat::daemon {
 namespace {
@@ -42,7 +42,8 @@ class Daemon {
   Daemon(config::FlagValues flags, StartingSettings start)
       : runtime_dir_(claim_runtime_dir(start.settings.runtime_dir)),
         client_(connect(start)),
-        events_(loop_, *client_, state_files_, config::state_folder(start.settings)),
+        state_files_(loop_, state_writer_, config::state_folder(start.settings)),
+        runtime_files_(loop_, chores_, start.settings.runtime_dir),
         keeper_(services_, metrics_, std::move(flags), std::move(start),
                 [this](bool reloaded) { on_settings(reloaded); }) {}
 
@@ -59,7 +60,8 @@ class Daemon {
       log(Severity::Info, "memory is not locked: " + locked.error().message);
     }
     sampler_.wait_for_first_readings(kFirstReadingsWait);
-    on_metrics_port(open_metrics_port(settings_.metrics_address, metrics_));
+    scrape_gate_.allow(settings_.metrics_allow);
+    on_metrics_port(open_metrics_port(settings_.metrics_address, metrics_, scrape_gate_));
     run_round();
     follow_node();
     log(Severity::Info, fmt::format("barostat {} is watching node {} in mode {}; metrics on {}",
@@ -79,13 +81,15 @@ class Daemon {
     parting_.set(monotonic_now());
     run_round();
     incidents_.save_all();
+    state_files_.retry_now();
   }
 
   void quit_once_parted() {
     const Instant now = monotonic_now();
     const bool telling = api_trouble_.empty() && reconciler_.summary_pending();
     events_.save();
-    if (now >= stops_at_ || !(telling || state_files_.busy())) return loop_.quit();
+    if (now >= stops_at_ || !(telling || state_files_.busy() || runtime_files_.busy()))
+      return loop_.quit();
     parting_.set(now + kPartingPollInterval);
   }
 
@@ -239,6 +243,7 @@ class Daemon {
     }
     sampler_.set_layout(settings_.host);
     eviction_.configure(settings_);
+    scrape_gate_.allow(settings_.metrics_allow);
     if (mode() == Mode::Observe) events_.drop_waiting();
     run_round();
     if (!reloaded) return;
@@ -250,7 +255,7 @@ class Daemon {
     chores_.submit(
         loop_,
         [this, address = settings_.metrics_address] {
-          return open_metrics_port(address, metrics_);
+          return open_metrics_port(address, metrics_, scrape_gate_);
         },
         [this](const Result<MetricsPort>& port) { on_metrics_port(port); });
   }
@@ -292,12 +297,14 @@ class Daemon {
     status.at("settingsRefused") = keeper_.refusal().empty() ? Json() : Json(keeper_.refusal());
     Json& warnings = status.at("warnings") = Json::array();
     for (const std::string& warning : settings_.warnings) warnings.push_back(warning);
+    if (!mode_switch_.slip().empty()) warnings.push_back(mode_switch_.slip());
     status.at("trials") = trials_.report(monotonic_now());
     status.at("taints") = taint_report(reconciler_.report());
     status.at("decisions") = eviction_.recent_decisions();
     status.at("leaks") = eviction_.forecaster().leaks();
     status.at("lastIncident") = incidents_.last_incident();
-    status.at("stateDir") = config::state_folder(settings_);
+    status.at("stateDir") = state_files_.folder();
+    status.at("stateTrouble") = text_or_null(state_files_.trouble());
     return status;
   }
 
@@ -312,12 +319,14 @@ class Daemon {
   Worker state_writer_{"state"};
 
   Timer next_round_{loop_, [this] { run_round(); }};
-  StateWriter state_files_{loop_, state_writer_};
-  EventRecorder events_;
+  FolderStore state_files_;
+  FolderStore runtime_files_;
+  EventRecorder events_{loop_, *client_, state_files_};
   Services services_{.loop = loop_,
                      .client = *client_,
                      .registry = metrics_.registry(),
-                     .state_writer = state_writer_,
+                     .state = state_files_,
+                     .runtime = runtime_files_,
                      .record_event =
                          [this](client::Event event) {
                            if (mode() != Mode::Observe) events_.record(std::move(event));
@@ -330,15 +339,14 @@ class Daemon {
   policy::PressureState& state_ = round_.pressure_state();
   const policy::Pressure& pressure_ = round_.pressure();
   probes::HostLayout layout_ = settings_.host;
-  ModeSwitch mode_switch_{settings_.runtime_dir, chores_};
-  TrialKeeper trials_{services_, config::state_folder(settings_), round_};
+  ModeSwitch mode_switch_{services_};
+  TrialKeeper trials_{services_, round_};
   sampling::Sampler sampler_{settings_.host, [this] { loop_.post(services_.wake); }};
   const sampling::HostSample* sample_ = nullptr;
   Announcer announcer_{services_.record_event};
   NodeReconciler reconciler_{services_};
   IncidentRecorder incidents_{
-      services_, state_files_, config::state_folder(settings_),
-      [this](Signal signal) { return eviction_.forecaster().consumers(signal); }};
+      services_, [this](Signal signal) { return eviction_.forecaster().consumers(signal); }};
   EvictionManager eviction_{services_, settings_, round_, incidents_};
 
   ServiceManager service_manager_;
@@ -348,6 +356,7 @@ class Daemon {
                         }};
   std::optional<Instant> stops_at_;
   Timer parting_{loop_, [this] { quit_once_parted(); }};
+  ScrapeGate scrape_gate_;
   MetricsPort metrics_port_;
   TroubleLog metrics_log_;
   Timer metrics_retry_{loop_, [this] { retry_metrics_port(); }};
@@ -361,7 +370,7 @@ Daemon* start_daemon(const config::FlagValues& flags) {
   } catch (const InputError& refusal) {
     const std::string folder = config::named_state_folder(flags);
     if (folder.empty()) throw;
-    auto last_good = config::load_last_good(flags, folder);
+    auto last_good = store::load_last_good(flags, folder);
     if (!last_good) throw;
     return new Daemon(flags, {std::move(*last_good), refusal.what()});
   }

@@ -21,15 +21,13 @@ bool event_is_worth_resending(client::Failure failure) {
 
 }  // namespace
 
-EventRecorder::EventRecorder(EventLoop& loop, client::ApiClient& client, StateWriter& writer,
-                             std::string state_folder)
+EventRecorder::EventRecorder(EventLoop& loop, client::ApiClient& client, FolderStore& state)
     : loop_(loop),
       client_(client),
-      writer_(writer),
-      state_folder_(std::move(state_folder)),
+      state_(state),
       timer_(loop, [this] { send_next(); }),
       save_timer_(loop, [this] { save(); }) {
-  if (auto unsent = store::load_unsent_events(state_folder_)) {
+  if (auto unsent = store::load_unsent_events(state_.folder())) {
     waiting_ = std::move(*unsent);
     stored_ = true;
   } else if (unsent.error().system_code != ENOENT) {
@@ -66,9 +64,7 @@ void EventRecorder::save() {
   std::deque<client::Event> unsent = waiting_;
   if (sending_) unsent.push_front(*sending_);
   if (!std::exchange(stored_, !unsent.empty()) && unsent.empty()) return;
-  writer_.put("events", [folder = state_folder_, unsent = std::move(unsent)] {
-    return store::store_unsent_events(folder, unsent);
-  });
+  state_.put(store::unsent_events_file(unsent));
 }
 
 void EventRecorder::send_next() {

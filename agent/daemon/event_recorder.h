@@ -3,7 +3,7 @@
 #include <deque>
 
 #include "agent/client/api_client.h"
-#include "agent/daemon/state_writer.h"
+#include "agent/daemon/folder_store.h"
 
 namespace barostat::daemon {
 
@@ -11,8 +11,7 @@ namespace barostat::daemon {
 // in the state folder too, and it begins with those that the last run left there.
 class EventRecorder {
  public:
-  EventRecorder(EventLoop& loop, client::ApiClient& client, StateWriter& writer,
-                std::string state_folder);
+  EventRecorder(EventLoop& loop, client::ApiClient& client, FolderStore& state);
 
   void record(client::Event event);
   // Events wait while the cluster is out of reach.
@@ -28,8 +27,7 @@ class EventRecorder {
 
   EventLoop& loop_;
   client::ApiClient& client_;
-  StateWriter& writer_;
-  std::string state_folder_;
+  FolderStore& state_;
   std::deque<client::Event> waiting_;
   std::optional<client::Event> sending_;
   bool connected_ = false;

@@ -15,6 +15,9 @@
 #include <list>
 #include <thread>
 
+#include "agent/base/clock.h"
+#include "agent/daemon/journal.h"
+
 // prometheus-cpp's Exposer adds series that do not start with barostat_, and Debian builds its
 // server without IPv6.
 
@@ -27,11 +30,13 @@ using Tcp = asio::ip::tcp;
 using NetError = boost::system::error_code;
 using ScrapeParser = http::request_parser<http::empty_body>;
 
-// Further clients wait in the kernel, so that a flood cannot take the daemon's descriptors.
-constexpr int kMostClients = 64;
+// A further client takes the place of one, so that a flood cannot take the daemon's descriptors.
+constexpr std::size_t kMostClients = 64;
 // An idle or slow client holds its place for this long.
 constexpr Duration kClientPatience = 2s;
+constexpr Duration kPauseAfterFailure = 100ms;
 constexpr std::string_view kHint = "barostat serves GET /metrics\n";
+constexpr std::string_view kRefusal = "this address is not in barostat's metrics-allow\n";
 
 std::string http_reply(std::string_view status, std::string_view body, bool head_only = false) {
   return fmt::format(
@@ -52,42 +57,20 @@ std::string reply_to(const NetError& error, const ScrapeParser& parser, const Me
   return http_reply("404 Not Found", kHint, head);
 }
 
-// Serves one client after another, with one request each.
-class ClientPlace {
+// One request, and its reply. It lives until its last handler has run.
+class Exchange : public std::enable_shared_from_this<Exchange> {
  public:
-  ClientPlace(asio::io_context& io, Tcp::acceptor& listener, const Metrics& metrics)
-      : listener_(listener), metrics_(metrics), socket_(io), timer_(io) {}
+  // With no `metrics`, the client is refused.
+  Exchange(Tcp::socket socket, const Metrics* metrics)
+      : socket_(std::move(socket)),
+        timer_(socket_.get_executor(), kClientPatience),
+        metrics_(metrics) {}
 
-  void await_client() {
-    exchange_.reset();
-    hang_up();
-    listener_.async_accept(socket_, [this](const NetError& error) {
-      timer_.expires_after(kClientPatience);
-      // With no descriptor to spare, accepting again at once would spin.
-      if (error) return timer_.async_wait([this](const NetError&) { await_client(); });
-      timer_.async_wait([this](const NetError&) {
-        if (exchange_ && timer_.expiry() <= asio::steady_timer::clock_type::now()) hang_up();
-      });
-      read_request();
-    });
-  }
-
- private:
-  struct Exchange {
-    boost::beast::flat_buffer received;
-    ScrapeParser parser;
-    std::string reply;
-  };
-
-  void read_request() {
-    exchange_ = std::make_unique<Exchange>();
-    http::async_read_header(socket_, exchange_->received, exchange_->parser,
-                            [this](const NetError& error, std::size_t) {
-                              exchange_->reply = reply_to(error, exchange_->parser, metrics_);
-                              asio::async_write(
-                                  socket_, asio::buffer(exchange_->reply),
-                                  [this](const NetError&, std::size_t) { await_client(); });
-                            });
+  void start() {
+    const auto self = shared_from_this();
+    timer_.async_wait([self](const NetError&) { self->hang_up(); });
+    http::async_read_header(socket_, received_, parser_,
+                            [self](const NetError& error, std::size_t) { self->answer(error); });
   }
 
   void hang_up() {
@@ -96,11 +79,25 @@ class ClientPlace {
     timer_.cancel();
   }
 
-  Tcp::acceptor& listener_;
-  const Metrics& metrics_;
+  [[nodiscard]] bool has_ended() const { return !socket_.is_open(); }
+  // A client that is refused counts for less than one that is idle, and that for less than one that
+  // is being answered.
+  [[nodiscard]] int worth() const { return metrics_ == nullptr ? 0 : reply_.empty() ? 1 : 2; }
+
+ private:
+  void answer(const NetError& error) {
+    reply_ = metrics_ ? reply_to(error, parser_, *metrics_) : http_reply("403 Forbidden", kRefusal);
+    asio::async_write(
+        socket_, asio::buffer(reply_),
+        [self = shared_from_this()](const NetError&, std::size_t) { self->hang_up(); });
+  }
+
   Tcp::socket socket_;
   asio::steady_timer timer_;
-  std::unique_ptr<Exchange> exchange_;
+  const Metrics* metrics_;
+  boost::beast::flat_buffer received_;
+  ScrapeParser parser_;
+  std::string reply_;
 };
 
 // Read as Kubernetes' own programs read it: no host is every address of both families, and a name
@@ -126,7 +123,8 @@ Tcp::endpoint listen_endpoint(asio::io_context& io, const std::string& address) 
 
 class MetricsServer {
  public:
-  MetricsServer(const std::string& address, const Metrics& metrics) {
+  MetricsServer(const std::string& address, const Metrics& metrics, ScrapeGate& gate)
+      : metrics_(metrics), gate_(gate) {
     const Tcp::endpoint endpoint = listen_endpoint(io_, address);
     listener_.open(endpoint.protocol());
     listener_.set_option(Tcp::acceptor::reuse_address(true));
@@ -134,9 +132,7 @@ class MetricsServer {
     listener_.bind(endpoint);
     listener_.listen();
     port_ = listener_.local_endpoint().port();
-    for (int count = 0; count < kMostClients; ++count) {
-      places_.emplace_back(io_, listener_, metrics).await_client();
-    }
+    await_client();
     thread_ = std::thread([this] { io_.run(); });
     pthread_setname_np(thread_.native_handle(), "metrics");
   }
@@ -149,9 +145,44 @@ class MetricsServer {
   [[nodiscard]] int port() const { return port_; }
 
  private:
+  void await_client() {
+    listener_.async_accept(peer_, [this](const NetError& error, Tcp::socket socket) {
+      if (!error) serve(std::move(socket));
+      // With no descriptor to spare, accepting again at once would spin.
+      pause_.expires_after(error ? kPauseAfterFailure : 0s);
+      pause_.async_wait([this](const NetError&) { await_client(); });
+    });
+  }
+
+  void serve(Tcp::socket socket) {
+    std::erase_if(clients_,
+                  [](const auto& one) { return one.expired() || one.lock()->has_ended(); });
+    if (clients_.size() >= kMostClients) {
+      std::ranges::min_element(clients_, {}, [](const auto& one) { return one.lock()->worth(); })
+          ->lock()
+          ->hang_up();
+    }
+    const std::string address = peer_.address().to_string();
+    const auto client = parse_ip_address(address.substr(0, address.find('%')));
+    const bool admitted = client && gate_.admits(*client, monotonic_now());
+    if (!admitted) {
+      refusals_.failed("refused a scrape from " + address + "; metrics-allow says who may scrape",
+                       monotonic_now());
+    }
+    const auto exchange =
+        std::make_shared<Exchange>(std::move(socket), admitted ? &metrics_ : nullptr);
+    clients_.push_back(exchange);
+    exchange->start();
+  }
+
+  const Metrics& metrics_;
+  ScrapeGate& gate_;
   asio::io_context io_{1};
   Tcp::acceptor listener_{io_};
-  std::list<ClientPlace> places_;
+  Tcp::endpoint peer_;
+  asio::steady_timer pause_{io_};
+  std::list<std::weak_ptr<Exchange>> clients_;  // oldest first
+  TroubleLog refusals_;
   int port_ = 0;
   std::thread thread_;
 };
@@ -161,9 +192,10 @@ std::string bound_address(const std::string& address, const MetricsPort& port) {
   return fmt::format("{}:{}", address.substr(0, address.rfind(':')), port->port());
 }
 
-Result<MetricsPort> open_metrics_port(const std::string& address, Metrics& metrics) {
+Result<MetricsPort> open_metrics_port(const std::string& address, Metrics& metrics,
+                                      ScrapeGate& gate) {
   try {
-    return std::make_shared<MetricsServer>(address, metrics);
+    return std::make_shared<MetricsServer>(address, metrics, gate);
   } catch (const std::runtime_error& error) {
     return Error{fmt::format(
         "cannot serve metrics on {} ({}); free the port or change --metrics-address. The node is "

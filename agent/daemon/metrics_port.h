@@ -5,6 +5,7 @@
 
 #include "agent/base/result.h"
 #include "agent/daemon/metrics.h"
+#include "agent/daemon/scrape_gate.h"
 
 namespace barostat::daemon {
 
@@ -16,6 +17,7 @@ using MetricsPort = std::shared_ptr<MetricsServer>;
 std::string bound_address(const std::string& address, const MetricsPort& port);
 
 // May block, to look the host up.
-Result<MetricsPort> open_metrics_port(const std::string& address, Metrics& metrics);
+Result<MetricsPort> open_metrics_port(const std::string& address, Metrics& metrics,
+                                      ScrapeGate& gate);
 
 }  // namespace barostat::daemon

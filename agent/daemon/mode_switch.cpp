@@ -2,54 +2,36 @@
 
 #include <fmt/core.h>
 
-#include "agent/base/text.h"
-#include "agent/daemon/journal.h"
-#include "agent/daemon/runtime_dir.h"
+#include "agent/store/mode_file.h"
 
 namespace barostat::daemon {
-namespace {
 
-std::string mode_annotation_of(const Node& node) {
-  const auto found = node.annotations.find(std::string(kModeAnnotation));
-  return found == node.annotations.end() ? "" : found->second;
-}
-
-std::optional<Mode> mode_asked_by(const Node& node) {
-  return parse_mode(lower_case(trim(mode_annotation_of(node))));
-}
-
-}  // namespace
-
-ModeSwitch::ModeSwitch(std::string runtime_dir, Worker& writer)
-    : runtime_dir_(std::move(runtime_dir)),
-      writer_(writer),
-      asked_(load_annotated_mode(runtime_dir_)) {}
+ModeSwitch::ModeSwitch(const Services& services)
+    : state_(services.state),
+      runtime_(services.runtime),
+      asked_(store::load_mode(state_.folder(), runtime_.folder())) {}
 
 Mode ModeSwitch::lowered(Mode configured) const {
   return std::min(configured, asked_.value_or(Mode::Evict));
 }
 
 bool ModeSwitch::would_be_lowered_by(const Node& node) const {
-  return mode_asked_by(node).value_or(Mode::Evict) < lowered(Mode::Evict);
+  return node.mode_mark.mode.value_or(Mode::Evict) < lowered(Mode::Evict);
 }
 
 bool ModeSwitch::read(const Node& node, Mode configured) {
-  const std::string text = mode_annotation_of(node);
-  const std::optional<Mode> asked = mode_asked_by(node);
-  if (std::exchange(text_, text) != text && !asked && !text.empty()) {
-    log(Severity::Warning,
-        fmt::format("the annotation {}={} is ignored; write observe, taint or evict",
-                    kModeAnnotation, in_quotes(text)));
+  const ModeMark& mark = node.mode_mark;
+  if (std::exchange(slip_, mark.slip) != mark.slip && !slip_.empty()) log(Severity::Warning, slip_);
+  const bool changed = std::exchange(asked_, mark.mode) != mark.mode;
+  // The last run may have kept only one of the two.
+  if (!std::exchange(has_read_, true) || changed) {
+    state_.put(store::lasting_mode_file(asked_));
+    runtime_.put(store::runtime_mode_file(asked_));
   }
-  if (std::exchange(asked_, asked) == asked) return false;
+  if (!changed) return false;
   log(Severity::Info,
-      fmt::format("the mode is {}: the annotation {} {}", name_of(lowered(configured)),
-                  kModeAnnotation, asked ? "is " + text : "no longer applies"));
-  writer_.submit([folder = runtime_dir_, asked] {
-    if (const auto stored = store_annotated_mode(folder, asked); !stored) {
-      log(Severity::Warning, "cannot keep the annotated mode: " + stored.error().message);
-    }
-  });
+      fmt::format("the mode is {}: the Node has {}", name_of(lowered(configured)),
+                  asked_ ? mark.source : fmt::format("no {} any more", kModeAnnotation)));
   return true;
 }
 

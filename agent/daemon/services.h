@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "agent/client/api_client.h"
-#include "agent/daemon/worker.h"
+#include "agent/daemon/folder_store.h"
 
 namespace prometheus {
 class Registry;
@@ -16,7 +16,8 @@ struct Services {
   EventLoop& loop;
   client::ApiClient& client;
   prometheus::Registry& registry;
-  Worker& state_writer;  // for the state folder, whose disk may be slow
+  FolderStore& state;    // what outlives a reboot
+  FolderStore& runtime;  // what outlives only a restart
   // Queues a Kubernetes Event: rate-limited, stamped with the time, and dropped in observe mode.
   std::function<void(client::Event)> record_event;
   // Asks for a fresh sample and a new round of decisions, soon.

@@ -11,8 +11,6 @@ enum class Mode { Observe, Taint, Evict };
 enum class TaintKeys { Auto, Standard, Own };
 enum class ClientKind { Kubernetes, Local };
 
-constexpr std::string_view kModeAnnotation = "barostat/mode";
-
 std::string_view name_of(Mode mode);
 std::string_view name_of(TaintKeys keys);
 std::string_view name_of(ClientKind kind);

@@ -52,7 +52,8 @@ Result<Node> node_from_json(const Json& json, std::string_view source) {
             .boot_id = status["nodeInfo"]["bootID"].text(),
             .unschedulable = reader.flag(spec, "unschedulable"),
             .labels = scalars_by_key(reader.mapping(metadata, "labels")),
-            .annotations = scalars_by_key(reader.mapping(metadata, "annotations"))};
+            .annotations = scalars_by_key(reader.mapping(metadata, "annotations")),
+            .mode_mark = read_mode_mark(metadata)};
   if (node.name.empty()) reader.refuse(json, "this Node has no name; set metadata.name");
   for (const Json& item : reader.mappings(spec, "taints")) {
     Taint taint = read_taint(item, reader);

@@ -7,6 +7,7 @@
 
 #include "agent/base/json.h"
 #include "agent/base/result.h"
+#include "agent/model/marks.h"
 #include "agent/model/taint.h"
 
 namespace barostat {
@@ -35,6 +36,7 @@ struct Node {
   std::map<std::string, std::string> annotations;
   std::vector<Taint> taints;
   std::vector<NodeCondition> conditions;
+  ModeMark mode_mark;
 };
 
 std::string_view name_of(ConditionStatus status);

@@ -6,13 +6,13 @@
 
 #include "agent/base/clock.h"
 #include "agent/base/text.h"
+#include "agent/model/marks.h"
 #include "agent/model/pod_resources.h"
 
 namespace barostat {
 namespace {
 
 constexpr std::string_view kMirrorAnnotation = "kubernetes.io/config.mirror";
-constexpr std::string_view kSourceAnnotation = "kubernetes.io/config.source";
 constexpr std::string_view kTemplateHashLabel = "pod-template-hash";
 constexpr std::string_view kSandboxCondition = "PodReadyToStartContainers";
 constexpr std::int32_t kNodeCriticalPriority = kCriticalPriority + 1000;
@@ -33,11 +33,6 @@ Result<std::int32_t> pod_priority(const Json& spec) {
                              in_quotes(stated.text()))};
   }
   return static_cast<std::int32_t>(*value);
-}
-
-bool is_static_pod(const Json& annotations) {
-  return annotations.has(kMirrorAnnotation) ||
-         (annotations.has(kSourceAnnotation) && annotations[kSourceAnnotation].text() != "api");
 }
 
 void read_owner(const Json& metadata, Pod& pod) {
@@ -114,8 +109,10 @@ Result<Pod> pod_from_json(const Json& json) {
   read_owner(metadata, pod);
   pod.node_name = spec["nodeName"].text();
   pod.qos = resources->qos;
-  pod.is_static = is_static_pod(metadata["annotations"]);
-  pod.annotated = lower_case(metadata["annotations"][kProtectAnnotation].text()) == "true";
+  pod.is_static = pod.host_uid != pod.ref.uid;
+  const ProtectMark mark = read_protect_mark(metadata);
+  pod.annotated = mark.protects;
+  pod.slip = mark.slip;
   const std::string& restarts = spec["restartPolicy"].text();
   pod.is_job = pod.owner.starts_with("Job/") || restarts == "Never" || restarts == "OnFailure";
   pod.keeps_data = pod.owner.starts_with("StatefulSet/") ||

@@ -16,7 +16,6 @@ namespace barostat {
 enum class Qos { BestEffort, Burstable, Guaranteed };
 inline constexpr std::array kQosClasses{Qos::BestEffort, Qos::Burstable, Qos::Guaranteed};
 
-constexpr std::string_view kProtectAnnotation = "barostat/protect";
 constexpr std::int32_t kCriticalPriority = 2'000'000'000;
 
 struct PodRef {
@@ -37,10 +36,11 @@ struct Pod {
   std::string template_hash;  // the label that a Deployment gives its pods
   std::string node_name;
   Qos qos = Qos::BestEffort;
-  bool is_static = false;
+  bool is_static = false;   // by its own claim, which a ranking checks
   bool is_job = false;      // it is meant to end by itself
   bool keeps_data = false;  // it belongs to a StatefulSet, or has a PersistentVolumeClaim
   bool annotated = false;   // with kProtectAnnotation
+  std::string slip;         // in that annotation
   std::int32_t priority = 0;
   Bytes memory_request;
   Bytes storage_request;
@@ -63,7 +63,7 @@ bool ranks_alike(const Pod& a, const Pod& b);
 // Takes a pod from the API, or a manifest that the API server has not filled in. An error names
 // the pod.
 Result<Pod> pod_from_json(const Json& json);
-// The smallest manifest that pod_from_json() turns back into `pod`.
+// The smallest manifest that pod_from_json() turns back into `pod`, but for its slip.
 Json to_json(const Pod& pod);
 
 }  // namespace barostat

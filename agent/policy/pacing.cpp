@@ -43,6 +43,16 @@ Duration next_sample_delay(const Pressure& pressure) {
                   delay_for(pressure.signals[Signal::PidAvailable], kFastestPidUsePerSecond));
 }
 
+bool nears_threshold(const SignalMonitor& monitor, const History& history, Instant now) {
+  if (!monitor.on_disk || !monitor.level || !history.measured_at) return false;
+  const Amount available = monitor.level->available;
+  const Amount fall = history.available - available;
+  // Twice the time, since the pod's own pace shows only in its third measurement.
+  return available < monitor.roomy_from && fall > noise_at(monitor.threshold) &&
+         (now - *history.measured_at) * ratio_of(available - monitor.threshold, fall) <
+             2 * kDiskLookAhead;
+}
+
 bool measurement_is_due(const SignalMonitor& monitor, const History& history, bool expectant,
                         Duration rest, Instant now) {
   const auto& level = monitor.level;
@@ -63,6 +73,7 @@ bool measurement_is_due(const SignalMonitor& monitor, const History& history, bo
   if (monitor.changed_at > history.measured_at ||
       moved > std::max(monitor.threshold / 16, headroom / 8))
     return true;
+  if (age >= 1s && nears_threshold(monitor, history, now)) return true;
   // A measurement of a disk takes a walk only if its free space has moved.
   if (!shortage && !expectant) return age >= (monitor.on_disk || headroom >= Amount() ? 30s : 10s);
   const Duration soonest = monitor.on_disk ? 1s : 100ms;

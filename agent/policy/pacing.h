@@ -8,6 +8,9 @@ namespace barostat::policy {
 // How long until memory and PIDs are to be sampled again: sooner as the headroom shrinks.
 Duration next_sample_delay(const Pressure& pressure);
 
+// Since its last measurement, a disk has fallen fast enough that a pod may have to go ahead of T.
+bool nears_threshold(const SignalMonitor& monitor, const History& history, Instant now);
+
 // Whether the consumers of a signal are to be measured now. `expectant` is set while a victim or a
 // cause is due to go. Only an emergency cuts `rest` short.
 bool measurement_is_due(const SignalMonitor& monitor, const History& history, bool expectant,

@@ -20,6 +20,7 @@ constexpr const char* kNoAnswer = "the probe has not answered for 5s";
 // A condition goes with its cause. After a relapse it stays this long, and doubles with each.
 constexpr Duration kFirstRelapseTransition = 2s;
 constexpr Duration kRelapseWindow = 1min;
+constexpr Duration kLongestNetworkTransition = 20s;
 
 // What the signals of one condition say at this moment.
 struct Findings {
@@ -65,7 +66,8 @@ std::optional<ThresholdVerdict> judge_threshold(const std::optional<Threshold>& 
 }
 
 SignalVerdict judge_signal(const SignalThresholds& thresholds, SignalState& state,
-                           const SignalReading& reading, bool kubelet_agrees, Instant now) {
+                           const SignalReading& reading, bool kubelet_agrees,
+                           std::optional<Instant> ahead_since, Instant now) {
   SignalVerdict verdict{.taken_at = reading.taken_at};
   const bool fresh = now - reading.taken_at <= kReadingLifetime;
   if (reading.level.health() == Health::Unsupported) {
@@ -90,7 +92,9 @@ SignalVerdict judge_signal(const SignalThresholds& thresholds, SignalState& stat
     const bool is_dip =
         met_threshold(verdict) != nullptr && !at_once && !state.hard.lasted && !state.soft.lasted;
     verdict.minimum_reclaim = is_dip ? Amount() : reclaim;
-    state.was_low = met_threshold(verdict) != nullptr || verdict.read_only;
+    if (verdict.hard && level.available < ahead_level_of(verdict.hard->value))
+      verdict.ahead_since = ahead_since;
+    state.was_low = met_threshold(verdict) != nullptr || verdict.read_only || verdict.ahead_since;
     verdict.status = state.was_low ? SignalStatus::Low : SignalStatus::Ok;
   }
   return verdict;
@@ -101,6 +105,15 @@ ConditionVerdict describe_low(Signal signal, const SignalVerdict& verdict) {
     const std::string_view filesystem = split(name_of(signal), '.').front();
     return {ConditionStatus::True, "BarostatFilesystemReadOnly",
             fmt::format("{} has turned read-only", filesystem)};
+  }
+  if (met_threshold(verdict) == nullptr) {
+    return {
+        ConditionStatus::True, std::string(row_of(signal).low_reason),
+        fmt::format("{} is {}, and a pod's writes would reach the hard threshold of {} within {}",
+                    name_of(signal),
+                    format_amount(resource_of(signal), verdict.level.value().available),
+                    format_amount(resource_of(signal), guard_threshold(verdict)),
+                    format_duration(kDiskLookAhead))};
   }
   const Crossing crossing{signal, verdict.level.value().available, met_threshold(verdict)->value,
                           verdict.hard && verdict.hard->met, verdict.minimum_reclaim};
@@ -156,12 +169,15 @@ ConditionVerdict settle(Condition condition, ConditionState& state, const Findin
 
 Duration transition_period_for(const PressureSettings& settings, Condition condition,
                                const PressureState& state, const Findings& findings) {
-  // The network condition costs traffic, so it goes as soon as the CNI is mended.
-  if (condition == Condition::Network) return 0s;
+  const int relapses = state.conditions[condition].relapses;
+  // The network condition costs traffic, so it goes as soon as the CNI is mended, unless that
+  // flaps.
+  if (condition == Condition::Network) {
+    return back_off_after(relapses, kFirstRelapseTransition, kLongestNetworkTransition);
+  }
   const bool cured = state.facts.cause_has_left[condition] && findings.roomy && !findings.trouble;
   if (!cured || settings.transition_period_given) return settings.transition_period;
-  return back_off_after(state.conditions[condition].relapses, kFirstRelapseTransition,
-                        settings.transition_period);
+  return back_off_after(relapses, kFirstRelapseTransition, settings.transition_period);
 }
 
 void weigh_network(const PressureSettings& settings, const Readings& readings, Instant now,
@@ -249,7 +265,7 @@ void weigh_level(Signal signal, const PressureSettings& settings, const Readings
   const SignalThresholds& thresholds = settings.thresholds[signal];
   SignalVerdict& verdict = pressure.signals[signal] =
       judge_signal(thresholds, state.signals[signal], readings.signals[signal],
-                   state.facts.kubelet_agrees[condition], now);
+                   state.facts.kubelet_agrees[condition], state.facts.ahead_since[signal], now);
   if (!raises(signal, condition)) {
     verdict.redundant = is_on_a_guarded_filesystem(signal, readings);
     return;

@@ -39,9 +39,10 @@ struct ConditionState {
 
 // What the probes cannot tell. The caller keeps it current.
 struct OtherFacts {
-  PerCondition<bool> cause_has_left;       // as the eviction policy has it
-  PerCondition<bool> kubelet_agrees;       // it has raised the condition itself
-  Instant discovered_at = Instant::max();  // when the last discovery began
+  PerCondition<bool> cause_has_left;              // as the eviction policy has it
+  PerSignal<std::optional<Instant>> ahead_since;  // likewise
+  PerCondition<bool> kubelet_agrees;              // it has raised the condition itself
+  Instant discovered_at = Instant::max();         // when the last discovery began
   std::optional<AddressedPod> last_addressed;
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "agent/policy/eviction/disk.h"
 #include "agent/policy/eviction/explanation.h"
 #include "agent/policy/pacing.h"
 
@@ -24,8 +25,11 @@ void renew_blames(History& history, const std::vector<Suspect>& suspects, Instan
   }
   std::erase_if(history.blamed, [&](const auto& blame) {
     if (blame.second.room_from && now - blame.second.latest < kProofOfLeak) return false;
-    return std::ranges::none_of(
-        suspects, [&](const Suspect& one) { return one.is_cause && one.owner == blame.first; });
+    return std::ranges::none_of(suspects, [&](const Suspect& one) {
+      const bool has_grown =
+          blame.second.writer_was_evicted ? one.growth.size > Amount() : one.is_cause;
+      return has_grown && one.owner == blame.first;
+    });
   });
 }
 
@@ -51,6 +55,10 @@ Duration Round::read(const Sample& sample) {
   for (const Condition condition : kConditions) {
     const Evictor& evictor = evictors_[condition];
     tainting_.state.facts.cause_has_left[condition] = evictor.watched && evictor.watched_has_left;
+  }
+  for (const Signal signal : kEvictionSignals) {
+    const auto& ahead = histories_[signal].ahead;
+    tainting_.state.facts.ahead_since[signal] = ahead ? std::optional(ahead->since) : std::nullopt;
   }
   tainting_ = judge_pressure(pressure_settings, std::move(tainting_.state), sample.readings, now_);
   if (sample.proven) {
@@ -88,6 +96,10 @@ bool Round::wants_usage(Signal signal, Duration rest) const {
   return measurement_is_due(monitors_[signal], histories_[signal], expectant, rest, now_);
 }
 
+bool Round::is_pressed(Signal signal) const {
+  return is_short(signal) || nears_threshold(monitors_[signal], histories_[signal], now_);
+}
+
 Decision Round::decide(Signal signal, const std::vector<Pod>& pods, const Usage& usage) {
   SignalMonitor& monitor = monitors_[signal];
   if (!monitor.level) return {};
@@ -99,10 +111,14 @@ Decision Round::decide(Signal signal, const std::vector<Pod>& pods, const Usage&
   record_usage(history, measured);
   monitor.measured(now_);
   evictor.after_measurement(signal, pods, usage, now_);
-  if (!monitor.shortage && forecast_at_[signal] > now_ - kForecastPeriod) return {};
+  const bool looks_ahead =
+      monitor.on_disk &&
+      (history.ahead || monitor.level->available < ahead_level_of(monitor.threshold));
+  if (!monitor.shortage && !looks_ahead && forecast_at_[signal] > now_ - kForecastPeriod) return {};
 
   const std::vector<Suspect> suspects = line_up(history, measured, wall_);
   renew_blames(history, suspects, now_);
+  if (monitor.on_disk) look_ahead(history, measured, suspects);
   forecasts_[signal] = make_forecast(history, suspects, room_of(signal), now_);
   forecast_at_[signal] = now_;
   if (!monitor.shortage) return {};
@@ -145,6 +161,10 @@ void Round::acted(const Action& action) {
   monitors_[signal].lowest_measured_at.reset();
   if (!action.usual) return;
   History& history = histories_[signal];
+  if (const auto blame = history.blamed.find(action.volume); blame != history.blamed.end()) {
+    blame->second.writer_was_evicted = true;
+    blame->second.writer_returns = !action.pod.owner.empty();
+  }
   record_end(history, action.consumer, *action.usual);
   history.peaks.erase(workload_of(action.pod));
 }
@@ -163,7 +183,8 @@ void Round::eviction_answered(const Action& action, Answer answer) {
   if (!action.follows_kill && (answer == Answer::Accepted || answer == Answer::Gone)) acted(action);
 }
 
-std::string Round::why_outdated(const Action& action, const std::optional<Pod>& pod) const {
+std::string Round::why_outdated(const Action& action, std::optional<Pod> pod) const {
+  if (pod) pod->is_static = action.pod.is_static;  // as the ranking found it
   if (pod && protection_of(*pod, eviction_settings) != Protection::None) {
     return "it is protected now";
   }
@@ -187,11 +208,11 @@ Preview Round::preview(Signal signal, const std::vector<Pod>& pods, const Usage&
     preview.forecast = make_forecast(history, suspects, room_of(signal), now);
   preview.consumers =
       list_consumers(history, line_up(history, measured, wall_, true), preview.forecast);
-  if (met_threshold(verdict) == nullptr) return preview;
+  const ThresholdVerdict* met = met_threshold(verdict);
+  if (met == nullptr && !verdict.ahead_since) return preview;
 
-  Shortage& shortage =
-      preview.shortage.emplace(shortage_of(signal, verdict, verdict.hard && verdict.hard->met));
-  shortage.first_measured_at = histories_[signal].measured_at;
+  Shortage& shortage = preview.shortage.emplace(
+      shortage_of(signal, verdict, !met || (verdict.hard && verdict.hard->met)));
   RateLimiter limiter;
   limiter.follow(pods, now);
   const Situation situation{.history = history,

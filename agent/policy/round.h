@@ -2,7 +2,7 @@
 // daemon, `replay`, `rank`, `top` and the simulation all go through it.
 //
 // The rule reads in this order, in eviction/: history.h (what was used?), growth.h and cause.h
-// (who has grown?), choice.h or disk.cpp (who goes, and when?), evictor.h (how?).
+// (who has grown?), choice.h or disk.h (who goes, and when?), evictor.h (how?).
 #pragma once
 
 #include "agent/policy/eviction/evictor.h"
@@ -65,7 +65,7 @@ class Round {
   void eviction_sent(const Action& action);
   void eviction_answered(const Action& action, Answer answer);
   // Why an eviction must not be sent after all, now that its pod was read anew; else empty.
-  [[nodiscard]] std::string why_outdated(const Action& action, const std::optional<Pod>& pod) const;
+  [[nodiscard]] std::string why_outdated(const Action& action, std::optional<Pod> pod) const;
 
   // These two leave no trace, so that asking changes no verdict.
   [[nodiscard]] Preview preview(Signal signal, const std::vector<Pod>& pods,
@@ -92,6 +92,8 @@ class Round {
   [[nodiscard]] bool is_short(Signal signal) const {
     return monitors_[signal].shortage.has_value();
   }
+  // Its measurements must not wait.
+  [[nodiscard]] bool is_pressed(Signal signal) const;
   [[nodiscard]] AllowedMethods allowed() const { return allowed_; }
   [[nodiscard]] Duration thrashing_for() const { return thrashing_for_; }
   [[nodiscard]] Instant now() const { return now_; }

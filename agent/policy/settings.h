@@ -12,6 +12,7 @@ namespace barostat::policy {
 
 struct PressureSettings {
   Thresholds thresholds = default_thresholds();
+  Thresholds inherited = default_thresholds();  // without those that were given to barostat
   std::optional<double> stall_threshold_share = 0.2;
   Duration transition_period = 60s;
   bool transition_period_given = false;  // to barostat itself, and so always kept whole
@@ -39,7 +40,8 @@ struct EvictionSettings {
   std::optional<Duration> max_soft_grace;  // the kubelet's, which concerns soft thresholds only
   NamespacePatterns protect_namespaces;
   NamespacePatterns evict_first_namespaces;
-  NamespacePatterns protect_annotation_namespaces{"*"};
+  NamespacePatterns protect_annotation_namespaces{"kube-system"};  // where it protects fully
+  bool annotation_shields_elsewhere = true;  // from others' growth; not with a given list
   std::optional<std::int32_t> protect_priority;
 
   bool operator==(const EvictionSettings&) const = default;

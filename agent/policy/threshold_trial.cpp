@@ -10,14 +10,29 @@ Amount value_on(const std::optional<Threshold>& threshold, const Level& level) {
   return threshold ? resolve(threshold->value, level.capacity) : Amount();
 }
 
-Amount highest_on(const SignalThresholds& thresholds, const Level& level) {
-  return std::max(value_on(thresholds.hard, level), value_on(thresholds.soft, level));
+// A soft threshold that is under the old hard one changes nothing. With `only_if_under`, one that
+// the node is above is no raise either.
+bool is_raised(const SignalThresholds& wanted, const SignalThresholds& before, const Level& level,
+               bool only_if_under) {
+  const Amount hard =
+      std::max(value_on(before.hard, level), only_if_under ? level.available : Amount());
+  return value_on(wanted.hard, level) > hard ||
+         value_on(wanted.soft, level) > std::max(value_on(before.soft, level), hard);
 }
 
-bool calls_for_trial(const SignalThresholds& proven, const SignalThresholds& wanted,
-                     const Level& level, bool level_counts) {
-  const Amount value = highest_on(wanted, level);
-  return value > highest_on(proven, level) && (!level_counts || level.available < value);
+// One may be lowered while the other is raised.
+SignalThresholds lower_of(const SignalThresholds& wanted, SignalThresholds before,
+                          const Level& level) {
+  for (const auto kind : {&SignalThresholds::hard, &SignalThresholds::soft}) {
+    if (wanted.*kind && value_on(wanted.*kind, level) < value_on(before.*kind, level))
+      before.*kind = wanted.*kind;
+  }
+  return before;
+}
+
+SignalThresholds inherited_or_built_in(const PressureSettings& settings, Signal signal) {
+  const SignalThresholds& inherited = settings.inherited[signal];
+  return inherited.why_unknown.empty() ? inherited : default_thresholds()[signal];
 }
 
 void take_kubelets(SignalThresholds& thresholds, const SignalThresholds& proven) {
@@ -62,17 +77,18 @@ TrialState judge_trials(const PressureSettings& settings, TrialState state,
     auto& trial = state.trials[signal];
     if (trial && trial->tried != wanted) trial.reset();
     if (!wanted.why_unknown.empty()) continue;
-    if (!trial && proven && proven != wanted) {
-      if (!level) continue;
-      if (calls_for_trial(*proven, wanted, *level, !state.from_earlier_boot)) {
+    if (!trial && proven != wanted) {
+      const SignalThresholds before = proven.value_or(inherited_or_built_in(settings, signal));
+      if (!level && before != wanted) continue;
+      if (level && is_raised(wanted, before, *level, !proven && state.is_first_start)) {
         trial = Trial{wanted, now};
+        proven = lower_of(wanted, before, *level);
       }
     }
     if (trial && now - trial->began_at < settings.trial_period) continue;
     trial.reset();
     proven = wanted;
   }
-  state.from_earlier_boot &= any_on_trial(state) || settings.kubelet_unknown;
   return state;
 }
 

@@ -1,5 +1,5 @@
-// A threshold that is raised over what the node has left may be a slip, made on every node at once.
-// It taints, but for a while only the one before it evicts.
+// A threshold that is raised may be a slip, made on every node at once. It taints, but for a while
+// only the one before it evicts.
 #pragma once
 
 #include <optional>
@@ -20,8 +20,7 @@ struct Trial {
 struct TrialState {
   ProvenThresholds proven;
   PerSignal<std::optional<Trial>> trials;
-  // Just after a boot the pods have not started, so what the node has left says nothing.
-  bool from_earlier_boot = false;
+  bool is_first_start = true;  // otherwise, what `proven` lacks has been lost
 };
 
 // Where the kubelet's thresholds are not known, they are those that it last had.

@@ -44,6 +44,9 @@ bool measure_the_same(Signal one, Signal other, const Pressure& pressure) {
 
 Amount missing_to_clear(const SignalVerdict& signal) {
   Amount missing;
+  if (signal.ahead_since && met_threshold(signal) == nullptr) {
+    missing = ahead_level_of(guard_threshold(signal)) - signal.level.value().available;
+  }
   for (const auto& threshold : {signal.hard, signal.soft}) {
     if (!signal.level || !threshold || !threshold->met) continue;
     const bool reclaiming = threshold->firing || signal.level->available >= threshold->value;

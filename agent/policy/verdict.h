@@ -13,6 +13,10 @@ namespace barostat::policy {
 // that has left has surely taken the shortage with it.
 constexpr int kRoomyThresholds = 2;
 
+// A disk is short under this level already, if a pod's pace would reach the threshold in this time.
+constexpr Amount ahead_level_of(Amount threshold) { return threshold + threshold / 2; }
+constexpr Duration kDiskLookAhead = 10min;
+
 enum class SignalStatus { Ok, Low, Unknown, Unsupported };
 
 struct ThresholdVerdict {
@@ -31,6 +35,8 @@ struct SignalVerdict {
   Amount minimum_reclaim;
   Instant taken_at;
   bool read_only = false;
+  std::optional<Instant>
+      ahead_since;     // a disk's; it is then low, whether or not a threshold is met
   std::string device;  // a filesystem's
   std::string why_absent;
   bool redundant = false;  // it only reports, and another signal has its filesystem: not shown

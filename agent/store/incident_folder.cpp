@@ -9,7 +9,6 @@
 
 #include "agent/base/files.h"
 #include "agent/base/text.h"
-#include "agent/config/state_folder.h"
 
 namespace barostat::store {
 namespace {
@@ -41,29 +40,20 @@ Bytes space_taken_by(const std::string& path) {
   return Bytes(std::max<std::int64_t>(status.st_size, status.st_blocks * kStatBlockBytes));
 }
 
-// A power cut may have left them.
-void remove_drafts(const std::string& folder) {
-  const auto files = list_folder(folder);
-  if (!files) return;
-  for (const std::string& file : *files) {
-    if (config::is_state_draft(file)) ::unlink(join_path(folder, file).c_str());
-  }
-}
-
-void make_room_for(IncidentName kept, const std::string& state_folder) {
+void make_room_for_record(const std::string& state_folder, std::int64_t kept) {
   const auto names = list_incidents(state_folder);
   if (!names) return;
   std::size_t count = 1;
   Bytes size = kRoomForWriting;
   for (auto name = names->rbegin(); name != names->rend(); ++name) {
-    if (*name == kept) continue;
+    if (name->number == kept) continue;
     const std::string path = join_path(incident_folder(state_folder), file_name_of(*name));
     size += space_taken_by(path);
     if (++count > kMostIncidents || size > kMostIncidentBytes) ::unlink(path.c_str());
   }
 }
 
-void make_room_for_recording(std::int64_t kept, const std::string& state_folder) {
+void make_room_for_recording(const std::string& state_folder, std::int64_t kept) {
   const auto files = list_folder(parent_folder(recording_path(state_folder, kept)));
   const auto names = list_incidents(state_folder);
   if (!files || !names) return;
@@ -96,28 +86,23 @@ Result<std::vector<IncidentName>> list_incidents(const std::string& state_folder
 }
 
 Result<Json> load_incident(const std::string& state_folder, IncidentName name) {
-  return config::load_state(incident_folder(state_folder), file_name_of(name));
+  return load_json_file(incident_folder(state_folder), file_name_of(name));
 }
 
-Result<Done> store_incident(const std::string& state_folder, IncidentName name, Json record) {
-  remove_drafts(incident_folder(state_folder));
-  make_room_for(name, state_folder);
-  return config::store_state(incident_folder(state_folder), file_name_of(name), std::move(record));
+StateFile incident_file(IncidentName name, Json record) {
+  StateFile file = json_file(join_path(incident_folder(""), file_name_of(name)), std::move(record));
+  file.incident = name.number;
+  file.make_room = make_room_for_record;
+  return file;
 }
 
 std::string recording_path(const std::string& state_folder, std::int64_t number) {
   return join_path(state_folder, fmt::format("recordings/{}.jsonl", number));
 }
 
-Result<Done> store_recording(const std::string& state_folder, std::int64_t number,
-                             const std::function<void(FileDraft&)>& write) {
-  const std::string path = recording_path(state_folder, number);
-  if (auto made = make_folders(parent_folder(path)); !made) return made;
-  remove_drafts(parent_folder(path));
-  make_room_for_recording(number, state_folder);
-  FileDraft draft(path, 0600);
-  write(draft);
-  return draft.finish(true);
+StateFile recording_file(std::int64_t number, std::function<void(FileDraft&)> write) {
+  return {recording_path("", number), std::nullopt, std::move(write), number,
+          make_room_for_recording};
 }
 
 }  // namespace barostat::store

@@ -4,10 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "agent/base/files.h"
-#include "agent/base/json.h"
-#include "agent/base/result.h"
 #include "agent/model/signal.h"
+#include "agent/store/state_file.h"
 
 namespace barostat::store {
 
@@ -25,12 +23,11 @@ struct IncidentName {
 // Oldest first.
 Result<std::vector<IncidentName>> list_incidents(const std::string& state_folder);
 Result<Json> load_incident(const std::string& state_folder, IncidentName name);
-// Makes room first, by deleting the oldest.
-Result<Done> store_incident(const std::string& state_folder, IncidentName name, Json record);
+// Its write makes room first, by deleting the oldest.
+StateFile incident_file(IncidentName name, Json record);
 
 std::string recording_path(const std::string& state_folder, std::int64_t number);
 // Likewise. `write` appends its text.
-Result<Done> store_recording(const std::string& state_folder, std::int64_t number,
-                             const std::function<void(FileDraft&)>& write);
+StateFile recording_file(std::int64_t number, std::function<void(FileDraft&)> write);
 
 }  // namespace barostat::store

@@ -28,10 +28,10 @@ Result<std::vector<Pod>> read_pod_copy(const std::string& runtime_dir) {
 }
 
 // One pod a line, so that no tree of the whole list is ever built.
-Result<Done> write_pod_copy(const std::string& runtime_dir, const std::vector<Pod>& pods) {
-  std::string text;
-  for (const Pod& pod : pods) text += to_json_text(to_json(pod)) + "\n";
-  return replace_file(join_path(runtime_dir, kPodCopyName), text, 0600);
+StateFile pod_copy_file(std::vector<Pod> pods) {
+  return {.name = std::string(kPodCopyName), .stream = [pods = std::move(pods)](FileDraft& file) {
+            for (const Pod& pod : pods) file.append(to_json_text(to_json(pod)) + "\n");
+          }};
 }
 
 }  // namespace barostat::store

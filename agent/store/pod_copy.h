@@ -6,10 +6,11 @@
 
 #include "agent/base/result.h"
 #include "agent/model/pod.h"
+#include "agent/store/state_file.h"
 
 namespace barostat::store {
 
 Result<std::vector<Pod>> read_pod_copy(const std::string& runtime_dir);
-Result<Done> write_pod_copy(const std::string& runtime_dir, const std::vector<Pod>& pods);
+StateFile pod_copy_file(std::vector<Pod> pods);
 
 }  // namespace barostat::store

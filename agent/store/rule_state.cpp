@@ -42,6 +42,13 @@ void fields_of(policy::Blame& blame, auto& field) {
   field("since", blame.since);
   field("latest", blame.latest);
   field("roomFrom", blame.room_from);
+  field("writerWasEvicted", blame.writer_was_evicted);
+  field("writerReturns", blame.writer_returns);
+}
+
+void fields_of(policy::Ahead& ahead, auto& field) {
+  field("since", ahead.since);
+  field("latest", ahead.latest);
 }
 
 void fields_of(policy::History& history, auto& field) {
@@ -51,6 +58,7 @@ void fields_of(policy::History& history, auto& field) {
   field("peaks", history.peaks);
   field("blamed", history.blamed);
   field("leakedAt", history.leaked_at);
+  field("ahead", history.ahead);
 }
 
 void fields_of(policy::TracePoint& point, auto& field) {
@@ -111,6 +119,7 @@ void fields_of(policy::EvictionSettings& settings, auto& field) {
   field("protectNamespaces", settings.protect_namespaces);
   field("evictFirstNamespaces", settings.evict_first_namespaces);
   field("protectAnnotationNamespaces", settings.protect_annotation_namespaces);
+  field("annotationShieldsElsewhere", settings.annotation_shields_elsewhere);
   field("protectPriority", settings.protect_priority);
 }
 

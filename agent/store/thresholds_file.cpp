@@ -1,14 +1,12 @@
 #include "agent/store/thresholds_file.h"
 
 #include <algorithm>
-
-#include "agent/base/clock.h"
-#include "agent/config/state_folder.h"
+#include <cerrno>
 
 namespace barostat::store {
 namespace {
 
-constexpr std::string_view kThresholdsName = "thresholds.json";
+constexpr const char* kThresholdsName = "thresholds.json";
 
 Json stored_value(const ThresholdValue& value) {
   return Json::object({{"share", value.share ? Json(static_cast<double>(*value.share)) : Json()},
@@ -64,19 +62,19 @@ SignalThresholds restored_thresholds(const Json& json) {
           .soft_off_by = restored_origin(json["softOffBy"])};
 }
 
-Result<Done> store_proven_thresholds(const std::string& folder, const policy::TrialState& state) {
-  Json content = Json::object({{"boot", state.from_earlier_boot ? Json() : Json(boot_id())}});
+StateFile thresholds_file(const policy::ProvenThresholds& proven) {
+  Json content = Json::object();
   for (const Signal signal : kEvictionSignals) {
-    if (const auto& one = state.proven[signal])
-      content.at(name_of(signal)) = stored_thresholds(*one);
+    if (const auto& one = proven[signal]) content.at(name_of(signal)) = stored_thresholds(*one);
   }
-  return config::store_state(folder, kThresholdsName, std::move(content));
+  return json_file(kThresholdsName, std::move(content));
 }
 
-Result<policy::TrialState> load_proven_thresholds(const std::string& folder) {
-  const auto content = config::load_state(folder, kThresholdsName);
-  if (!content) return content.error();
-  policy::TrialState state{.from_earlier_boot = (*content)["boot"] != Json(boot_id())};
+policy::TrialState load_proven_thresholds(const std::string& folder, std::string& trouble) {
+  const auto content = load_json_file(folder, kThresholdsName);
+  policy::TrialState state{.is_first_start = !content && content.error().system_code == ENOENT};
+  if (!content && !state.is_first_start) trouble = content.error().message;
+  if (!content) return state;
   for (const Signal signal : kEvictionSignals) {
     const Json& one = (*content)[name_of(signal)];
     if (one.is_object()) state.proven[signal] = restored_thresholds(one);

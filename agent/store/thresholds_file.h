@@ -2,9 +2,8 @@
 
 #include <string>
 
-#include "agent/base/json.h"
-#include "agent/base/result.h"
 #include "agent/policy/threshold_trial.h"
+#include "agent/store/state_file.h"
 
 namespace barostat::store {
 
@@ -13,7 +12,8 @@ SignalThresholds restored_thresholds(const Json& json);
 
 // In the state folder, so that a threshold that was raised across a restart is known for one.
 // The trials themselves are not kept.
-Result<Done> store_proven_thresholds(const std::string& folder, const policy::TrialState& state);
-Result<policy::TrialState> load_proven_thresholds(const std::string& folder);
+StateFile thresholds_file(const policy::ProvenThresholds& proven);
+// `trouble` says why a file that is there cannot be read.
+policy::TrialState load_proven_thresholds(const std::string& folder, std::string& trouble);
 
 }  // namespace barostat::store

@@ -1,10 +1,5 @@
 #include "agent/store/unsent_events.h"
 
-#include <unistd.h>
-
-#include "agent/base/files.h"
-#include "agent/config/state_folder.h"
-
 namespace barostat::store {
 namespace {
 
@@ -47,21 +42,15 @@ client::Event event_from_stored(const Json& json) {
 
 }  // namespace
 
-Result<Done> store_unsent_events(const std::string& folder,
-                                 const std::deque<client::Event>& events) {
-  if (events.empty()) {
-    const std::string path = join_path(folder, kUnsentEventsName);
-    if (path_exists(path) && ::unlink(path.c_str()) != 0) return errno_error(path);
-    return Done{};
-  }
+StateFile unsent_events_file(const std::deque<client::Event>& events) {
+  if (events.empty()) return {kUnsentEventsName};
   Json list = Json::array();
   for (const client::Event& event : events) list.push_back(stored_form_of(event));
-  return config::store_state(folder, kUnsentEventsName,
-                             Json::object({{"events", std::move(list)}}));
+  return json_file(kUnsentEventsName, Json::object({{"events", std::move(list)}}));
 }
 
 Result<std::deque<client::Event>> load_unsent_events(const std::string& folder) {
-  const auto stored = config::load_state(folder, kUnsentEventsName);
+  const auto stored = load_json_file(folder, kUnsentEventsName);
   if (!stored) return stored.error();
   std::deque<client::Event> events;
   for (const Json& item : (*stored)["events"].items()) events.push_back(event_from_stored(item));

@@ -92,8 +92,9 @@ fi
 
 %postun
 %systemd_postun_with_restart barostat.service
+# The state folder stays, with the incidents.
 if [ "$1" -eq 0 ]; then
-  rm -rf /run/barostat %{_sharedstatedir}/barostat
+  rm -rf /run/barostat
 fi
 
 %files

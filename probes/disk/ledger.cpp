@@ -1,6 +1,7 @@
 #include "probes/disk/ledger.h"
 
 #include <cmath>
+#include <utility>
 
 namespace barostat::probes {
 namespace {
@@ -64,15 +65,18 @@ std::optional<std::string> closed_file_writer(Bytes growth, const Ledger& ledger
     const double ratio = static_cast<double>(written.count()) / static_cast<double>(growth.count());
     if (written * 2 >= growth) by_mismatch.emplace(std::max(ratio, 1 / ratio), party);
   }
-  // Preallocation shows in no counter, and that of a process that has ended is gone.
-  if (by_mismatch.empty()) {
-    return access.suspects.size() == 1 ? std::optional(*access.suspects.begin()) : std::nullopt;
-  }
+  if (by_mismatch.empty()) return std::nullopt;
   const auto best = by_mismatch.begin();
   const bool is_clear =
       by_mismatch.size() == 1 || best->first * kClearlyBetter <= std::next(best)->first;
   return is_clear && access.suspects.contains(best->second) ? std::optional(best->second)
                                                             : std::nullopt;
+}
+
+void note_counters(Ledger& ledger, const Access& access, const Activity& activity) {
+  ledger.written.clear();
+  for (const std::string& party : parties_with(access))
+    ledger.written[party] = value_in(activity.written, party);
 }
 
 void fade(std::map<std::string, Bytes>& latest, Bytes window) {
@@ -111,9 +115,21 @@ void enter_walk(Ledger& ledger, const TreeUse& tree, const Access& access, const
   ledger.use = tree.use;
   ledger.open_files = tree.found;
   ledger.mounters = mounters;
-  ledger.written.clear();
-  for (const std::string& party : parties_with(access))
-    ledger.written[party] = value_in(activity.written, party);
+  note_counters(ledger, access, activity);
+}
+
+void enter_rest(Ledger& ledger, DiskUse rest, const std::set<std::string>& owners,
+                const Activity& activity) {
+  const Access access{.suspects = owners};
+  const DiskUse before = std::exchange(ledger.use, rest).value_or(rest);
+  std::erase_if(ledger.shares, [&](const auto& share) { return !owners.contains(share.first); });
+  // A later walk of some folder may have explained it.
+  for (auto& [party, share] : ledger.shares)
+    share = most_of(share - most_of(before - rest, {}), {});
+  const DiskUse growth = most_of(rest - before, {});
+  const auto writer = closed_file_writer(weight_of(growth), ledger, {}, access, activity);
+  if (writer && ledger.written.contains(*writer)) ledger.shares[*writer] += growth;
+  note_counters(ledger, access, activity);
 }
 
 void enter_departures(Ledger& ledger, const std::set<std::string>& running) {

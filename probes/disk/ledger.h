@@ -34,6 +34,11 @@ struct Ledger {
 void enter_walk(Ledger& ledger, const TreeUse& tree, const Access& access, const Activity& activity,
                 Bytes window);
 
+// The same for what no walk has reached. Its growth goes to one of the `owners` of trees that were
+// not walked to their ends, if that one's write counter clearly matches it best.
+void enter_rest(Ledger& ledger, DiskUse rest, const std::set<std::string>& owners,
+                const Activity& activity);
+
 // The share of a pod that has gone passes to the next that mounts the folder, but not to one that
 // was there beside it.
 void enter_departures(Ledger& ledger, const std::set<std::string>& running);

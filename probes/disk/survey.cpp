@@ -20,8 +20,6 @@ constexpr int kHurriedFolderRestPerWalk = 10;
 constexpr Duration kHurriedFolderTime = 5s;
 // A volume that takes longer is walked like a host's folder, so that it holds up no other verdict.
 constexpr Duration kQuickWalk = 1s;
-// More than in a pod's own trees, which are walked every time.
-constexpr std::int64_t kFilesSizedInFolder = 1'000'000;
 // Anything smaller stays in the rest, and so needs no history.
 constexpr DiskUse kTooSmallToName{kibibytes(256), Amount(64)};
 
@@ -36,6 +34,7 @@ class Surveyor {
         pace_(pace),
         records_(memory.folders),
         rest_(memory.rests.at(which)),
+        unreached_(memory.unreached.at(which)),
         progress_(progress) {
     for (const auto& [path, folder] : sites.folders) {
       if (folder.site.filesystem == watched_.filesystem) folders_.push_back(path);
@@ -86,7 +85,7 @@ class Surveyor {
   }
 
   FilesystemUse finish() {
-    use_.rest = rest();
+    const DiskUse unreached = use_.rest = rest();
     for (const std::string& path : folders_) {
       const FolderSite& site = sites_.folders.at(path);
       const FolderRecord& record = records_.at(path);
@@ -101,10 +100,35 @@ class Surveyor {
                                          : Reading<TreeUse>::unknown(record.trouble),
                               ledger.shares, writer_in(ledger)});
     }
+    charge_to_partial_trees(unreached);
     return std::move(use_);
   }
 
  private:
+  void charge_to_partial_trees(DiskUse unreached) {
+    std::map<std::string, FolderUse*> partial;  // by owner; null for a pod's own trees
+    for (FolderUse& folder : use_.folders) {
+      if (!folder.tree || !folder.tree->partial) continue;
+      for (const std::string& uid : sites_.folders.at(folder.path).access.suspects)
+        partial[uid] = &folder;
+    }
+    for (const auto& [uid, tree] : use_.pods) {
+      if (tree && tree->partial) partial[uid] = nullptr;
+    }
+    std::set<std::string> owners;
+    for (const auto& [uid, folder] : partial) owners.insert(uid);
+    enter_rest(unreached_, unreached, owners, sites_.activity);
+    for (const auto& [uid, share] : unreached_.shares) {
+      FolderUse* const folder = partial.at(uid);
+      Reading<TreeUse>& tree = folder ? folder->tree : use_.pods.at(uid);
+      tree = TreeUse{tree->use + share, true};
+      use_.rest -= share;
+      if (folder == nullptr || !exceeds(share, pace_.step)) continue;
+      folder->shares[uid] += share;
+      folder->writer = uid;
+    }
+  }
+
   [[nodiscard]] bool is_volume(const std::string& path) const {
     return !sites_.folders.at(path).access.mounters.empty();
   }
@@ -166,7 +190,7 @@ class Surveyor {
 
   // False if there was no time. A folder that fails keeps its last size.
   bool walk_folder(const std::string& path) {
-    const WalkBounds bounds{.files = kFilesSizedInFolder, .may_be_cut_short = !is_volume(path)};
+    const WalkBounds bounds{.may_be_cut_short = !is_volume(path)};
     const FolderSite& folder = sites_.folders.at(path);
     FolderRecord& record = records_.at(path);
     const Instant began = monotonic_now();
@@ -204,6 +228,7 @@ class Surveyor {
   SurveyPace pace_;
   std::map<std::string, FolderRecord>& records_;
   std::optional<DiskUse>& rest_;
+  Ledger& unreached_;
   WalkProgress& progress_;
   std::vector<std::string> folders_;
   std::set<std::string> quick_volumes_;

@@ -55,6 +55,7 @@ struct SurveyMemory {
   std::map<std::string, PodMounts> mounts;  // by UID
   std::map<std::string, FolderRecord> folders;
   std::array<std::optional<DiskUse>, 2> rests;
+  std::array<Ledger, 2> unreached;  // the pods' shares in those
 };
 
 struct SurveyPace {

@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <memory>
 #include <unordered_set>
+#include <vector>
 
 #include "agent/base/clock.h"
 #include "agent/base/files.h"
@@ -38,18 +39,30 @@ class TreeWalk {
     total_.use += use_of(about);
     if (landmarks_.sought.contains(id)) total_.found[id] = use_of(about);
     if (!is_directory) return true;
-    if (depth >= left_.depth || --left_.folders < 0) {
+    const bool must_wait = depth >= left_.depth;
+    if ((must_wait && waiting_.size() >= left_.descents) || --left_.folders < 0) {
       total_.partial = true;
       return true;
     }
     const int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     if (fd < 0) return entry_has_changed();
-    const OpenFolder folder(fdopendir(fd), closedir);
+    OpenFolder folder(fdopendir(fd), closedir);
     if (!folder) {
       const Fd unadopted(fd);
       return false;
     }
-    return add_entries(folder.get(), depth + 1);
+    if (!must_wait) return add_entries(folder.get(), depth + 1);
+    waiting_.push_back(std::move(folder));
+    return true;
+  }
+
+  bool add_what_waits() {
+    while (!waiting_.empty()) {
+      const OpenFolder folder = std::move(waiting_.back());
+      waiting_.pop_back();
+      if (!add_entries(folder.get(), 1)) return false;
+    }
+    return true;
   }
 
   [[nodiscard]] const TreeUse& total() const { return total_; }
@@ -106,6 +119,7 @@ class TreeWalk {
   const Landmarks& landmarks_;
   WalkProgress& progress_;
   std::unordered_set<std::uint64_t> linked_;
+  std::vector<OpenFolder> waiting_;
   TreeUse total_;
 };
 
@@ -124,7 +138,7 @@ Result<TreeUse> measure_tree(const std::string& path, const WalkBounds& bounds,
   struct statx top {};
   if (!look_at_entry(AT_FDCWD, path.c_str(), top)) return errno_error(path);
   TreeWalk walk(top, bounds, landmarks, progress);
-  if (!walk.add(AT_FDCWD, path.c_str(), top, 0)) return errno_error(path);
+  if (!walk.add(AT_FDCWD, path.c_str(), top, 0) || !walk.add_what_waits()) return errno_error(path);
   return walk.total();
 }
 

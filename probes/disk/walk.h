@@ -12,10 +12,11 @@
 namespace barostat::probes {
 
 struct WalkBounds {
-  std::int64_t files = 250'000;  // whose size is asked; the rest only count as inodes
+  std::int64_t files = 1'000'000;  // whose size is asked; the rest only count as inodes
   std::int64_t folders = 250'000;
   std::int64_t names = 20'000'000;
-  int depth = 64;                 // each level holds a descriptor
+  int depth = 64;                 // of one descent: each level holds a descriptor
+  std::size_t descents = 64;      // that wait to go on from there, each with a descriptor
   bool may_be_cut_short = false;  // at the deadline of its progress, with ETIMEDOUT
 };
 

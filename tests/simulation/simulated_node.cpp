@@ -51,18 +51,19 @@ SimulatedNode::SimulatedNode(double capacity, double room, const std::vector<Sim
 void SimulatedNode::add(const SimulatedPod& spec) {
   const Bytes request(amount(spec.request).count());
   lives_.push_back({.spec = spec, .started_at = std::max(spec.starts_at, seconds_) + spec.pull});
-  pods_.push_back({.ref = {"default", spec.name, spec.name},
-                   .host_uid = (is_on_host(spec) ? "/" : "") + spec.name,
-                   .owner = spec.owner,
-                   .template_hash = spec.template_hash,
-                   .qos = spec.qos,
-                   .is_job = spec.is_job,
-                   .keeps_data = spec.keeps_data,
-                   .annotated = spec.kind == Kind::AnnotatedPod,
-                   .priority = spec.kind == Kind::CriticalPod ? kCriticalPriority : spec.priority,
-                   .memory_request = request,
-                   .storage_request = request,
-                   .grace = spec.grace});
+  pods_.push_back(
+      {.ref = {spec.kind == Kind::AnnotatedPod ? "kube-system" : "default", spec.name, spec.name},
+       .host_uid = (is_on_host(spec) ? "/" : "") + spec.name,
+       .owner = spec.owner,
+       .template_hash = spec.template_hash,
+       .qos = spec.qos,
+       .is_job = spec.is_job,
+       .keeps_data = spec.keeps_data,
+       .annotated = spec.kind == Kind::AnnotatedPod || spec.annotated,
+       .priority = spec.kind == Kind::CriticalPod ? kCriticalPriority : spec.priority,
+       .memory_request = request,
+       .storage_request = request,
+       .grace = spec.grace});
   if (spec.limit) pods_.back().memory_limit = Bytes(amount(*spec.limit).count());
 }
 

@@ -40,7 +40,8 @@ struct SimulatedPod {
   bool is_job = false;
   bool keeps_data = false;
   std::string template_hash;
-  Curve volume;  // what it has written to one, which stays when it goes
+  bool annotated = false;  // in a tenant's namespace; an AnnotatedPod is in kube-system
+  Curve volume;            // what it has written to one, which stays when it goes
 };
 
 struct Deed {

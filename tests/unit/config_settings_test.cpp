@@ -80,7 +80,10 @@ TEST_F(SettingsTest, CarriesEverySettingThrough) {
 
 TEST_F(SettingsTest, NamespaceListsGrowWithinASourceAndAreReplacedByTheNext) {
   using Patterns = policy::NamespacePatterns;
-  EXPECT_EQ(load().eviction.protect_annotation_namespaces, Patterns{"*"});
+  EXPECT_EQ(load().eviction.protect_annotation_namespaces, Patterns{"kube-system"});
+  EXPECT_TRUE(load().eviction.annotation_shields_elsewhere);
+  EXPECT_FALSE(load({{"protect-annotation-namespaces", {"kube-system"}}})
+                   .eviction.annotation_shields_elsewhere);
   EXPECT_EQ(load({{"protect-annotation-namespaces", {"a"}}}).eviction.protect_annotation_namespaces,
             Patterns{"a"});
   host.write(kOwnConfig,
@@ -93,6 +96,41 @@ TEST_F(SettingsTest, NamespaceListsGrowWithinASourceAndAreReplacedByTheNext) {
   EXPECT_EQ(eviction.protect_annotation_namespaces, Patterns{});
   EXPECT_EQ(load({{"protect-namespaces", {"x", "", "y", "z"}}}).eviction.protect_namespaces,
             (Patterns{"y", "z"}));
+}
+
+TEST_F(SettingsTest, EveryListMayBeWrittenAsInYaml) {
+  host.write(kOwnConfig,
+             "protect-namespaces = [a, b]\nevict-first-namespaces = [\"ci-[0-9]\", 'd']\n"
+             "protect-annotation-namespaces = [kube-system, e]\ncni-bin-dir = [/a, /b]\n"
+             "disk-taint = [barostat/a:NoSchedule]\neviction-hard = [memory.available<1Gi]\n"
+             "metrics-allow = [192.0.2.0/24, ::1]\n");
+  const Settings yaml = load();
+  host.write(kOwnConfig,
+             "protect-namespaces = a, b\nevict-first-namespaces = ci-[0-9], d\n"
+             "protect-annotation-namespaces = kube-system, e\ncni-bin-dir = /a, /b\n"
+             "disk-taint = barostat/a:NoSchedule\neviction-hard = memory.available<1Gi\n"
+             "metrics-allow = 192.0.2.0/24, ::1\n");
+  const Settings plain = load();
+  EXPECT_EQ(plain.eviction.evict_first_namespaces, (policy::NamespacePatterns{"ci-[0-9]", "d"}));
+  EXPECT_EQ(yaml.eviction, plain.eviction);
+  EXPECT_EQ(yaml.host, plain.host);
+  EXPECT_EQ(yaml.further_taints, plain.further_taints);
+  EXPECT_EQ(yaml.pressure.thresholds, plain.pressure.thresholds);
+  EXPECT_EQ(yaml.metrics_allow, plain.metrics_allow);
+  EXPECT_EQ(load({{"protect-namespaces", {"[ab]-[0-9]"}}}).eviction.protect_namespaces,
+            policy::NamespacePatterns{"[ab]-[0-9]"});
+  EXPECT_EQ(load({{"protect-namespaces", {"[db]"}}}).eviction.protect_namespaces,
+            (policy::NamespacePatterns{"db", "[db]"}));
+}
+
+TEST_F(SettingsTest, AListThatReplacesAnotherSaysSo) {
+  host.write(kOwnConfig, "protect-namespaces = a\nprotect-namespaces = b\n");
+  const auto says_so = [&] {
+    return join(load().notes, "\n").find("replaces the list from") != std::string::npos;
+  };
+  EXPECT_FALSE(says_so());
+  host.write("etc/barostat/conf.d/10.conf", "protect-namespaces = c\n");
+  EXPECT_TRUE(says_so());
 }
 
 TEST_F(SettingsTest, RefusesOnlyTheGlobsThatNoNamespaceMatches) {

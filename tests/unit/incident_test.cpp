@@ -4,6 +4,7 @@
 
 #include <filesystem>
 
+#include "agent/base/clock.h"
 #include "agent/base/documents.h"
 #include "agent/base/files.h"
 #include "agent/store/unsent_events.h"
@@ -28,7 +29,7 @@ Incident busiest_incident(std::int64_t number) {
   for (int at = 0; at < 60; ++at) {
     incident.add_action({std::to_string(at), name, "evict", "evicted"}, Mode::Evict, reason,
                         kOnset);
-    incident.add_note(reason, {});
+    incident.add_note(reason, kOnset, {});
   }
   incident.set_consumers({std::vector(100, policy::Consumer{.name = name, .workload = name})});
   return incident;
@@ -50,6 +51,20 @@ TEST(Incidents, ARecordThatIsTakenOverLosesNothing) {
   EXPECT_EQ(Incident({1, Condition::Memory}, record).to_json(kOnset), record);
 }
 
+TEST(Incidents, AllItsTimesStepWithTheWallClock) {
+  const WallTime start = parse_timestamp("2026-01-01T00:00:00Z").value();
+  for (const auto& [step, year] : {std::pair{0h, "2026"}, {8760h, "2027"}, {-8760h, "2025"}}) {
+    Incident incident({1, Condition::Memory}, {Signal::MemoryAvailable, {}, {}, Mode::Evict},
+                      kOnset, start);
+    incident.add_note("before", kOnset + 5s, start + 5s);
+    incident.end(kOnset + 20s, start + step + 20s);
+    const Json record = incident.to_json(kOnset + 20s);
+    EXPECT_EQ(record["start"].text(), year + std::string("-01-01T00:00:00Z"));
+    EXPECT_EQ(record["notes"].items().at(0)["time"].text(), year + std::string("-01-01T00:00:05Z"));
+    EXPECT_EQ(record["end"].text(), year + std::string("-01-01T00:00:20Z"));
+  }
+}
+
 TEST(Incidents, TheFolderIsBoundedInNumberAndSizeAndKeepsTheNewest) {
   for (const bool large : {false, true}) {
     const testing::TempDir state;
@@ -58,8 +73,10 @@ TEST(Incidents, TheFolderIsBoundedInNumberAndSizeAndKeepsTheNewest) {
     const Json record = large ? busiest_incident(1).to_json(kOnset) : Json::object();
     const int stored = large ? 30 : 110;
     for (int number = 1; number <= stored; ++number) {
-      store::store_incident(state.path(), {number, Condition::Pid}, record).or_throw();
+      store::write_state_file(state.path(), store::incident_file({number, Condition::Pid}, record))
+          .or_throw();
     }
+    store::remove_drafts(state.path());
     const auto names = store::list_incidents(state.path()).or_throw();
     std::uintmax_t bytes = 0;
     for (const auto& file : std::filesystem::directory_iterator(state.path("incidents"))) {
@@ -80,9 +97,9 @@ TEST(UnsentEvents, ReadBackAsTheyWereStored) {
       {.reason = "OnNode", .message = "odd \"text\"\n", .time = WallTime(1'800'000'000'000'001us)},
       {PodRef{"shop", "web-1", "u1"}, true, "PodKilled", "killed", WallTime(2us),
        OwnerRef{"apps/v1", "ReplicaSet", "web-abc", "u2", "web"}}};
-  store::store_unsent_events(state.path(), events).or_throw();
+  store::write_state_file(state.path(), store::unsent_events_file(events)).or_throw();
   EXPECT_TRUE(store::load_unsent_events(state.path()).or_throw() == events);
-  store::store_unsent_events(state.path(), {}).or_throw();
+  store::write_state_file(state.path(), store::unsent_events_file({})).or_throw();
   EXPECT_EQ(store::load_unsent_events(state.path()).error().system_code, ENOENT);
 }
 

@@ -121,7 +121,8 @@ TEST(DiskWalk, StopsAtItsBoundsAndSaysSo) {
   EXPECT_EQ(walk({.files = 0}), std::pair(5L, true));
   EXPECT_EQ(walk({.folders = 2}), std::pair(3L, true));
   EXPECT_EQ(walk({.names = 2}), std::pair(3L, true));
-  EXPECT_EQ(walk({.depth = 1}), std::pair(2L, true));
+  EXPECT_EQ(walk({.depth = 1, .descents = 0}), std::pair(2L, true));
+  EXPECT_EQ(walk({.depth = 1, .descents = 1}), std::pair(5L, false));
 }
 
 TEST(DiskWalk, SizesAFileThatIsBeingWrittenEvenPastItsBound) {

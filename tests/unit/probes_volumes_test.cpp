@@ -94,7 +94,7 @@ TEST_F(DiskOwners, AVolumeOutlastsItsContainerAndItsPodAndPassesToTheNext) {
   EXPECT_EQ(survey(), "/var/local/pv 3 db=3");
   disk().append("var/local/pv/more", mebibytes(2));
   host_.remove("proc/40");
-  EXPECT_EQ(survey(), "/var/local/pv 5 db=5 <db");
+  EXPECT_EQ(survey(), "/var/local/pv 5 db=5");
   end("db");
   EXPECT_EQ(survey(), "/var/local/pv 5");
   disk().run(41, "next", {{"/var/local/pv"}});
@@ -177,10 +177,13 @@ TEST_F(DiskOwners, ClosedFilesAreOfThePartyWhoseCounterMatchesBest) {
   EXPECT_FALSE(pod_is_writer(6, 10));
   EXPECT_TRUE(pod_is_writer(10, 20));
   EXPECT_FALSE(pod_is_writer(10, 11));
-  // Its container crashed, and the shim took over the counter.
+  // Nor is a lone mounter the writer of what no counter shows.
+  EXPECT_TRUE(pod_is_writer(10, 0));
+  EXPECT_FALSE(pod_is_writer(0, 0));
+  // A shim takes over the counter of a container that has crashed.
   host_.write("proc/8/comm", "containerd-shim\n");
   disk().set_bytes_written(8, mebibytes(10));
-  EXPECT_TRUE(pod_is_writer(0, 0));
+  EXPECT_TRUE(pod_is_writer(10, 0));
 }
 
 TEST_F(DiskOwners, APodThatMountsAFolderAroundAVolumeMayBeItsWriter) {
@@ -239,6 +242,47 @@ TEST_F(DiskOwners, ADeletedFileIsItsWritersAndElseItsReaders) {
   EXPECT_EQ(use_.rest.bytes, Bytes(0));
 }
 
+std::string nested(int levels) { return join(std::vector<std::string>(levels, "d"), "/"); }
+
+TEST_F(DiskOwners, AFileIsFoundHoweverDeepItLies) {
+  disk().run(40, "db");
+  disk().append("var/lib/kubelet/pods/db/volumes/kubernetes.io~empty-dir/" + nested(500) + "/file",
+                mebibytes(3));
+  EXPECT_EQ(survey(), "db 3");
+}
+
+TEST_F(DiskOwners, WhatLiesPastTheEndOfAWalkIsItsOwnersIfItsCounterMatches) {
+  for (const std::string tree :
+       {"var/lib/kubelet/pods/db/volumes/kubernetes.io~empty-dir/", "var/local/pv/"}) {
+    memory_ = {};
+    constexpr int kBranches = 100;
+    const auto grow = [&] {
+      for (int branch = 0; branch < kBranches; ++branch) {
+        disk().append(fmt::format("{}{}/{}/file", tree, nested(63), branch), kibibytes(64));
+      }
+    };
+    const auto charged = [&] {
+      survey();
+      Bytes all = use_.pods.at("db")->use.bytes;
+      for (FolderUse& folder : use_.folders) all += folder.shares["db"].bytes;
+      return all;
+    };
+    const Bytes whole = kibibytes(64) * kBranches;
+    grow();
+    disk().run(40, "db", {{"/var/local/pv"}});
+    disk().set_bytes_written(40, {});
+    const Bytes reached = charged();
+    ASSERT_LT(reached, whole);
+    grow();
+    EXPECT_EQ(charged(), reached * 2) << "with no counter, in " << tree;
+    grow();
+    disk().set_bytes_written(40, whole);
+    EXPECT_EQ(charged(), reached * 2 + whole) << tree;
+    host_.remove(tree);
+    EXPECT_EQ(charged(), Bytes());
+  }
+}
+
 TEST_F(DiskOwners, TheHostsFoldersAreWalkedOnlyToExplainAChange) {
   for (int number = 0; number < 2000; ++number)
     host_.write(fmt::format("var/lib/containerd/{}", number), "");
@@ -247,6 +291,7 @@ TEST_F(DiskOwners, TheHostsFoldersAreWalkedOnlyToExplainAChange) {
   survey();
   EXPECT_GT(steps_, 2000);
   disk().append("var/local/pv/table", mebibytes(9));
+  disk().set_bytes_written(40, mebibytes(9));
   EXPECT_EQ(survey(), "/var/local/pv 10 db=10 <db");
   EXPECT_LT(steps_, 1000);
   disk().append("var/lib/containerd/pulled", mebibytes(5));
@@ -263,6 +308,7 @@ TEST_F(DiskOwners, SoIsAVolumeThatIsSlowToWalk) {
   EXPECT_EQ(survey(), "db 2");
   EXPECT_LT(steps_, 1000);
   disk().append("var/local/pv/table", mebibytes(9));
+  disk().set_bytes_written(40, mebibytes(9));
   EXPECT_EQ(survey(), "db 2, /var/local/pv 9 db=9 <db");
 }
 

@@ -34,8 +34,8 @@ TEST(RateLimits, AfterAnOutageOnlyTheNewestEventsAreSent) {
       {.kind = ClientKind::Local, .local_dir = folder.path(), .node_name = "edge"});
   EventLoop loop;
   Worker worker("state");
-  StateWriter writer(loop, worker);
-  EventRecorder recorder(loop, *client, writer, folder.path("state"));
+  FolderStore state(loop, worker, folder.path("state"));
+  EventRecorder recorder(loop, *client, state);
   for (int number = 1; number <= 1000; ++number) {
     recorder.record({.reason = "Test", .message = "number " + std::to_string(number) + "."});
   }

@@ -41,12 +41,38 @@ TEST_F(ThresholdTrialTest, TheOldThresholdEvictsUntilThePeriodIsOver) {
   EXPECT_EQ(after(1s).hard, threshold(4000));
 }
 
-TEST_F(ThresholdTrialTest, NoneForAThresholdThatIsLoweredOrNotMet) {
-  wanted().hard = threshold(2000);
-  EXPECT_EQ(after(1s).hard, threshold(2000));
+TEST_F(ThresholdTrialTest, OneThatTheNodeIsStillAboveIsOnTrialAndOneThatIsLoweredIsNot) {
+  wanted().hard = threshold(2900);
+  EXPECT_EQ(after(1s).hard, threshold(500));
+  EXPECT_EQ(after(10min).hard, threshold(2900));
   set_free(100);
   wanted().hard = threshold(1000);
   EXPECT_EQ(after(1s).hard, threshold(1000));
+}
+
+TEST_F(ThresholdTrialTest, AHardOneIsOnTrialUnderAHigherSoftOneWhichMayBeLoweredMeanwhile) {
+  wanted().soft = threshold(5000);
+  after(1s);
+  after(10min);
+  wanted().hard = threshold(4000);
+  EXPECT_EQ(after(1s), (SignalThresholds{threshold(500), threshold(5000)}));
+  wanted().soft = threshold(600);
+  EXPECT_EQ(after(1s), (SignalThresholds{threshold(500), threshold(600)}));
+}
+
+TEST_F(ThresholdTrialTest, WithNoRecordTheInheritedOneGuardsButAtAFirstStartOnlyIfTheNodeIsUnder) {
+  settings.inherited[kSignal] = {threshold(100)};
+  for (const auto& [is_first_start, given, guard] :
+       {std::tuple{true, 2900, 2900}, {true, 3100, 100}, {false, 2900, 100}, {false, 50, 50}}) {
+    state = {.is_first_start = is_first_start};
+    wanted().hard = threshold(given);
+    EXPECT_EQ(after(1s).hard, threshold(guard)) << is_first_start << given;
+    EXPECT_EQ(after(10min).hard, threshold(given));
+  }
+  state = {};
+  wanted().hard = threshold(INT64_MAX);
+  settings.inherited[kSignal] = {.why_unknown = "a tab"};
+  EXPECT_EQ(after(1s).hard, default_thresholds()[kSignal].hard);
 }
 
 TEST_F(ThresholdTrialTest, APeriodOfZeroTurnsItOff) {
@@ -103,7 +129,6 @@ TEST_F(ThresholdTrialTest, TheKubeletsLastThresholdsStandInUntilItsConfigIsWritt
 }
 
 TEST_F(ThresholdTrialTest, NoneWhileTheOldThresholdWasHigherThanBothNewOnes) {
-  state.from_earlier_boot = true;
   wanted() = {threshold(200), threshold(400)};
   EXPECT_EQ(after(1s), wanted());
 }
@@ -113,20 +138,6 @@ TEST_F(ThresholdTrialTest, TheOldThresholdGuardsThoughTheNewOneIsOfTheOtherKind)
   EXPECT_EQ(after(1s), SignalThresholds{threshold(500)});
 }
 
-TEST_F(ThresholdTrialTest, OneRaisedAcrossARebootIsOnTrialBeforeThePodsFillTheNode) {
-  state.from_earlier_boot = true;
-  set_free(7000);
-  settings.kubelet_unknown = true;
-  after(1s);
-  settings.kubelet_unknown = false;
-  wanted().hard = threshold(4000);
-  after(1s);
-  set_free(3000);
-  EXPECT_EQ(after(9min).hard, threshold(500));
-  EXPECT_EQ(after(1min).hard, threshold(4000));
-  EXPECT_FALSE(state.from_earlier_boot);
-}
-
 TEST_F(ThresholdTrialTest, ProvenThresholdsComeBackFromTheirFileAsTheyWere) {
   state.proven[Signal::PidAvailable] = {Threshold{{0.07F, Amount(3), Amount(9)}, Origin::Kubelet},
                                         Threshold{{.share = 0.15F}, Origin::Flag, 90s},
@@ -134,16 +145,15 @@ TEST_F(ThresholdTrialTest, ProvenThresholdsComeBackFromTheirFileAsTheyWere) {
                                         true};
   state.proven[Signal::NodefsAvailable].reset();
   const testing::TempDir folder;
-  for (const bool from_earlier_boot : {false, true}) {
-    state.from_earlier_boot = from_earlier_boot;
-    store::store_proven_thresholds(folder.path(), state).or_throw();
-    const TrialState loaded = store::load_proven_thresholds(folder.path()).or_throw();
-    EXPECT_EQ(loaded.proven, state.proven);
-    EXPECT_EQ(loaded.from_earlier_boot, from_earlier_boot);
-  }
+  std::string trouble;
+  EXPECT_TRUE(store::load_proven_thresholds(folder.path(), trouble).is_first_start);
+  store::write_state_file(folder.path(), store::thresholds_file(state.proven)).or_throw();
+  EXPECT_EQ(store::load_proven_thresholds(folder.path(), trouble).proven, state.proven);
+  EXPECT_EQ(trouble, "");
 
   folder.write("thresholds.json", R"({"version": 2})");
-  EXPECT_FALSE(store::load_proven_thresholds(folder.path()));
+  EXPECT_FALSE(store::load_proven_thresholds(folder.path(), trouble).is_first_start);
+  EXPECT_NE(trouble, "");
 }
 
 }  // namespace

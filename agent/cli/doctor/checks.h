@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "agent/config/settings.h"
-#include "agent/policy/verdict.h"
 
 namespace barostat::cli {
 
@@ -22,11 +21,9 @@ using Findings = std::vector<Finding>;
 
 // What discovery found, whether each probe can read, and what the kernel offers.
 Findings examine_host(const config::Settings& settings);
-// Whether barostat acts on a disk before the kubelet does.
-Finding examine_disk_margin(const config::Settings& settings, const policy::Pressure& pressure);
 // Faults and slips in the settings, and what they would do now. `refusal` is of the config files.
 Findings examine_settings(const config::Settings& settings, const std::string& refusal);
-// Whether the daemon answers, and what it says of itself.
+// Whether the daemon answers, what it says of itself, and whether it can keep its state.
 Findings examine_daemon(const config::Settings& settings);
 // The credential, its rights, the taint route and the DaemonSets. Stores nothing in the cluster.
 Findings examine_cluster(const config::Settings& settings);

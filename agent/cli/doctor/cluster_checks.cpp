@@ -10,6 +10,7 @@
 #include "agent/cluster/client_options.h"
 #include "agent/cluster/permissions.h"
 #include "agent/model/toleration.h"
+#include "agent/policy/eviction/ranking.h"
 
 namespace barostat::cli {
 namespace {
@@ -125,6 +126,7 @@ class ClusterExam {
     if (rest_ && reachable()) examine_permissions();
     if (node && reachable()) examine_route(*node);
     if (node && rest_ && reachable()) examine_daemon_sets(*node);
+    if (node && reachable()) examine_protection();
     return std::move(findings_);
   }
 
@@ -163,17 +165,37 @@ class ClusterExam {
 
   void examine_node(const Node& node) {
     findings_.push_back({Severity::Ok, "node", node.name});
-    const auto annotation = node.annotations.find(std::string(kModeAnnotation));
-    if (annotation == node.annotations.end()) return;
-    const auto asked = parse_mode(annotation->second);
-    if (asked && *asked >= mode_) return;
-    mode_ = asked.value_or(mode_);
-    findings_.push_back(
-        {asked ? Severity::Info : Severity::Problem, "mode",
-         fmt::format("the annotation {} is {}, which {}", kModeAnnotation,
-                     in_quotes(annotation->second),
-                     asked ? "lowers this node's mode" : "is not observe, taint or evict"),
-         fmt::format("remove it with `kubectl annotate node {} {}-`", node.name, kModeAnnotation)});
+    const ModeMark& mark = node.mode_mark;
+    if (!mark.slip.empty()) {
+      findings_.push_back({mark.mode ? Severity::Problem : Severity::Info, "mode", mark.slip,
+                           fmt::format("write {}=observe, taint or evict", kModeAnnotation)});
+    }
+    if (!mark.mode || *mark.mode >= mode_) return;
+    mode_ = *mark.mode;
+    findings_.push_back({Severity::Info, "mode", mark.source + " lowers this node's mode",
+                         fmt::format("remove it with `kubectl {}`", mark.removal)});
+  }
+
+  // A failure to list them has been reported as a permission.
+  void examine_protection() {
+    const auto pods = client_->list_pods([](const Error&) {});
+    if (!pods) return;
+    for (const Pod& pod : *pods) {
+      if (pod.finished) continue;
+      const std::string name = "pod " + full_name(pod.ref);
+      if (!pod.slip.empty()) {
+        findings_.push_back({Severity::Info, "protection", name + ": " + pod.slip,
+                             fmt::format("write {}: \"true\"", kProtectAnnotation)});
+      }
+      if (!policy::is_shielded(pod, settings_.eviction)) continue;
+      findings_.push_back(
+          {Severity::Info, "protection",
+           fmt::format("{} is outside kube-system, so {} protects it only from others' growth",
+                       name, kProtectAnnotation),
+           fmt::format("to protect it from its own too, set `protect-annotation-namespaces = "
+                       "kube-system, {}`",
+                       pod.ref.namespace_name)});
+    }
   }
 
   void examine_permissions() {

@@ -134,7 +134,6 @@ void examine_probes(const config::Settings& settings, Findings& findings) {
     if (row_of(signal).rule != Rule::Level || verdict.redundant) continue;
     findings.push_back(examine_level(settings, signal, readings.signals[signal], verdict));
   }
-  if (settings.kubelet_guards) findings.push_back(examine_disk_margin(settings, pressure));
   findings.push_back(examine_cni(settings, readings.network));
   if (readings.network && readings.network->ready &&
       sample.addresses.health() != Health::Unsupported) {

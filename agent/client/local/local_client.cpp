@@ -132,10 +132,12 @@ class LocalClient final : public ApiClient {
   }
 
   void follow_node(const NodeObserver& observer) override {
-    std::string last_told;  // a version, or a failure
+    // With a version, or a failure. The file can change and change back between two looks.
+    std::pair<FileStamp, std::string> last_told;
     watch_folders({options_.local_dir}, stop_, [&] {
+      const FileStamp stamp = stamp_of(node_.path());
       auto node = node_.read(name_);
-      const std::string news = node ? node->resource_version : node.error().message;
+      const std::pair news(stamp, node ? node->resource_version : node.error().message);
       if (std::exchange(last_told, news) == news) return;
       if (node) {
         observer.on_node(std::move(*node));

@@ -38,7 +38,8 @@ Result<StoredNode> parse_stored_node(const std::string& text, const std::string&
   }
   auto node = node_from_json(documents->front(), path);
   if (!node) return node.error();
-  node->resource_version = std::to_string(std::hash<std::string>{}(text));
+  // Not a number, which would pass for one that counts up.
+  node->resource_version = "hash-" + std::to_string(std::hash<std::string>{}(text));
   return StoredNode{std::move(documents->front()), std::move(*node)};
 }
 

@@ -200,11 +200,10 @@ ThresholdLayer discover(const Choices& choices, Settings& settings) {
   settings.distribution = installation.found ? distribution.name : "none";
   if (installation.found || choices.kubelet_config) {
     settings.kubelet_guards = kubelet.guards;
-    settings.kubelet_hard = kubelet.hard;
   }
   settings.discovered_files = files.sources();
   const auto missing = note_missing_cni_folders(files, choices);
-  settings.notes = files.notes();
+  std::ranges::copy(files.notes(), std::back_inserter(settings.notes));
   if (settings.host.cni_probe)
     settings.notes.insert(settings.notes.end(), missing.begin(), missing.end());
   settings.footprint = {files.looked_at(), process_folders(running), includes_kubelet(running)};

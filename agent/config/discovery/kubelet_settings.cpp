@@ -142,10 +142,6 @@ class KubeletMerge {
       const bool by_default = has_default_thresholds_ && signal != Signal::PidAvailable;
       settings.guards[signal] = (named.hard ? named.hard->value.has_value() : by_default) ||
                                 (named.soft && named.soft->value);
-      if (condition_of(signal) != Condition::Disk) continue;
-      // For disks, barostat's defaults are the kubelet's.
-      if (by_default) settings.hard[signal] = default_thresholds()[signal].hard.value().value;
-      if (named.hard) settings.hard[signal] = named.hard->value;
     }
     return settings;
   }

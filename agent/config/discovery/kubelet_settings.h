@@ -11,7 +11,6 @@ namespace barostat::config {
 struct KubeletSettings {
   ThresholdLayer thresholds{.origin = Origin::Kubelet};  // only those that something names
   PerSignal<bool> guards;                                // counting its own defaults too
-  PerSignal<std::optional<ThresholdValue>> hard;         // likewise, for disks only
   std::string cgroup_root;
   std::string pod_logs_dir;
   std::string runtime_endpoint;

@@ -64,18 +64,22 @@ void DecisionLog::done(const policy::Action& action, const std::string& target) 
   const std::string verb = is_kill(action) ? "killed" : "evicted";
   const std::string message = printable(describe_action(verb, target, action));
   tell(Severity::Warning, verb, message, action.shortage, &action);
-  record_event_({.pod = pod_of(action),
-                 .warning = true,
-                 .reason = is_kill(action) ? "EmergencyKill" : "Evicted",
-                 .message = message});
-  if (!pod_of(action) || action.follows_kill) return;
+  client::Event event{.pod = pod_of(action),
+                      .warning = true,
+                      .reason = is_kill(action) ? "EmergencyKill" : "Evicted",
+                      .message = message};
+  if (event.pod) {
+    policy::Action for_tenant = action;
+    for_tenant.why_this_pod = action.why_for_tenant;
+    event.message = printable(describe_action(verb, target, for_tenant));
+  }
+  record_event_(event);
+  if (!event.pod || action.follows_kill) return;
   // The pod's own Events are out of sight once it has gone.
-  client::Event echo{
-      .warning = true, .reason = is_kill(action) ? "PodKilled" : "PodEvicted", .message = message};
-  record_event_(echo);
-  echo.pod = action.pod.ref;
-  echo.owner = owner_of(action.pod);
-  if (echo.owner) record_event_(std::move(echo));
+  event.reason = is_kill(action) ? "PodKilled" : "PodEvicted";
+  record_event_({.warning = true, .reason = event.reason, .message = message});
+  event.owner = owner_of(action.pod);
+  if (event.owner) record_event_(std::move(event));
 }
 
 void DecisionLog::called_off(const policy::Action& action, const std::string& why) {
@@ -105,11 +109,19 @@ void DecisionLog::failed(const policy::Action& action, std::string_view kind,
                          const std::string& cause) {
   if (!is_news(action.shortage, std::string(kind) + action.consumer.name + action.pod.ref.uid))
     return;
-  const std::string message = printable(
-      fmt::format("could not {} {}: {}", name_of(action.method), describe_target(action), cause));
-  tell(Severity::Warning, kind, message, action.shortage, &action);
-  record_event_(
-      {.pod = pod_of(action), .warning = true, .reason = "EvictionFailed", .message = message});
+  const std::string attempt =
+      fmt::format("could not {} {}: ", name_of(action.method), describe_target(action));
+  client::Event event{
+      .warning = true, .reason = "EvictionFailed", .message = printable(attempt + cause)};
+  tell(Severity::Warning, kind, event.message, action.shortage, &action);
+  record_event_(event);
+  if (!pod_of(action)) return;
+  // The cause may name a server, a webhook or a file of the host.
+  event.pod = pod_of(action);
+  event.message = printable(attempt + (kind == "refused"
+                                           ? "a disruption budget, a webhook or a policy refused it"
+                                           : "the Node's Events say why"));
+  record_event_(std::move(event));
 }
 
 bool DecisionLog::nothing_done(const policy::Inaction& inaction) {

@@ -95,7 +95,7 @@ class EvictionManager::Impl {
         decisions_(services.record_event, incidents),
         walker_(services, sampling::recall_folders(round_.histories())),
         forecaster_(services, round_, cache_, workloads_),
-        cache_(services, settings.runtime_dir, chores_, [this] { on_pods(); }) {
+        cache_(services, [this] { on_pods(); }) {
     round_.eviction_settings = settings.eviction;
     on_pods();
     workloads_.set_enabled(settings.metrics_workloads);
@@ -141,9 +141,11 @@ class EvictionManager::Impl {
     recordings_.end_round(round_);
     forecaster_.step(measured, now);
     answer_top(pressure, walked, now);
-    const bool in_shortage = std::any_of(
-        kEvictionSignals.begin(), kEvictionSignals.end(),
-        [&](Signal signal) { return policy::met_threshold(pressure.signals[signal]) != nullptr; });
+    const bool in_shortage =
+        std::any_of(kEvictionSignals.begin(), kEvictionSignals.end(), [&](Signal signal) {
+          return policy::met_threshold(pressure.signals[signal]) != nullptr ||
+                 pressure.signals[signal].ahead_since;
+        });
     keeper_.save_if_due(in_shortage, chores_, now);
   }
 
@@ -210,7 +212,8 @@ class EvictionManager::Impl {
     }
     const Instant now = round_.now();
     if (!walked && (!walker_.survey_stands() || walker_.can_complete_survey(now))) {
-      walker_.request(host_, any_disk([&](Signal signal) { return round_.is_short(signal); }), now);
+      walker_.request(host_, any_disk([&](Signal signal) { return round_.is_pressed(signal); }),
+                      now);
     }
     return measured;
   }

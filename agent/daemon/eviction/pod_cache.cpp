@@ -15,7 +15,6 @@ namespace {
 
 // A rollout changes many pods in a row.
 constexpr Duration kPodCopyDelay = 250ms;
-constexpr Duration kPodCopyRetry = 10s;
 
 bool named_before(const Pod& pod, const PodRef& other) {
   return std::tie(pod.ref.namespace_name, pod.ref.name) <
@@ -24,15 +23,13 @@ bool named_before(const Pod& pod, const PodRef& other) {
 
 }  // namespace
 
-PodCache::PodCache(const Services& services, const std::string& runtime_dir, Worker& writer,
-                   Task on_change)
+PodCache::PodCache(const Services& services, Task on_change)
     : loop_(services.loop),
       client_(services.client),
-      writer_(writer),
+      runtime_(services.runtime),
       on_change_(std::move(on_change)),
-      runtime_dir_(runtime_dir),
       save_timer_(loop_, [this] { save(); }) {
-  if (auto copy = store::read_pod_copy(runtime_dir)) {
+  if (auto copy = store::read_pod_copy(runtime_.folder())) {
     pods_ = std::move(*copy);
     last_addressed_ = policy::last_addressed(pods_, {}, wall_now());
     log(Severity::Info,
@@ -111,29 +108,26 @@ void PodCache::drop(const PodRef& pod) {
   if (std::erase_if(pods_, [&](const Pod& one) { return one.ref == pod; }) > 0) changed();
 }
 
+void PodCache::warn_of_slips() {
+  std::set<std::string> slips;
+  for (const Pod& pod : pods_) {
+    if (pod.slip.empty()) continue;
+    const std::string& slip = *slips.insert("pod " + full_name(pod.ref) + ": " + pod.slip).first;
+    if (!slips_.contains(slip)) log(Severity::Warning, slip);
+  }
+  slips_ = std::move(slips);
+}
+
 void PodCache::changed() {
   last_addressed_ = policy::last_addressed(pods_, last_addressed_, wall_now());
-  unsaved_ = true;
+  warn_of_slips();
   if (!std::exchange(save_pending_, true)) save_timer_.set(monotonic_now() + kPodCopyDelay);
   on_change_();
 }
 
 void PodCache::save() {
-  unsaved_ = false;
-  const auto pods = std::make_shared<const std::vector<Pod>>(pods_);
-  writer_.submit(
-      loop_, [folder = runtime_dir_, pods] { return store::write_pod_copy(folder, *pods); },
-      [this](const Result<Done>& saved) {
-        const Instant now = monotonic_now();
-        if (saved) {
-          save_trouble_.recovered("keeping a copy of the list of pods again");
-        } else {
-          save_trouble_.failed("cannot keep a copy of the list of pods: " + saved.error().message,
-                               now);
-        }
-        save_pending_ = unsaved_ || !saved;
-        if (save_pending_) save_timer_.set(now + (saved ? kPodCopyDelay : kPodCopyRetry));
-      });
+  save_pending_ = false;
+  runtime_.put(store::pod_copy_file(pods_));
 }
 
 }  // namespace barostat::daemon

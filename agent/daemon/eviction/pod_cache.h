@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <thread>
 #include <vector>
@@ -15,9 +16,8 @@ namespace barostat::daemon {
 // a restart while the API server is away leaves the node guarded.
 class PodCache {
  public:
-  // `on_change` runs on the loop. `writer` must outlive this.
-  PodCache(const Services& services, const std::string& runtime_dir, Worker& writer,
-           Task on_change);
+  // `on_change` runs on the loop.
+  PodCache(const Services& services, Task on_change);
   // Stops the client.
   ~PodCache();
 
@@ -35,21 +35,20 @@ class PodCache {
   void replace(std::vector<Pod> pods);
   void put(Pod pod);
   void drop(const PodRef& pod);
+  void warn_of_slips();
   void changed();
   void save();
 
   EventLoop& loop_;
   client::ApiClient& client_;
-  Worker& writer_;
+  FolderStore& runtime_;
   Task on_change_;
-  std::string runtime_dir_;
   std::vector<Pod> pods_;  // by namespace and name
   bool listed_ = false;
+  std::set<std::string> slips_;  // that were warned of
   std::optional<policy::AddressedPod> last_addressed_;
   Timer save_timer_;
-  bool save_pending_ = false;  // the timer is set, or a write is under way
-  bool unsaved_ = false;
-  TroubleLog save_trouble_;
+  bool save_pending_ = false;
   std::thread thread_;
 };
 

@@ -66,6 +66,12 @@ void Forecaster::warn(Signal signal, const policy::Leak& leak) {
   client::Event event{.warning = true, .reason = "Leaking", .message = message};
   if (const auto& pod = leak.pod) {
     fields.emplace_back("POD", full_name(pod->ref));
+    // A volume's path is the host's, and so is not for its pod's namespace.
+    if (leak.consumer.is_folder()) {
+      services_.record_event(event);
+      event.message =
+          printable(describe_leak(signal, leak, "a volume of pod " + full_name(pod->ref)));
+    }
     event.pod = pod->ref;
     event.owner = owner_of(*pod);
   } else if (leak.consumer.kind == policy::Kind::Service) {

@@ -16,6 +16,8 @@ constexpr std::size_t kMostNotesInRecord = 10;
 constexpr std::size_t kConsumersInRecord = 8;
 constexpr std::size_t kCandidatesInRecord = 4;  // the largest, beside those
 constexpr std::size_t kLongestReason = 800;
+// A record has its start on both clocks, each in whole seconds.
+constexpr Duration kRoundingOfTimes = 2s;
 
 Json settings_at(const Onset& onset) {
   const policy::EvictionSettings& eviction = onset.settings.eviction;
@@ -123,7 +125,8 @@ void Incident::add_action(const ActionBrief& action, Mode mode, const std::strin
   append("actions", std::move(entry), kMostActionsInRecord);
 }
 
-void Incident::add_note(const std::string& message, WallTime wall) {
+void Incident::add_note(const std::string& message, Instant now, WallTime wall) {
+  follow_clock(now, wall);
   append("notes",
          Json::object(
              {{"time", format_timestamp(wall)}, {"message", cut_text(message, kLongestReason)}}),
@@ -150,7 +153,27 @@ void Incident::set_consumers(const policy::Consumers& consumers) {
   }
 }
 
-void Incident::end(WallTime wall) {
+void Incident::follow_clock(Instant now, WallTime wall) {
+  const auto start = parse_timestamp(record_["start"].text());
+  if (!start || record_["interrupted"] == Json(true)) return;
+  const auto step = std::chrono::round<std::chrono::seconds>(wall - (now - began_at_) - *start);
+  if (std::chrono::abs(step) <= kRoundingOfTimes) return;
+  const auto shift = [&](Json& text) {
+    if (const auto time = parse_timestamp(text.text())) text = format_timestamp(*time + step);
+  };
+  for (const char* key : {"start", "end"}) shift(record_.at(key));
+  for (const char* list : {"actions", "notes"}) {
+    Json shifted = Json::array();
+    for (Json item : record_[list].items()) {
+      shift(item.at("time"));
+      shifted.push_back(std::move(item));
+    }
+    record_.at(list) = std::move(shifted);
+  }
+}
+
+void Incident::end(Instant now, WallTime wall) {
+  follow_clock(now, wall);
   record_.at("end") = format_timestamp(wall);
   if (const auto points = trace_.points(); !points.empty()) {
     record_.at("after") = points.back().available;

@@ -34,11 +34,14 @@ class Incident {
 
   void add_reading(policy::TracePoint point);
   void add_action(const ActionBrief& action, Mode mode, const std::string& reason, Instant now);
-  void add_note(const std::string& message, WallTime wall);
+  void add_note(const std::string& message, Instant now, WallTime wall);
   // The first stays, unless a later one was acted on.
   void name_cause(const std::string& cause, bool acted_on);
   void set_consumers(const policy::Consumers& consumers);
-  void end(WallTime wall);
+  void end(Instant now, WallTime wall);
+  // If the wall clock has stepped, every time in the record steps with it, so that the time between
+  // any two stays true.
+  void follow_clock(Instant now, WallTime wall);
   // It is over, and nobody saw when.
   void interrupt() { record_.at("interrupted") = true; }
 

@@ -38,10 +38,8 @@ Json brief_of_incident(const Json& record) {
 
 }  // namespace
 
-IncidentRecorder::IncidentRecorder(const Services& services, StateWriter& writer,
-                                   std::string state_folder, ListConsumers list_consumers)
-    : writer_(writer),
-      state_folder_(std::move(state_folder)),
+IncidentRecorder::IncidentRecorder(const Services& services, ListConsumers list_consumers)
+    : state_(services.state),
       list_consumers_(std::move(list_consumers)),
       save_timer_(services.loop, [this] { save_unsaved(); }) {
   auto& raised = prometheus::BuildCounter()
@@ -62,14 +60,14 @@ IncidentRecorder::IncidentRecorder(const Services& services, StateWriter& writer
 
 // Only the newest of each condition can be unfinished.
 void IncidentRecorder::take_over() {
-  const auto names = store::list_incidents(state_folder_);
+  const auto names = store::list_incidents(state_.folder());
   if (!names) return log(Severity::Warning, "cannot read the incidents: " + names.error().message);
   PerCondition<bool> seen;
   for (auto name = names->rbegin(); name != names->rend(); ++name) {
     last_number_ = std::max(last_number_, name->number);
     const bool is_newest = !std::exchange(seen[name->condition], true);
     if (!is_newest && last_action_) continue;
-    auto record = store::load_incident(state_folder_, *name);
+    auto record = store::load_incident(state_.folder(), *name);
     if (!record) continue;  // `barostat incidents` says why
     if (last_incident_.is_null()) last_incident_ = brief_of_incident(*record);
     if (!last_action_) last_action_ = last_action_in(*record);
@@ -125,7 +123,7 @@ void IncidentRecorder::follow(Slot& slot, const policy::Pressure& pressure, Inst
     const auto& level = pressure.signals[*signal].level;
     if (level) incident.add_reading({now, level->available});
   }
-  if (ends) end_was_missed ? incident.interrupt() : incident.end(wall_now());
+  if (ends) end_was_missed ? incident.interrupt() : incident.end(now, wall_now());
   if (ends || now >= slot.refresh_at) save_soon(slot, ends);
 }
 
@@ -161,6 +159,7 @@ void IncidentRecorder::on_action(const policy::Action& action, std::string_view 
   Incident& incident = *slot.incident;
   incident.name_cause(action.cause, true);
   const Pod* pod = action.consumer.kind == policy::Kind::Pod ? &action.pod : nullptr;
+  incident.follow_clock(monotonic_now(), wall_now());
   const ActionBrief brief{format_timestamp(wall_now()), policy::consumer_name(action.consumer, pod),
                           std::string(name_of(action.method)), std::string(outcome)};
   incident.add_action(brief, mode_, reason, monotonic_now());
@@ -174,7 +173,7 @@ void IncidentRecorder::on_note(Signal signal, const std::string& cause,
   if (!slot.incident) return;
   if (!slot.decided && !slot.incident->has_notes()) slot.wants_consumers = true;
   slot.incident->name_cause(cause, false);
-  slot.incident->add_note(message, wall_now());
+  slot.incident->add_note(message, monotonic_now(), wall_now());
   save_soon(slot);
 }
 
@@ -202,29 +201,17 @@ void IncidentRecorder::save_unsaved() {
         std::exchange(slot.wants_consumers, false) && signal) {
       incident.set_consumers(list_consumers_(*signal));
     }
-    if (std::exchange(slot.has_news, false) && !slot.gap) store_recording(incident);
-    if (incident.ended()) recordings_.close(incident.name().condition);
-    store(incident.name(), incident.to_json(monotonic_now()));
+    const store::IncidentName name = incident.name();
+    const bool has_news = std::exchange(slot.has_news, false) && !slot.gap;
+    if (auto write = has_news ? recordings_.take_writer(name.condition) : nullptr) {
+      state_.put(store::recording_file(name.number, std::move(write)));
+    }
+    if (incident.ended()) recordings_.close(name.condition);
+    incident.follow_clock(monotonic_now(), wall_now());
+    Json record = incident.to_json(monotonic_now());
+    if (name.number == last_number_) last_incident_ = brief_of_incident(record);
+    state_.put(store::incident_file(name, std::move(record)));
   }
-}
-
-// While the disk is slow, a newer incident's takes its place: each holds a history in memory.
-void IncidentRecorder::store_recording(const Incident& incident) {
-  const store::IncidentName name = incident.name();
-  const auto write = recordings_.take_writer(name.condition);
-  if (!write) return;
-  writer_.put("recording of " + std::string(name_of(name.condition)),
-              [folder = state_folder_, name, write] {
-                return store::store_recording(folder, name.number, write);
-              });
-}
-
-void IncidentRecorder::store(store::IncidentName name, Json record) {
-  // Shared, because a job is copied as it is handed on.
-  writer_.put("incident " + std::to_string(name.number),
-              [folder = state_folder_, name, shared = std::make_shared<Json>(std::move(record))] {
-                return store::store_incident(folder, name, *shared);
-              });
 }
 
 }  // namespace barostat::daemon

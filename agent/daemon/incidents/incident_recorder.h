@@ -5,7 +5,6 @@
 #include "agent/daemon/incidents/incident.h"
 #include "agent/daemon/incidents/incident_recordings.h"
 #include "agent/daemon/services.h"
-#include "agent/daemon/state_writer.h"
 
 namespace prometheus {
 class Counter;
@@ -19,8 +18,7 @@ class IncidentRecorder {
  public:
   using ListConsumers = std::function<policy::Consumers(Signal)>;
 
-  IncidentRecorder(const Services& services, StateWriter& writer, std::string state_folder,
-                   ListConsumers list_consumers);
+  IncidentRecorder(const Services& services, ListConsumers list_consumers);
 
   // After every sample, and before its decisions.
   void step(const policy::Pressure& pressure, const config::Settings& settings, Mode mode,
@@ -58,11 +56,8 @@ class IncidentRecorder {
   void follow(Slot& slot, const policy::Pressure& pressure, Instant now);
   void save_soon(Slot& slot, bool has_news = true);
   void save_unsaved();
-  void store(store::IncidentName name, Json record);
-  void store_recording(const Incident& incident);
 
-  StateWriter& writer_;
-  std::string state_folder_;
+  FolderStore& state_;
   ListConsumers list_consumers_;
   Mode mode_ = Mode::Observe;
   std::int64_t last_number_ = 0;

@@ -28,6 +28,7 @@ constexpr Duration kTaintPatience = 2s;
 // A writer that undoes ours gets this many answers at once, then one a second.
 constexpr int kWriteBurst = 12;
 constexpr Duration kWriteInterval = 1s;
+constexpr Duration kLongestRestatementWait = 20s;
 // After so many conflicts in a row, a short random pause breaks the step with the other writer.
 constexpr int kConflictsAtOnce = 20;
 
@@ -110,12 +111,16 @@ class NodeReconciler::Impl {
       reporter_.network_condition_undone(node, contest_.yields_until() - now);
     }
     situation.yield_network = !due(contest_.yields_until(), now);
-    if (wanted.configured_mode != Mode::Observe && !cleared_) act(situation, now);
+    // A daemon that only observes asks nothing of the cluster, unless there is something to take
+    // back.
+    cleared_ |= wanted.configured_mode == Mode::Observe && !permissions_ && !busy_ &&
+                !policy::has_own_conditions(node);
+    if (!cleared_) act(situation, now);
     write_summary(situation, now);
     reporter_.update(situation);
   }
 
-  // A daemon that is reloaded into observe mode takes back what it can no longer keep true.
+  // A daemon that is configured to observe takes back what it can no longer keep true.
   [[nodiscard]] std::optional<std::string> summary_to_write(
       const policy::NodeSituation& situation) const {
     if (!summary_ || !permissions_ || !permissions_->conditions) return std::nullopt;
@@ -156,11 +161,23 @@ class NodeReconciler::Impl {
         clearing ? policy::plan_clearing(situation.node, *permissions_, situation.now)
                  : policy::plan_update(situation);
     update_pending_ = !plan.empty();
-    if (!plan.empty() && write(plan, situation.node.resource_version, now)) return;
+    const bool only_restates =
+        !clearing && !may_renew_hold_ && policy::only_restates(plan, situation.node);
+    if (!plan.empty() && (!only_restates || due(restatements_.not_before(), now)) &&
+        write(plan, situation.node.resource_version, now)) {
+      if (only_restates) pace_restatements(now);
+      return;
+    }
     if (route_due) return renew_permissions(situation, now);
     if (clearing && plan.empty()) cleared_ = true;
     const auto heartbeat = policy::next_heartbeat(situation.node, situation.now);
     if (heartbeat && *heartbeat > Duration{}) wake_by(now + *heartbeat);
+  }
+
+  // A reason, or a reading that comes and goes, can change at every sample.
+  void pace_restatements(Instant now) {
+    if (now > restatements_.not_before() + kLongestRestatementWait) restatements_.reset();
+    restatements_.delay(now);
   }
 
   // A new taint goes first, since it is what protects the node; a lifted one goes last, so that a
@@ -290,7 +307,7 @@ class NodeReconciler::Impl {
   bool may_renew_hold_ = false;
 
   bool busy_ = false;
-  bool cleared_ = false;  // since the annotation lowered the mode to observe
+  bool cleared_ = false;  // since the mode fell to observe
   RequestLane conditions_{"write the Node's conditions"};
   RequestLane taints_{"write the Node's taints"};
   RequestLane reads_{"read the Node"};
@@ -301,6 +318,7 @@ class NodeReconciler::Impl {
   bool summary_pending_ = false;
   bool update_pending_ = false;
   Instant writes_paid_until_;
+  BackOff restatements_{500ms, kLongestRestatementWait};
   NetworkContest contest_;
 
   std::optional<Instant> wake_at_;

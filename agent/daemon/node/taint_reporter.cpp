@@ -106,7 +106,7 @@ void TaintReporter::update(const policy::NodeSituation& situation) {
   if (observing && !observing_) report_.wanted.clear();
   observing_ = observing;
   if (observing) tell_what_would_happen(situation, wanted);
-  if (node_seen_ && situation.wanted.configured_mode != Mode::Observe) {
+  if (node_seen_ && (!observing || situation.permissions)) {
     tell_changes(situation, wanted, applied);
   }
   node_seen_ = true;
@@ -170,7 +170,7 @@ void TaintReporter::tell_changes(const policy::NodeSituation& situation,
                                  const std::vector<Taint>& applied) {
   for (const auto& [taint, condition] : wanted) {
     condition_of_key_[taint.key] = condition;
-    if (!has_taint(applied, taint) || has_taint(last_on_node_, taint)) continue;
+    if (observing_ || !has_taint(applied, taint) || has_taint(last_on_node_, taint)) continue;
     announce(
         "TaintAdded", taint,
         fmt::format("added taint {}: {}", format_taint(taint), message_of(situation, condition)));
@@ -180,7 +180,7 @@ void TaintReporter::tell_changes(const policy::NodeSituation& situation,
     const auto known = condition_of_key_.find(taint.key);
     std::string why = "the settings or the route no longer call for it";
     if (observing_) {
-      why = "the Node's annotation has lowered the mode to observe";
+      why = "the mode has fallen to observe";
     } else if (has_taint(bare_taints(wanted), taint)) {
       why = policy::is_own_taint(taint) ? "another writer took it off while it is wanted"
                                         : "the control plane dropped it while it is wanted";

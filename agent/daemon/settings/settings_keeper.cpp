@@ -9,9 +9,9 @@
 #include "agent/base/text.h"
 #include "agent/cluster/client_options.h"
 #include "agent/config/discovery/discover.h"
-#include "agent/config/last_good.h"
 #include "agent/daemon/service_manager.h"
 #include "agent/daemon/settings/reload.h"
+#include "agent/store/last_good.h"
 
 namespace barostat::daemon {
 namespace {
@@ -202,11 +202,7 @@ void SettingsKeeper::set_refusal(const std::string& refusal) {
 }
 
 void SettingsKeeper::store_as_last_good() {
-  services_.state_writer.submit([flags = flags_, accepted = settings_] {
-    if (const auto stored = config::store_last_good(flags, accepted); !stored) {
-      log(Severity::Warning, "cannot keep the last good settings: " + stored.error().message);
-    }
-  });
+  services_.state.put(store::last_good_file(flags_, settings_));
 }
 
 }  // namespace barostat::daemon

@@ -5,7 +5,6 @@
 #include <prometheus/registry.h>
 
 #include <algorithm>
-#include <cerrno>
 
 #include "agent/base/text.h"
 #include "agent/daemon/journal.h"
@@ -13,9 +12,8 @@
 
 namespace barostat::daemon {
 
-TrialKeeper::TrialKeeper(const Services& services, std::string state_folder,
-                         const policy::Round& round)
-    : services_(services), folder_(std::move(state_folder)), round_(round) {
+TrialKeeper::TrialKeeper(const Services& services, const policy::Round& round)
+    : services_(services), round_(round) {
   auto& family = prometheus::BuildGauge()
                      .Name("barostat_threshold_on_trial")
                      .Help("1 while a raised threshold taints, and only the one before it evicts.")
@@ -23,11 +21,9 @@ TrialKeeper::TrialKeeper(const Services& services, std::string state_folder,
   for (const Signal signal : kEvictionSignals) {
     gauges_[signal] = &family.Add({{"signal", std::string(name_of(signal))}});
   }
-  if (auto proven = store::load_proven_thresholds(folder_)) {
-    state_ = std::move(*proven);
-  } else if (proven.error().system_code != ENOENT) {
-    log(Severity::Warning, "ignoring the last run's thresholds: " + proven.error().message);
-  }
+  std::string trouble;
+  state_ = store::load_proven_thresholds(services.state.folder(), trouble);
+  if (!trouble.empty()) log(Severity::Warning, "ignoring the last run's thresholds: " + trouble);
 }
 
 std::optional<Thresholds> TrialKeeper::evicting_thresholds(const Readings& readings, Instant now) {
@@ -40,13 +36,7 @@ std::optional<Thresholds> TrialKeeper::evicting_thresholds(const Readings& readi
 
 void TrialKeeper::announce_changes() {
   for (const Signal signal : kEvictionSignals) announce(signal);
-  if (state_.proven != before_.proven || state_.from_earlier_boot != before_.from_earlier_boot) {
-    services_.state_writer.submit([folder = folder_, state = state_] {
-      if (const auto stored = store::store_proven_thresholds(folder, state); !stored) {
-        log(Severity::Warning, "cannot keep the thresholds: " + stored.error().message);
-      }
-    });
-  }
+  if (state_.proven != before_.proven) services_.state.put(store::thresholds_file(state_.proven));
 }
 
 void TrialKeeper::announce(Signal signal) {

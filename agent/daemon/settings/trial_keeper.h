@@ -15,7 +15,7 @@ namespace barostat::daemon {
 // the round those that evict meanwhile.
 class TrialKeeper {
  public:
-  TrialKeeper(const Services& services, std::string state_folder, const policy::Round& round);
+  TrialKeeper(const Services& services, const policy::Round& round);
 
   [[nodiscard]] const policy::ProvenThresholds& proven() const { return state_.proven; }
   // Before the round reads a sample. Empty if none is on trial.
@@ -30,7 +30,6 @@ class TrialKeeper {
   [[nodiscard]] std::string describe_guard(Signal signal) const;
 
   Services services_;
-  std::string folder_;
   const policy::Round& round_;
   policy::TrialState state_;
   policy::TrialState before_;

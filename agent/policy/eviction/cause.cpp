@@ -53,7 +53,10 @@ std::vector<Suspect> line_up(const History& history, const Measurement& measured
     Suspect one{.id = id, .ranked = ranked, .use = track.use};
     one.owner = pod ? owner_key_of(*pod) : id.name;
     one.workload_key = pod ? workload_of(*pod) : one.owner;
-    one.is_new = track.born_at > now - kYouth || (pod && pod->started_at > wall - kYouth);
+    // A start that lies far ahead is from before the wall clock stepped back.
+    const bool has_just_started =
+        pod && pod->started_at > wall - kYouth && pod->started_at < wall + kYouth;
+    one.is_new = track.born_at > now - kYouth || has_just_started;
     const auto warned = history.leaked_at.find(one.owner);
     one.warned = warned != history.leaked_at.end() && now - warned->second < kProofOfLeak &&
                  track.born_at < warned->second && !(pod && pod->is_job);

@@ -157,8 +157,9 @@ Choice by_order(const Situation& situation, const std::function<bool(const Ranke
   Skip none = Skip::TooLittleToReclaim;
   for (const RankedPod& ranked : situation.measured.ranking) {
     const Fate fate = situation.fate_of(ranked);
-    const bool may_go = ranked.standing == Standing::Candidate && (!eligible || eligible(ranked));
-    if (situation.kills() && fate >= Fate::Leaving && kill_would_help(ranked, situation)) {
+    const bool may_go = ranked.is_in_the_order() && (!eligible || eligible(ranked));
+    if (situation.kills() && fate >= Fate::Leaving && !ranked.shielded &&
+        kill_would_help(ranked, situation)) {
       order.insert(order.begin(), &ranked);  // a kill costs least where the pod is ending anyway
     } else if (fate == Fate::Leaving) {
       coming += ranked.reclaimable;
@@ -201,8 +202,9 @@ Choice after_waiting(Choice choice, bool is_urgent, const Situation& situation) 
 Choice choose_victims(const Situation& situation) {
   const Suspect* cause = find_cause(situation);
   Choice choice = cause ? for_cause(*cause, situation) : for_no_cause(situation);
-  // The kubelet's order comes first whatever the cause, until it fails at the floor.
-  if (cause && situation.settings.order == EvictionOrder::Kubelet) {
+  // The kubelet's order comes first, until it fails at the floor. It would skip a shielded cause.
+  if (cause && !(cause->ranked && cause->ranked->shielded) &&
+      situation.settings.order == EvictionOrder::Kubelet) {
     const Choice theirs = by_order(situation);
     const bool in_vain = theirs.victims.empty() || situation.has_killed;
     if (!situation.shortage.at_floor() || !in_vain) choice = theirs;

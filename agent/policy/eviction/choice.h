@@ -1,5 +1,5 @@
 // What leaks, goes. What only bursts is given time. What matters more than its neighbours is given
-// room, up to a limit. This is the rule for memory and PIDs; disk.cpp has that for disks.
+// room, up to a limit. This is the rule for memory and PIDs; disk.h has that for disks.
 //
 //   The cause is                   Who goes, and when
 //   a leak or a runaway            its top pod, after 3 s under the threshold
@@ -29,8 +29,7 @@ enum class Skip {
   CauseOutOfReach,
   WithinRequest,
   TooLittleToReclaim,
-  FolderIsLarger,  // than the victim, and so the likelier cause
-  ReclaimDue,      // from pods that are terminating
+  ReclaimDue,  // from pods that are terminating
   Stuck,
   Refused,
   BackOff,  // the victim's workload has just lost a pod
@@ -45,7 +44,8 @@ struct Choice {
   const Suspect* cause = nullptr;
   Skip skip = Skip::None;
   bool cause_pays = false;
-  bool makes_room = false;  // for a cause that outranks the victims
+  bool makes_room = false;             // for a cause that outranks the victims
+  Duration time_left = kPlentyOfTime;  // if the choice knows of less than the shortage does
 
   [[nodiscard]] bool found_nobody() const {
     return skip == Skip::TooLittleToReclaim || skip == Skip::Refused;
@@ -72,7 +72,6 @@ struct Situation {
 };
 
 Choice choose_victims(const Situation& situation);
-Choice choose_for_disk(const Situation& situation);
 
 // These are for disk.cpp and evictor.cpp.
 bool kill_would_help(const RankedPod& ranked, const Situation& situation);

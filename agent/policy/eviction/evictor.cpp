@@ -51,9 +51,12 @@ Decision action_for(Method method, const Choice& choice, const Situation& situat
   action.use = situation.use_of(action.consumer);
   const Track track = choice.cause_pays ? situation.history.tracks.at(action.consumer) : Track();
   action.container = container_to_kill(track, action.use, action.shortage.threshold);
+  action.shortage.until_floor = std::min(action.shortage.until_floor, choice.time_left);
   action.grace = grace_for(action.pod, action.shortage, situation.settings);
   if (choice.cause_pays) action.usual = choice.cause->growth.usual;
+  if (choice.cause_pays && choice.cause->id.is_folder()) action.volume = choice.cause->id.name;
   action.why_this_pod = describe_choice(choice, situation);
+  if (is_pod) action.why_for_tenant = describe_to_tenant(choice, situation);
   action.top_of_ranking = describe_top(situation.measured.ranking, situation.measured.resource);
   return {action};
 }
@@ -79,9 +82,9 @@ Skip why_not_evicted(const Choice& choice, const Situation& situation, bool may_
   if (fate >= Fate::Leaving) return fate == Fate::Stuck ? Skip::Stuck : Skip::ReclaimDue;
   if (!may_evict) return Skip::TaintsNotPermitted;
   if (!limiter.may_send(pod, now)) return fate == Fate::Refused ? Skip::Refused : Skip::Dip;
-  // To wait with these would end in a kill.
-  const bool is_urgent =
-      choice.cause_pays && (choice.cause->is_urgent() || choice.cause->id.is_folder());
+  // To wait with these would end in a kill, or in the kubelet's evictions.
+  const bool is_urgent = choice.cause_pays && (choice.cause->is_urgent() ||
+                                               !has_last_resort(situation.measured.resource));
   if (is_urgent || situation.shortage.at_floor()) return Skip::None;
   if (limiter.backs_off(pod, now)) return Skip::BackOff;
   return limiter.is_at_limit(now) ? Skip::RateLimited : Skip::None;
@@ -137,7 +140,8 @@ std::optional<ConsumerId> Evictor::just_killed(Instant now) const {
 
 Decision Evictor::act(Choice choice, const Situation& situation, bool may_evict) const {
   const Shortage& shortage = situation.shortage;
-  if (reclaim && !has_shown(*reclaim, situation.measured.now)) {
+  // A volume's writer frees nothing that another could wait for.
+  if (reclaim && reclaim->action.volume.empty() && !has_shown(*reclaim, situation.measured.now)) {
     // All that cannot wait is a victim that is too slow, or a cause that outruns it, and so goes.
     const Ranking& ranking = situation.measured.ranking;
     const auto slow = std::ranges::find_if(ranking, [&](const RankedPod& one) {

@@ -20,7 +20,9 @@ struct Action {
   bool follows_kill = false;    // keeps the kubelet from restarting what was killed
   std::optional<Amount> usual;  // only if it is the cause
   std::string cause;            // its name; empty for none
+  std::string volume;           // that it fills; empty for none
   std::string why_this_pod;
+  std::string why_for_tenant;  // the same, naming nothing outside the pod's namespace
   std::string top_of_ranking;
 };
 

@@ -11,6 +11,7 @@ namespace {
 
 constexpr std::size_t kPodsShown = 5;
 constexpr std::size_t kFoldersShown = 3;
+constexpr const char* kDataStays = ". The data stays: the eviction only stops the fall";
 
 std::string describe_growth(const Suspect& cause, Resource resource) {
   const Growth& growth = cause.growth;
@@ -43,9 +44,18 @@ std::string describe_cause(const Suspect& cause, const Situation& situation) {
       describe_growth(cause, resource));
   const std::string& spared = situation.use_of(cause.id).why_untouchable;
   if (!spared.empty()) return text + " and is never killed: " + spared;
-  if (is_pod || !cause.ranked) return text;
-  if (is_protected) return text + ". That pod is protected";
-  return text + ". The data would stay, so that pod goes only if it is seen to go on filling it";
+  const auto blame = situation.history.blamed.find(cause.owner);
+  if (situation.shortage.ahead && blame != situation.history.blamed.end() &&
+      blame->second.writer_returns) {
+    return text +
+           ". The taint stays until there is room, or the evicted pod's replacement would fill the "
+           "rest";
+  }
+  const bool is_promised =
+      is_pod && cause.ranked && cause.ranked->standing == Standing::WithinRequest;
+  if (has_last_resort(resource) || !cause.ranked || is_promised) return text;
+  if (is_protected) return is_pod ? text : text + ". That pod is protected";
+  return text + ". That pod goes only if it is seen to go on filling the disk";
 }
 
 std::string describe_reclaimable(const Ranking& ranking, const Shortage& shortage) {
@@ -55,7 +65,7 @@ std::string describe_reclaimable(const Ranking& ranking, const Shortage& shortag
   for (const RankedPod& ranked : ranking) {
     is_any_measured |= ranked.usage.has_value();
     by_all += ranked.reclaimable;
-    if (ranked.standing == Standing::Candidate) by_candidates += ranked.reclaimable;
+    if (ranked.is_in_the_order()) by_candidates += ranked.reclaimable;
   }
   if (ranking.empty()) return "no pod is known on this node";
   if (!is_any_measured) return "no pod's use can be measured; `barostat rank` says why";
@@ -77,17 +87,15 @@ std::string describe_skip(const Choice& choice, const Situation& situation) {
   switch (choice.skip) {
     case Skip::None:
     case Skip::Dip: return "it may be only a dip";
-    case Skip::Burst:
-      return choice.cause || has_last_resort(situation.measured.resource)
-                 ? "a burst is given a minute, and " + cause
-                 : "the kubelet's image clean-up gets a minute first";
-    case Skip::NoCause: return cause + ", and the threshold was not given to barostat itself";
+    case Skip::Burst: return "a burst is given a minute, and " + cause;
+    case Skip::NoCause:
+      return has_last_resort(situation.measured.resource)
+                 ? cause + ", and the threshold was not given to barostat itself"
+                 : cause;
     case Skip::CauseOutOfReach: return cause;
     case Skip::WithinRequest: return cause + " but is within its request";
     case Skip::TooLittleToReclaim:
       return describe_reclaimable(situation.measured.ranking, situation.shortage);
-    case Skip::FolderIsLarger:
-      return cause + ", and the pod that would go holds less than a folder that no eviction frees";
     case Skip::ReclaimDue: return "pods that are terminating will free enough";
     case Skip::Stuck: return pod + " should have terminated long ago; look at the kubelet";
     case Skip::Refused:
@@ -148,6 +156,11 @@ std::string describe_shortage(const Shortage& shortage) {
   const Resource resource = resource_of(shortage.signal);
   const std::string available = format_amount(resource, shortage.available);
   if (shortage.thrashing) return fmt::format("the node is thrashing with {} available", available);
+  if (shortage.ahead) {
+    return fmt::format("{} is {}, only {} above the hard threshold of {}", name_of(shortage.signal),
+                       available, format_amount(resource, shortage.available - shortage.threshold),
+                       format_amount(resource, shortage.threshold));
+  }
   return fmt::format("{} is {}, {} short of the {} threshold of {}{}", name_of(shortage.signal),
                      available, format_amount(resource, shortfall_of(shortage)),
                      shortage.hard ? "hard" : "soft", format_amount(resource, shortage.threshold),
@@ -171,14 +184,27 @@ std::string describe_choice(const Choice& choice, const Situation& situation) {
                        choice.makes_room ? ", but ranks higher" : "");
   }
   if (cause->id.is_folder()) {
-    return fmt::format(
-        "it is filling its volume {}, which {}. The data stays: the eviction only stops the fall",
-        cause->id.name, describe_growth(*cause, resource));
+    return fmt::format("it is filling its volume {}, which {}{}", cause->id.name,
+                       describe_growth(*cause, resource), kDataStays);
   }
   const char* kind = cause->leaks()          ? ", and leaks"
                      : cause->growth.goes_on ? ", and still grows"
                                              : "";
   return fmt::format("it {}{} ({})", describe_growth(*cause, resource), kind, standing);
+}
+
+std::string describe_to_tenant(const Choice& choice, const Situation& situation) {
+  const Suspect* cause = choice.cause;
+  if (cause == nullptr) return describe_choice(choice, situation);
+  if (cause->id.is_folder()) {
+    return "it is filling a volume, which " + describe_growth(*cause, situation.measured.resource) +
+           kDataStays;
+  }
+  const std::string& own = choice.victims.front()->pod->ref.namespace_name;
+  if (cause->pod() && cause->pod()->ref.namespace_name == own)
+    return describe_choice(choice, situation);
+  return describe_choice({.victims = choice.victims}, situation) +
+         "; the growth is outside this namespace";
 }
 
 std::string describe_top(const Ranking& ranking, Resource resource) {

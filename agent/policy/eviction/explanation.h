@@ -15,6 +15,8 @@ std::string describe_consumer(const ConsumerId& id, const Pod* pod);
 // Each of these is a clause with no full stop.
 std::string describe_shortage(const Shortage& shortage);
 std::string describe_choice(const Choice& choice, const Situation& situation);
+// For the victim's own namespace, and so with no name from outside it.
+std::string describe_to_tenant(const Choice& choice, const Situation& situation);
 std::string describe_top(const Ranking& ranking, Resource resource);
 
 }  // namespace barostat::policy

@@ -43,6 +43,14 @@ struct Blame {
   Instant since;
   Instant latest;
   std::optional<Amount> room_from;  // the workload's use when others first made room for it
+  bool writer_was_evicted = false;  // a volume's
+  bool writer_returns = false;      // it has a controller, and nobody has made room since
+};
+
+// A disk counts as short before it has reached its threshold.
+struct Ahead {
+  Instant since;
+  Instant latest;
 };
 
 struct History {
@@ -54,6 +62,7 @@ struct History {
   std::map<std::string, Peak> peaks;         // by workload
   std::map<std::string, Blame> blamed;       // by owner, while its growth is enough for a cause
   std::map<std::string, Instant> leaked_at;  // by owner: when it was last warned of
+  std::optional<Ahead> ahead;
 };
 
 using Histories = PerSignal<History>;

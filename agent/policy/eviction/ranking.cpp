@@ -5,7 +5,10 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 #include <tuple>
+
+#include "agent/model/marks.h"
 
 namespace barostat::policy {
 namespace {
@@ -35,7 +38,7 @@ std::array<std::int64_t, 6> rank_key(const RankedPod& ranked, Resource resource,
                                      EvictionOrder order) {
   const Pod& pod = *ranked.pod;
   const bool exact = order == EvictionOrder::Kubelet;
-  const std::int64_t shielded = ranked.standing == Standing::Protected ? 1 : 0;
+  const std::int64_t shielded = ranked.standing == Standing::Protected ? 2 : ranked.shielded;
   const std::int64_t qos = exact ? 0 : static_cast<std::int64_t>(pod.qos);
   const std::int64_t measured = ranked.usage ? 1 : 0;
   const Amount usage = ranked.usage.value_or(Amount());
@@ -71,7 +74,29 @@ std::string explain_own_use(const RankedPod& ranked, Resource resource) {
   return format_amount(resource, usage - ranked.request) + " over its request";
 }
 
+// Anyone can annotate a pod as the mirror of a static one. But the kubelet never runs a mirror
+// itself, and a UID on the host has one pod: the one that it was given to, or that has started.
+std::set<const Pod*> false_mirrors(const std::vector<Pod>& pods, const Usage& usage) {
+  std::set<const Pod*> found;
+  for (const Pod& pod : pods) {
+    const auto has_better_claim = [&](const Pod& other) {
+      return other.ref.uid == pod.host_uid ||
+             (other.host_uid == pod.host_uid && other.started_at && !pod.started_at);
+    };
+    if (pod.is_static &&
+        (usage.contains({Kind::Pod, pod.ref.uid}) || std::ranges::any_of(pods, has_better_claim))) {
+      found.insert(&pod);
+    }
+  }
+  return found;
+}
+
 }  // namespace
+
+bool is_shielded(const Pod& pod, const EvictionSettings& settings) {
+  return pod.annotated && settings.annotation_shields_elsewhere &&
+         protection_of(pod, settings) < Protection::Annotated;
+}
 
 Protection protection_of(const Pod& pod, const EvictionSettings& settings) {
   if (is_in(settings.protect_namespaces, pod)) return Protection::Namespace;
@@ -93,13 +118,20 @@ Ranking rank_pods(const std::vector<Pod>& pods, const Usage& usage, Resource res
   }
   Ranking ranking;
   ranking.reserve(pods.size());
-  for (const Pod& pod : pods) {
-    if (pod.finished) continue;
+  const std::set<const Pod*> impostors = false_mirrors(pods, usage);
+  for (const Pod& listed : pods) {
+    if (listed.finished) continue;
+    const auto corrected = impostors.contains(&listed) ? std::make_shared<Pod>(listed) : nullptr;
+    if (corrected)
+      std::tie(corrected->host_uid, corrected->is_static) = std::pair(listed.ref.uid, false);
+    const Pod& pod = corrected ? *corrected : listed;
     const bool goes_first = is_in(settings.evict_first_namespaces, pod);
     RankedPod ranked{.pod = &pod,
                      .protection = protection_of(pod, settings),
                      .priority = goes_first ? kUnderEveryPriority : pod.priority,
-                     .request = request_for(pod, resource)};
+                     .request = request_for(pod, resource),
+                     .shielded = is_shielded(pod, settings),
+                     .corrected = corrected};
     if (const auto found = usage.find({Kind::Pod, pod.host_uid}); found == usage.end()) {
       ranked.why_unmeasured = "it is not on this host";
     } else if (!found->second) {
@@ -123,8 +155,14 @@ Ranking rank_pods(const std::vector<Pod>& pods, const Usage& usage, Resource res
 
 std::string explain_standing(const RankedPod& ranked, Resource resource) {
   std::string own = explain_own_use(ranked, resource);
-  if (ranked.in_volumes == Amount()) return own;
-  return fmt::format("{}, beside {} in volumes", own, format_amount(resource, ranked.in_volumes));
+  if (ranked.in_volumes > Amount()) {
+    own += fmt::format(", beside {} in volumes", format_amount(resource, ranked.in_volumes));
+  }
+  if (ranked.shielded) {
+    own += fmt::format("; outside kube-system, {} protects it only from others' growth",
+                       kProtectAnnotation);
+  }
+  return ranked.pod->slip.empty() ? own : own + "; " + ranked.pod->slip;
 }
 
 }  // namespace barostat::policy

@@ -1,6 +1,7 @@
 // The order in which pods go when nobody is to blame, and who may not go at all.
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "agent/model/owner.h"
@@ -25,6 +26,12 @@ struct RankedPod {
   Amount reclaimable;           // zero when unmeasured
   Amount in_volumes;            // beside that, and not freed by an eviction
   std::string why_unmeasured;
+  bool shielded = false;  // the order never takes it, but it answers for its own growth
+  std::shared_ptr<const Pod> corrected;  // holds `pod`, if that only claimed to be static
+
+  [[nodiscard]] bool is_in_the_order() const {
+    return standing == Standing::Candidate && !shielded;
+  }
 };
 
 using Ranking = std::vector<RankedPod>;
@@ -34,6 +41,8 @@ Ranking rank_pods(const std::vector<Pod>& pods, const Usage& usage, Resource res
                   const EvictionSettings& settings);
 
 Protection protection_of(const Pod& pod, const EvictionSettings& settings);
+// Whether its annotation protects it from others' growth and no more.
+bool is_shielded(const Pod& pod, const EvictionSettings& settings);
 
 // Why a pod stands where it does, in a few words.
 std::string explain_standing(const RankedPod& ranked, Resource resource);

@@ -22,6 +22,7 @@ struct Shortage {
   Amount floor;  // under it an eviction comes too late
   bool hard = true;
   bool given = false;      // to barostat itself, by a flag or its config file
+  bool ahead = false;      // a disk that is still above the threshold
   bool read_only = false;  // a filesystem
   bool thrashing = false;  // then `available` may be above the threshold
   Emergency emergency = Emergency::None;
@@ -40,6 +41,7 @@ struct Shortage {
 Shortage shortage_of(Signal signal, const SignalVerdict& verdict, bool hard);
 
 inline Amount shortfall_of(const Shortage& shortage) {
+  if (shortage.ahead) return {};
   if (shortage.thrashing) return shortage.threshold;
   return shortage.threshold + shortage.minimum_reclaim - shortage.available;
 }

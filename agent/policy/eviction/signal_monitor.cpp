@@ -15,11 +15,14 @@ constexpr Duration kNoTimeToSpare = 4 * kLongestDip;
 // Four samples' worth of the fastest leak. Half of a large threshold would waste memory.
 constexpr Amount kHighestMemoryFloor = amount_of(mebibytes(200));
 
-// The upper half of a threshold is the Eviction API's time, and the lower the last resort's. A
-// disk's floor is just above the kubelet's threshold, given the margin that `doctor` advises.
-Amount floor_of(Signal signal, Amount threshold, Amount unusable) {
-  if (condition_of(signal) == Condition::Disk) return threshold - threshold / 4;
-  const Amount floor = std::max(threshold / 2, std::min(threshold, unusable));
+// The upper half of a threshold is the Eviction API's time, and the lower the last resort's. For a
+// disk it only ends a grace, and does so well before the threshold if that is still to come.
+Amount floor_of(Signal signal, Amount threshold, const Level& level) {
+  if (condition_of(signal) == Condition::Disk) {
+    return level.available < threshold ? threshold - threshold / 4
+                                       : (level.available + threshold) / 2;
+  }
+  const Amount floor = std::max(threshold / 2, std::min(threshold, level.unusable));
   return signal == Signal::MemoryAvailable ? std::min(floor, kHighestMemoryFloor) : floor;
 }
 
@@ -56,7 +59,7 @@ void add_rates(Shortage& shortage, const SignalMonitor& monitor, Amount unusable
 Shortage shortage_of(Signal signal, const SignalVerdict& verdict, bool hard) {
   const ThresholdVerdict& threshold = (hard ? verdict.hard : verdict.soft).value();
   const Level& level = verdict.level.value();
-  const Amount floor = floor_of(signal, verdict.hard.value_or(threshold).value, level.unusable);
+  const Amount floor = floor_of(signal, verdict.hard.value_or(threshold).value, level);
   const bool nearly_out = has_last_resort(resource_of(signal)) && level.available < floor;
   return {.signal = signal,
           .available = level.available,
@@ -65,6 +68,7 @@ Shortage shortage_of(Signal signal, const SignalVerdict& verdict, bool hard) {
           .floor = floor,
           .hard = hard,
           .given = threshold.origin == Origin::Flag || threshold.origin == Origin::ConfigFile,
+          .ahead = verdict.ahead_since && !threshold.met,
           .read_only = verdict.read_only,
           .emergency = nearly_out ? Emergency::NearlyOut : Emergency::None};
 }
@@ -87,9 +91,14 @@ void SignalMonitor::update(Signal signal, const SignalVerdict& verdict, Duration
   follow_crossing(under_hard_since, verdict.hard, latest.available, now);
   follow_crossing(under_soft_since, verdict.soft, latest.available, now);
   const bool hard = under_hard_since && verdict.hard->firing;
-  if (hard || (under_soft_since && verdict.soft->firing)) {
-    shortage = shortage_of(signal, verdict, hard);
-    shortage->lasted = now - (hard ? under_hard_since : under_soft_since).value();
+  const bool soft = under_soft_since && verdict.soft->firing;
+  if (hard || soft || verdict.ahead_since) {
+    shortage = shortage_of(signal, verdict, hard || !soft);
+    const Instant since = (hard   ? under_hard_since
+                           : soft ? under_soft_since
+                                  : std::nullopt)
+                              .value_or(now);
+    shortage->lasted = now - std::min(since, verdict.ahead_since.value_or(now));
     add_rates(*shortage, *this, level->unusable);
   }
   const bool is_urgent = shortage && shortage->emergency != Emergency::None;

@@ -45,7 +45,7 @@ Consumer row_of(const Suspect& one, const Track& track, const Forecast& forecast
   const Pod* pod = one.id.is_folder() ? nullptr : one.pod();
   const auto is_its = [&](const Leak& leak) { return std::ranges::count(leak.members, one.id); };
   return {.is_pod = one.id.kind == Kind::Pod,
-          .is_candidate = pod && one.ranked->standing == Standing::Candidate,
+          .is_candidate = pod && one.ranked->is_in_the_order(),
           .name = consumer_name(one.id, pod),
           .namespace_name = pod ? pod->ref.namespace_name : "",
           .workload = pod ? workload_name(*pod) : "",

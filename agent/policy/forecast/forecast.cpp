@@ -54,8 +54,8 @@ Forecast make_forecast(History& history, const std::vector<Suspect>& suspects, A
   return forecast;
 }
 
-std::string describe_leak(Signal signal, const Leak& leak) {
-  std::string who = describe_consumer(leak.consumer, leak.pod ? &*leak.pod : nullptr);
+std::string describe_leak(Signal signal, const Leak& leak, std::string who) {
+  if (who.empty()) who = describe_consumer(leak.consumer, leak.pod ? &*leak.pod : nullptr);
   if (leak.pod && leak.growth.growers > 1) {
     who = fmt::format("{} in {}, with {} pods here,", workload_name(*leak.pod),
                       leak.pod->ref.namespace_name, leak.growth.growers);

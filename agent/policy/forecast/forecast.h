@@ -25,7 +25,7 @@ struct Forecast {
 Forecast make_forecast(History& history, const std::vector<Suspect>& suspects, Amount room,
                        Instant now);
 
-// A sentence with no full stop.
-std::string describe_leak(Signal signal, const Leak& leak);
+// A sentence with no full stop. `who` replaces the consumer's own name.
+std::string describe_leak(Signal signal, const Leak& leak, std::string who = "");
 
 }  // namespace barostat::policy

@@ -111,6 +111,18 @@ NodeUpdate plan_clearing(const Node& node, const NodePermissions& permissions, W
   return {.conditions = permissions.conditions ? remove_all_conditions(node) : ConditionChanges{}};
 }
 
+bool only_restates(const NodeUpdate& plan, const Node& node) {
+  return !plan.taints && std::ranges::all_of(plan.conditions.set, [&](const NodeCondition& one) {
+    return is_true(node, one.type) == (one.status == ConditionStatus::True);
+  });
+}
+
+bool has_own_conditions(const Node& node) {
+  return std::ranges::any_of(kConditions, [&](Condition condition) {
+    return find_condition(node, own_condition_type(condition)) != nullptr;
+  });
+}
+
 std::vector<WantedTaint> wanted_taints(const NodeSituation& situation) {
   std::vector<WantedTaint> wanted;
   for (const Condition condition : kConditions) {

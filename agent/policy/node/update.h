@@ -64,6 +64,9 @@ struct NodeUpdate {
 NodeUpdate plan_update(const NodeSituation& situation);
 // Towards a Node that barostat has never touched.
 NodeUpdate plan_clearing(const Node& node, const NodePermissions& permissions, WallTime now);
+// Whether it neither raises nor clears anything.
+bool only_restates(const NodeUpdate& plan, const Node& node);
+bool has_own_conditions(const Node& node);
 
 struct WantedTaint {
   Taint taint;

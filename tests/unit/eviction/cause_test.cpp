@@ -235,8 +235,7 @@ TEST(EvictionCause, SpaceHeldOutsidePodsCostsNoPod) {
   node.run(180);
   EXPECT_EQ(node.story(), "");
   ASSERT_FALSE(node.inactions.empty());
-  EXPECT_EQ(node.inactions.back().why,
-            "all pods together hold 40Mi: the rest is held outside pods");
+  EXPECT_EQ(node.inactions.back().why, "nothing has grown enough to be the cause");
 }
 
 TEST(EvictionCause, AReadOnlyFilesystemCostsNoPod) {

@@ -333,7 +333,7 @@ TEST(EvictionChoice, TheOperatorHasTheLastWordOnProtection) {
   using Settings = policy::EvictionSettings;
   const std::vector<std::tuple<Kind, Settings, std::string>> cases{
       {Kind::AnnotatedPod, {}, ""},
-      {Kind::AnnotatedPod, {.protect_annotation_namespaces = {"kube-*"}}, "evict leak"},
+      {Kind::AnnotatedPod, {.protect_annotation_namespaces = {"default"}}, "evict leak"},
       {Kind::Pod, {.protect_namespaces = {"other", "def*"}}, ""},
       {Kind::Pod, {.protect_namespaces = {"def"}}, "evict leak"},
       {Kind::Pod, {.protect_priority = 7}, ""},
@@ -344,6 +344,30 @@ TEST(EvictionChoice, TheOperatorHasTheLastWordOnProtection) {
     node.grow("leak", ramp(0, 5, 0, 230));
     node.run(90);
     EXPECT_EQ(node.story(), story);
+  }
+}
+
+TEST(EvictionChoice, ATenantsAnnotationDoesNotExemptItsOwnGrowth) {
+  for (const auto order : {policy::EvictionOrder::Qos, policy::EvictionOrder::Kubelet}) {
+    auto node = settled_node(
+        {{.name = "leak", .use = steady(10), .annotated = true}, {"bystander", steady(900)}});
+    node.eviction_settings.order = order;
+    node.grow("leak", ramp(0, 5, 0));
+    node.run(90);
+    EXPECT_EQ(node.story(), "evict leak");
+  }
+}
+
+TEST(EvictionChoice, ATenantsAnnotationShieldsItFromOthersGrowthUnlessAListLeavesItOut) {
+  for (const auto& [shields, victim] : {std::pair{true, "other"}, {false, "annotated"}}) {
+    auto node =
+        settled_node({{.name = "annotated", .use = steady(900), .annotated = true},
+                      {"other", steady(900), Qos::Burstable, 10},
+                      {.name = "runtime", .use = steady(10), .kind = Kind::UntouchableService}});
+    node.eviction_settings.annotation_shields_elsewhere = shields;
+    node.grow("runtime", ramp(0, 5, 0));
+    node.run(120, [&] { return !node.deeds.empty(); });
+    EXPECT_TRUE(node.only_lost(victim)) << node.story();
   }
 }
 

@@ -3,7 +3,6 @@
 
 #include "agent/base/text.h"
 #include "agent/policy/forecast/consumers.h"
-#include "agent/policy/kubelet_margin.h"
 #include "tests/simulation/disk_families.h"
 #include "tests/simulation/simulated_node.h"
 
@@ -35,18 +34,19 @@ TEST(DiskRemedy, AVolumesWriterGoesAloneWhateverItsRankOrRequest) {
   SimulatedPod writer = volume_writer(ramp(0, 10));
   writer.priority = 1000;
   writer.request = 5000;
+  writer.owner = "StatefulSet/db";
   auto node = node_with_disk(3000, {writer});
   node.run(600);
   node.restart_barostat();
   node.run(7200);
   ASSERT_EQ(node.story(), "evict db");
   EXPECT_NE(node.deeds[0].action.why_this_pod.find("The data stays"), std::string::npos);
-  EXPECT_GT(node.available(), 900);
+  EXPECT_GT(node.available(), 1000);
   EXPECT_TRUE(last_said(node, "in the folder /volumes/db"));
 }
 
 TEST(DiskRemedy, AWriterThatHasStoppedStaysAndGoesOnceItWritesAgain) {
-  const Curve first = ramp(0, 10, 5, 2010);
+  const Curve first = ramp(0, 1e9, 5, 2010);
   const Curve second = ramp(0, 10, 1000);
   auto node =
       node_with_disk(3000, {volume_writer([=](double age) { return first(age) + second(age); })});
@@ -85,10 +85,11 @@ TEST(DiskRemedy, AnEarlierStepOfTheHostIsNoCoverForAWriter) {
   EXPECT_GT(in_empty_dir.available(), 667);
 }
 
-TEST(DiskRemedy, OneLargeAllocationFromFarAboveHasACause) {
+TEST(DiskRemedy, APodThatHasStoppedWritingIsNamedAndStays) {
   auto node = node_with_disk(5000, {{"large", ramp(0, 1e9, 900, 4200), Qos::Guaranteed}});
-  node.run(990);
-  EXPECT_EQ(node.story(), "evict large");
+  node.run(1200);
+  EXPECT_EQ(node.story(), "");
+  EXPECT_TRUE(last_said(node, "the growth is in pod default/large"));
 }
 
 TEST(DiskRemedy, TheFolderThatGrowsNowIsNamedHoweverLittle) {
@@ -103,20 +104,77 @@ TEST(DiskRemedy, TheFolderThatGrowsNowIsNamedHoweverLittle) {
   EXPECT_EQ(node.story(), "");
 }
 
-TEST(DiskRemedy, WithNoHistoryAPodDoesNotPayForALargerVolumeNorASmallOneForAFolder) {
-  auto volume = node_with_disk(950, {volume_writer(steady(2000))});
-  volume.run(300);
-  EXPECT_EQ(volume.story(), "");
-  EXPECT_TRUE(last_said(volume, "2Gi in the volume /volumes/db of pod default/db"));
+TEST(DiskRemedy, WithNoCauseNobodyGoesUnderAGivenThresholdEither) {
+  auto node = node_with_disk(950, {volume_writer(steady(2000))});
+  node.run(600);
+  EXPECT_EQ(node.story(), "");
+  EXPECT_TRUE(last_said(node, "2Gi in the volume /volumes/db of pod default/db"));
+}
 
-  for (const auto& [reclaimable, story] : {std::pair{200, ""}, std::pair{300, "evict pod"}}) {
-    SimulatedNode node(
-        8192, 2950 + reclaimable,
-        {{"pod", steady(reclaimable)}, {.name = "opt", .use = steady(2000), .kind = Kind::Folder}},
-        Signal::NodefsAvailable);
-    node.give_threshold(1000);
-    node.run(300);
-    EXPECT_EQ(node.story(), story);
+TEST(DiskAhead, AVolumesWriterGoesBeforeTheThresholdAndNotBeforeOneAndAHalf) {
+  auto node = node_with_disk(3000, {volume_writer(ramp(0, 10))});
+  node.run(600, [&] { return node.tainted; });
+  EXPECT_LT(node.available(), 1500);
+  EXPECT_EQ(node.story(), "");
+  node.run(600);
+  EXPECT_EQ(node.story(), "evict db");
+  EXPECT_GT(node.available(), 1200);
+  EXPECT_FALSE(node.tainted);
+}
+
+TEST(DiskAhead, ASlowWriterStaysUntilTenMinutesBeforeTheThreshold) {
+  auto node = node_with_disk(2000, {volume_writer(ramp(0, 0.2))});
+  node.run(7200, [&] { return node.tainted; });
+  EXPECT_NEAR(node.available(), 1000 + 0.2 * 600, 15);
+  node.run(1200);
+  EXPECT_EQ(node.story(), "evict db");
+  EXPECT_GT(node.available(), 1000);
+}
+
+TEST(DiskAhead, NothingHappensForAFolderOneLargeFileOrAProtectedPod) {
+  SimulatedPod critical = volume_writer(ramp(0, 10, 5, 1900));
+  critical.kind = Kind::CriticalPod;
+  const Curve file = ramp(0, 1e9, 100, 1800);
+  const Curve trickle = ramp(0, 0.1);
+  for (const SimulatedPod& grower :
+       {SimulatedPod{.name = "opt", .use = ramp(0, 10, 5, 1900), .kind = Kind::Folder}, critical,
+        volume_writer([=](double age) { return file(age) + trickle(age); })}) {
+    auto node = node_with_disk(3000, {grower});
+    node.run(900, [&] { return node.tainted; });
+    EXPECT_FALSE(node.tainted) << grower.name;
+    EXPECT_LT(node.available(), 1150);
+  }
+}
+
+TEST(DiskAhead, TheTaintKeepsTheWritersReplacementOffUntilThereIsRoom) {
+  SimulatedPod writer = volume_writer(ramp(0, 10));
+  writer.owner = "StatefulSet/db";
+  auto node = node_with_disk(3000, {writer});
+  node.run(600);
+  ASSERT_EQ(node.story(), "evict db");
+  node.restart_barostat();
+  node.run(10);
+  node.run(4 * 3600, [&] { return !node.tainted; });
+  EXPECT_TRUE(node.tainted);
+  EXPECT_TRUE(last_said(node, "The taint stays until there is room"));
+  node.host_use = steady(-400);
+  node.run(90);
+  EXPECT_FALSE(node.tainted);
+  node.host_use = steady(0);
+  node.run(90);
+  EXPECT_FALSE(node.tainted);
+}
+
+TEST(DiskRemedy, ADatabaseDoesNotPayForALaterImagePullOfAnySize) {
+  for (const auto& [added, pulled] : {std::pair{300, 150}, {300, 1000}, {800, 300}}) {
+    auto node = node_with_disk(
+        1000 + added + pulled / 2.0,
+        {volume_writer(ramp(0, added / 36e3)),
+         {.name = "images", .use = ramp(0, 20, 36e3, pulled), .kind = Kind::Folder}});
+    node.shortest_step_seconds = 10;
+    node.run(36e3 + 1800);
+    EXPECT_TRUE(node.tainted);
+    EXPECT_EQ(node.story(), "") << added << " and " << pulled;
   }
 }
 
@@ -189,32 +247,6 @@ TEST(DiskFamilies, MeetTheirTargetsOnSomeSeeds) {
         << family.name << "\n"
         << join(failures, "\n");
   }
-}
-
-TEST(KubeletMargin, IsAdvisedOnceForEachFilesystemUntilItIsKept) {
-  PerSignal<std::optional<ThresholdValue>> kubelet;
-  kubelet[Signal::NodefsAvailable] = {.share = 0.10F};
-  kubelet[Signal::ImagefsAvailable] = {.share = 0.15F};
-  const auto advice = [&](int nodefs, int imagefs, const char* imagefs_device) {
-    policy::Pressure pressure;
-    const Level level{Amount(900), Amount(1000)};
-    pressure.signals[Signal::NodefsAvailable] = {
-        .level = level, .hard = {{Amount(nodefs)}}, .device = "8:1"};
-    pressure.signals[Signal::ImagefsAvailable] = {
-        .level = level, .hard = {{Amount(imagefs)}}, .device = imagefs_device};
-    std::string text;
-    for (const auto& one : advise_disk_thresholds(kubelet, pressure)) {
-      text += std::string(name_of(one.signal)) + "<" +
-              std::to_string(std::lround(one.advised.share.value() * 100)) + " ";
-    }
-    return text;
-  };
-  EXPECT_EQ(advice(100, 150, "8:1"), "imagefs.available<23 ");
-  EXPECT_EQ(advice(100, 150, "8:2"), "nodefs.available<15 imagefs.available<23 ");
-  EXPECT_EQ(advice(100, 200, "8:1"), "imagefs.available<23 ");
-  EXPECT_EQ(advice(100, 230, "8:1"), "");
-  EXPECT_EQ(advice(230, 150, "8:1"), "");
-  EXPECT_EQ(advice(150, 230, "8:2"), "");
 }
 
 }  // namespace

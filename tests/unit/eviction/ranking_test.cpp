@@ -10,6 +10,11 @@
 namespace barostat::policy {
 namespace {
 
+void make_static(Pod& pod) {
+  pod.ref.uid += "-mirror";
+  pod.is_static = true;
+}
+
 struct Tenants {
   std::vector<Pod> pods;
   Usage usage;
@@ -61,7 +66,7 @@ Shortage short_by(std::int64_t amount, std::int64_t reclaim = 0) {
 
 TEST(Ranking, FollowsTheClassOrTheKubelet) {
   Tenants node;
-  node.add("static", Qos::BestEffort, 0, 900).is_static = true;
+  make_static(node.add("static", Qos::BestEffort, 0, 900));
   node.add("done", Qos::BestEffort, 0, 900).finished = true;
   node.add("guaranteed", Qos::Guaranteed, 500, 400);
   node.add("within", Qos::Burstable, 300, 100, -5);
@@ -114,7 +119,7 @@ TEST(Victims, ALeakIntoSwapIsGrowthAndAReturnFromSwapIsNone) {
 
 TEST(Victims, OnlyThePodThatCoversTheShortfallGoes) {
   Tenants node;
-  node.add("apiserver", Qos::Burstable, 0, 1700).is_static = true;
+  make_static(node.add("apiserver", Qos::Burstable, 0, 1700));
   node.add("agent", Qos::BestEffort, 0, 600).priority = kCriticalPriority;
   node.add("tiny", Qos::BestEffort, 0, 10);
   node.add("big", Qos::Burstable, 1000, 4000);
@@ -158,7 +163,7 @@ TEST(Victims, HoldTheirPropertiesOnRandomNodes) {
     for (int count = roll(14); count > 0; --count) {
       Pod& pod = node.add(fmt::format("p{}", count), kQosClasses.at(roll(3)), roll(4) * 100,
                           roll(10) * 50 - 50, roll(3));
-      if (roll(12) == 0) pod.is_static = true;
+      if (roll(12) == 0) make_static(pod);
       if (roll(12) == 0) pod.annotated = true;
       if (roll(12) == 0) pod.priority = kCriticalPriority;
     }

@@ -215,13 +215,6 @@ TEST(EvictionPacing, AKubeletThatHangsCostsNoSecondPod) {
   EXPECT_TRUE(node.held_for(Skip::Stuck));
 }
 
-TEST(EvictionPacing, WithNoCauseTheDiskWaitsForImageCleanUp) {
-  auto node = short_node(700, {{"a", steady(500)}}, Signal::NodefsAvailable);
-  node.run(120);
-  ASSERT_EQ(node.story(), "evict a");
-  EXPECT_GE(node.deeds[0].at, 60);
-}
-
 TEST(EvictionPacing, ARefusalMovesOnToTheNextInTheOrder) {
   for (const auto& [request, story] : {std::pair{100, "evict other"}, std::pair{500, ""}}) {
     auto node = short_node(700, {{.name = "shielded", .use = steady(500), .has_budget = true},

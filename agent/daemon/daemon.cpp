@@ -42,8 +42,8 @@ class Daemon {
   Daemon(config::FlagValues flags, StartingSettings start)
       : runtime_dir_(claim_runtime_dir(start.settings.runtime_dir)),
         client_(connect(start)),
-        state_files_(loop_, state_writer_, config::state_folder(start.settings)),
-        runtime_files_(loop_, chores_, start.settings.runtime_dir),
+        state_files_(loop_, state_writer_, config::state_folder(start.settings), "state folder"),
+        runtime_files_(loop_, chores_, start.settings.runtime_dir, "runtime folder"),
         keeper_(services_, metrics_, std::move(flags), std::move(start),
                 [this](bool reloaded) { on_settings(reloaded); }) {}
 

@@ -13,10 +13,11 @@ constexpr std::size_t kMostWaitingRecordings = 3;
 
 }  // namespace
 
-FolderStore::FolderStore(EventLoop& loop, Worker& worker, std::string folder)
+FolderStore::FolderStore(EventLoop& loop, Worker& worker, std::string folder, std::string name)
     : loop_(loop),
       worker_(worker),
       folder_(std::move(folder)),
+      name_(std::move(name)),
       retry_(loop, [this] { write_next(); }) {
   store::remove_drafts(folder_);
 }
@@ -70,14 +71,15 @@ void FolderStore::on_written(const Place& place, const store::StateFile& file,
   const bool is_newest = waiting != waiting_.end() && waiting->second.file.get() == &file;
   if (!result) {
     trouble_ = result.error().message;
-    trouble_log_.failed("cannot write a file, and will try again: " + trouble_, monotonic_now());
+    trouble_log_.failed("cannot write to the " + name_ + ", and will try again: " + trouble_,
+                        monotonic_now());
     if (is_newest) waiting->second.pace.delay(monotonic_now());
   } else if (is_newest) {
     waiting_.erase(waiting);
   }
   if (waiting_.empty()) {
     trouble_.clear();
-    trouble_log_.recovered(folder_ + " can be written again");
+    trouble_log_.recovered("the " + name_ + " can be written again");
   }
   write_next();
 }

@@ -15,8 +15,8 @@ namespace barostat::daemon {
 // the oldest first, when more of them wait than the folder would keep.
 class FolderStore {
  public:
-  // `worker` must outlive this.
-  FolderStore(EventLoop& loop, Worker& worker, std::string folder);
+  // `worker` must outlive this. `name` is the folder's in the log.
+  FolderStore(EventLoop& loop, Worker& worker, std::string folder, std::string name);
 
   void put(store::StateFile file);
   // Without the wait that follows a failure.
@@ -42,6 +42,7 @@ class FolderStore {
   EventLoop& loop_;
   Worker& worker_;
   std::string folder_;
+  std::string name_;
   std::map<Place, Waiting> waiting_;
   bool busy_ = false;
   std::string trouble_;

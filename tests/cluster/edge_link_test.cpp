@@ -18,7 +18,8 @@ class EdgeLink : public ClusterEviction {
     host_.set_memory_available(mebibytes(1400));
     daemon_.emplace(host_,
                     Arguments{"--kubeconfig", link_->reroute(cluster().admin_kubeconfig()),
-                              "--node-name", node_, "--eviction-hard", "memory.available<1000Mi"});
+                              "--node-name", node_, "--eviction-hard", "memory.available<1000Mi",
+                              "--protect-annotation-namespaces=default"});
     ASSERT_TRUE(
         eventually([&] { return reachable() && daemon_->metric("barostat_pods") == 1; }, 3min));
   }

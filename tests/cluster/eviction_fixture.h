@@ -45,9 +45,10 @@ class ClusterEviction : public ClusterTest {
   void start(const Arguments& flags = {}, int available_mib = 90) {
     host_.set_memory_available(mebibytes(available_mib));
     const std::string threshold = "memory.available<" + std::to_string(available_mib + 100) + "Mi";
-    daemon_.emplace(host_, Arguments{"--kubeconfig", cluster().admin_kubeconfig(), "--node-name",
-                                     node_, "--eviction-hard", threshold} +
-                               flags);
+    daemon_.emplace(host_,
+                    Arguments{"--kubeconfig", cluster().admin_kubeconfig(), "--node-name", node_,
+                              "--eviction-hard", threshold, "--threshold-trial-period", "0s"} +
+                        flags);
   }
   static bool terminating(const FakePod& pod) {
     return cluster().must("GET", path_of(pod))["metadata"].has("deletionTimestamp");

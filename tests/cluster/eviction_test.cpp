@@ -18,6 +18,7 @@ TEST_F(ClusterEviction, GoesThroughTheClassesOneAtATimeAndSparesProtectedPods) {
       add({"mirror"}, 900, [](Json& pod) {
         pod.at("metadata").at("annotations").at("kubernetes.io/config.mirror") = "uid-mirror";
       })};
+  shielded.back().end(host_);  // the kubelet never runs a mirror itself
   FakePod{"mirror"}.set_memory(host_, mebibytes(900));
   // Above the floor, so the order waits for a minute, and each pod has its whole grace.
   start({"--evict-within-request=true"}, 900);

@@ -71,10 +71,11 @@ class Disks : public LocalEviction {
 };
 
 TEST_F(Disks, AVolumesWriterIsChargedAndEvictedAloneAlsoAfterARestart) {
-  disk().append("var/local/pv/table", mebibytes(1));
+  const Fd table = disk().open_to_append("var/local/pv/table");
   disk().run(40, db_.uid, {{"/var/local/pv"}});
+  disk().hand_over(table, 40);
   guard();
-  disk().append("var/local/pv/table", mebibytes(90));
+  disk().append("var/local/pv/table", mebibytes(91));
   ASSERT_TRUE(grow_until("var/local/pv/table", [&] { return evicted(db_); }));
   EXPECT_TRUE(logs("it is filling its volume /var/local/pv"));
   EXPECT_TRUE(logs("The data stays"));
@@ -184,19 +185,18 @@ TEST_F(Disks, AReadOnlyDiskThatIsShortOfInodesCostsNobody) {
   EXPECT_EQ(local_.read("evicted.yaml"), "");
 }
 
-// The two share a test because each has to wait.
-TEST_F(Disks, AWalkThatHangsIsGivenUpAndWithNoCauseThePodGoesAfterAMinute) {
+TEST_F(Disks, AWalkThatHangsIsGivenUpAndWithNoCauseNobodyGoes) {
   const Fd fuse(open("/dev/fuse", O_RDWR | O_CLOEXEC));
   if (!fuse) return skip_or_fail("/dev/fuse");
   const auto dead =
       ScopedMount::unanswered(fuse, host_.path("var/lib/kubelet/pods/" + db_.uid + "/volumes"));
   disk().append(in_empty_dir(idle_), mebibytes(100));
-  start({"--eviction-hard", "nodefs.available<80Mi"});
+  start({"--eviction-hard", "nodefs.available<80Mi", "--threshold-trial-period", "0s"});
   ASSERT_TRUE(
       logs("gave up a walk of the disks: " + host_.path("var/lib/kubelet/pods/" + db_.uid)));
   EXPECT_EQ(daemon_->metric(R"(barostat_disk_walks_total{outcome="given_up"})"), 1);
-  EXPECT_TRUE(logs("the kubelet's image clean-up gets a minute first"));
-  EXPECT_TRUE(eventually([&] { return evicted(idle_); }, 3min));
+  EXPECT_TRUE(logs("evicting nothing because nothing has grown enough"));
+  EXPECT_FALSE(evicted(idle_));
   EXPECT_EQ(daemon_->metric(R"(barostat_disk_walks_total{outcome="given_up"})"), 1);
   daemon_->process().signal(SIGTERM);
   EXPECT_EQ(daemon_->process().wait(), 0);
@@ -229,18 +229,80 @@ TEST_F(Disks, ALogFilesystemOfItsOwnIsReportedAndTaintsNothing) {
   EXPECT_EQ(daemon_->status()["conditions"]["DiskPressure"]["status"].text(), "False");
 }
 
-TEST_F(Disks, DoctorGivesTheThresholdThatIsAheadOfTheKubelets) {
-  const Arguments flags{
-      "--client",         "local",
-      "--local-dir",      local_.path(),
-      "--kubelet-config", host_.write("kubelet.yaml", "kind: KubeletConfiguration\n")};
-  const std::string advised = "nodefs.inodesFree<8%,imagefs.available<23%";
-  const DoctorReport equal(host_, flags);
-  EXPECT_TRUE(equal.says("info disk-margin: the kubelet evicts at")) << equal.text;
-  EXPECT_TRUE(equal.says("add `" + advised + "`")) << equal.text;
-  EXPECT_TRUE(equal.says("imageGCHighThresholdPercent under 77")) << equal.text;
-  EXPECT_TRUE(
-      DoctorReport(host_, flags + Arguments{"--eviction-hard", advised}).says("ok disk-margin"));
+TEST_F(Disks, DoctorAdvisesNoThreshold) {
+  const DoctorReport doctor(host_,
+                            {"--client", "local", "--local-dir", local_.path(), "--kubelet-config",
+                             host_.write("kubelet.yaml", "kind: KubeletConfiguration\n")});
+  EXPECT_TRUE(doctor.says("ok imagefs.available")) << doctor.text;
+  EXPECT_FALSE(doctor.says("eviction-hard")) << doctor.text;
+}
+
+// With no setting, on a disk of 1000Mi whose threshold is the kubelet's 150Mi.
+class DisksByDefault : public Disks {
+ protected:
+  void SetUp() override {
+    if (!enter_private_mounts()) return;
+    disk_.emplace(host_, "size=1000m,nr_inodes=10m");
+    add(db_, mebibytes(10));
+    disk().append(in_empty_dir(idle_), mebibytes(100));
+    disk().append("var/lib/containerd/layer", mebibytes(599));
+    disk().append(kTable, mebibytes(1));
+    disk().run(40, db_.uid, {{"/var/local/pv"}});
+    host_.write("var/lib/kubelet/config.yaml", "kind: KubeletConfiguration\n");
+  }
+  void guard_by_default() {
+    start({"--config", host_.write("empty.conf", "")});
+    ASSERT_TRUE(eventually([&] { return daemon_->metric(kWalksDone) >= 1; }));
+  }
+  // From 300Mi free, by 6Mi after each walk. Returns what is free when a pod goes, or else `least`.
+  int fill_until_one_goes(const std::string& file, bool by_pod, int least_mib) {
+    int free_mib = 300;
+    for (; free_mib > least_mib && local_.read("evicted.yaml").empty(); free_mib -= 6) {
+      const auto walks = daemon_->metric(kWalksDone);
+      at_once([&] {
+        disk().append(file, mebibytes(6));
+        if (by_pod) disk().set_bytes_written(40, mebibytes(306 - free_mib));
+      });
+      if (free_mib < 290 && !eventually([&] { return daemon_->metric(kWalksDone) > walks; }))
+        return 0;
+    }
+    return free_mib;
+  }
+  void expect_db_to_go_ahead(const std::string& file, bool has_counter) {
+    guard_by_default();
+    EXPECT_GT(fill_until_one_goes(file, has_counter, 144), 150);
+    EXPECT_TRUE(logs("evicted pod default/db"));
+    EXPECT_TRUE(logs("added taint node.kubernetes.io/disk-pressure"));
+    EXPECT_FALSE(evicted(idle_));
+  }
+
+  static constexpr const char* kTable = "var/local/pv/table";
+};
+
+TEST_F(DisksByDefault, AVolumesWriterGoesBeforeTheKubeletsThreshold) {
+  expect_db_to_go_ahead(kTable, true);
+  const Arguments replay{"replay", "--incident", "1", "--runtime-dir", daemon_->runtime_dir()};
+  EXPECT_TRUE(eventually([&] {
+    return run_barostat(replay).out.find("would evict pod default/db") != std::string::npos;
+  }));
+}
+
+TEST_F(DisksByDefault, SoDoesOneThatWritesEightyFoldersDeep) {
+  expect_db_to_go_ahead(in_empty_dir(db_) + "/" + join(std::vector<std::string>(80, "d"), "/"),
+                        false);
+}
+
+TEST_F(DisksByDefault, WhatTheHostPutsInAVolumeBringsNoTaintBeforeTheThresholdAndCostsNobody) {
+  guard_by_default();
+  EXPECT_EQ(fill_until_one_goes(kTable, false, 156), 156);
+  EXPECT_FALSE(daemon_->logged("DiskPressure is True"));
+  for (int write = 0; write < 10; ++write) {
+    const auto walks = daemon_->metric(kWalksDone);
+    at_once([&] { disk().append(kTable, mebibytes(6)); });
+    ASSERT_TRUE(eventually([&] { return daemon_->metric(kWalksDone) > walks; }));
+  }
+  EXPECT_TRUE(logs("evicting nothing because the growth is in the volume /var/local/pv"));
+  EXPECT_EQ(local_.read("evicted.yaml"), "");
 }
 
 }  // namespace

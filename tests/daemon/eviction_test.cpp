@@ -133,9 +133,9 @@ TEST_F(LocalEviction, EvictsThePodThatSpawnsThreads) {
   EXPECT_TRUE(logs("evicted pod default/leak with 30s of grace: pid.available"));
 }
 
-TEST_F(LocalEviction, SaysThatTheDiskIsHeldOutsidePods) {
-  start({"--eviction-hard", "nodefs.available<1Ei"});
-  EXPECT_TRUE(logs("the rest is held outside pods"));
+TEST_F(LocalEviction, SaysThatNothingOnTheDiskHasGrown) {
+  start({"--eviction-hard", "nodefs.available<1Ei", "--threshold-trial-period", "0s"});
+  EXPECT_TRUE(logs("evicting nothing because nothing has grown enough to be the cause"));
 }
 
 TEST_F(LocalEviction, KeepsOddNamesPlain) {

@@ -281,6 +281,68 @@ TEST_F(IncidentsOnRecord, TheListLeadsWithTheActionThatTookEffect) {
   EXPECT_NE(tell().out.find("killed shop/web, and 1 more"), std::string::npos) << tell().out;
 }
 
+TEST_F(IncidentsOnRecord, AStepOfTheWallClockChangesNoDuration) {
+  const std::string library =
+      run_program({"sh", "-c", "ls /usr/lib/*/faketime/libfaketimeMT.so.1"}).out;
+  if (library.empty()) return skip_or_fail("libfaketime");
+  const Arguments with_fake_clock{"env", "LD_PRELOAD=" + std::string(trim(library)), "FAKETIME_TIMESTAMP_FILE=" + disk_.path("offset"),
+   "FAKETIME_NO_CACHE=1", "FAKETIME_DONT_FAKE_MONOTONIC=1", "NO_FAKE_STAT=1", "ASAN_OPTIONS=verify_asan_link_order=0"};
+  std::size_t count = 0;
+  for (const char* step : {"+0", "+365d", "-365d"}) {
+    disk_.write("offset", "+0");
+    start({"--state-dir", state(), "--mode", "observe"}, with_fake_clock);
+    const Instant began = monotonic_now();
+    leak(leak_);
+    ASSERT_TRUE(comes_to_have(++count, "start"));
+    disk_.write("offset", step);
+    ASSERT_TRUE(comes_to_have(count, "actions"));
+    relieve();
+    ASSERT_TRUE(comes_to_have(count, "end"));
+    const Json incident = incidents().back();
+    const auto since_start = [&](const Json& time) {
+      return parse_timestamp(time.text()).value() -
+             parse_timestamp(incident["start"].text()).value();
+    };
+    const Duration lasted = since_start(incident["end"]);
+    EXPECT_LE(lasted, monotonic_now() - began + 2s) << step;
+    EXPECT_GE(since_start(incident["actions"].items().at(0)["time"]), 0s) << step;
+    EXPECT_LE(since_start(incident["actions"].items().at(0)["time"]), lasted) << step;
+    EXPECT_NE(tell({incident["id"].text()}).out.find(format_duration(lasted) + ")"),
+              std::string::npos);
+  }
+}
+
+TEST_F(IncidentsOnRecord, NorDoesOneInARecordOfTheLastRelease) {
+  disk_.write(
+      "state/incidents/1-PIDPressure.json",
+      R"({"version": 1, "id": "1", "start": "2026-01-01T00:00:00Z", "end": "2027-01-01T00:00:20Z",
+                  "startUptime": 100, "writeUptime": 120})");
+  EXPECT_NE(tell().out.find(" 20s "), std::string::npos) << tell().out;
+}
+
+TEST_F(IncidentsOnRecord, AMachineThatIsNoNodeNeverSaysThatNothingHappened) {
+  const Arguments laptop{"incidents", "--config",
+                         disk_.write("laptop.conf", "runtime-dir = run\n")};
+  const Arguments kubeconfig{"--kubeconfig", disk_.write("kubeconfig", "kind: Config\n")};
+  const auto expect_refusal = [&](const Arguments& flags) {
+    const Outcome outcome = run_barostat(laptop + flags);
+    EXPECT_EQ(outcome.status, 2);
+    EXPECT_EQ(outcome.out, "");
+    EXPECT_NE(outcome.err.find("run this on the node"), std::string::npos) << outcome.err;
+  };
+  expect_refusal({});
+  expect_refusal(kubeconfig + Arguments{"-o", "json"});
+  make_folders(disk_.path("run")).or_throw();
+  expect_refusal(kubeconfig);
+  expect_refusal({"--node-name", "edge"});
+
+  start();
+  const Arguments on_node{"incidents", "--runtime-dir", daemon_->runtime_dir(), "--node-name"};
+  EXPECT_TRUE(
+      run_barostat(on_node + Arguments{"edge"}).out.starts_with("No incident is on record"));
+  EXPECT_EQ(run_barostat(on_node + Arguments{"other"}).status, 2);
+}
+
 TEST_F(IncidentsOnRecord, BadInputIsNamedAndTheOtherRecordsAreShown) {
   EXPECT_EQ(tell().status, 2);
   disk_.write("state/incidents/1-PIDPressure.json", R"({"version": 1, "id": "1", "sta)");

@@ -107,6 +107,43 @@ TEST_F(SafeSettings, ItIsOnTrialAfterARebootTooHoweverOften) {
   expect_trial();
 }
 
+TEST_F(SafeSettings, ItIsOnTrialOnANodeThatIsStillAboveItAndALowerOneIsNot) {
+  start();
+  reload("400Mi");
+  EXPECT_EQ(daemon_->metric(kOnTrial), 0);
+  reload("2900Mi");
+  const GrowingPod growing(host_, steady_, mebibytes(4520));
+  host_.set_memory_available(mebibytes(2000));
+  expect_trial();
+}
+
+TEST_F(SafeSettings, ItIsOnTrialUnderAHigherSoftThreshold) {
+  const std::string soft =
+      "eviction-soft = memory.available<2900Mi\neviction-soft-grace-period = memory.available=1h\n";
+  configure("500Mi", soft);
+  start();
+  EXPECT_EQ(daemon_->metric(kOnTrial), 0);
+  reload("2800Mi", soft);
+  const GrowingPod growing(host_, steady_, mebibytes(4520));
+  host_.set_memory_available(mebibytes(2000));
+  expect_trial();
+}
+
+TEST_F(SafeSettings, WithNoRecordOfEarlierThresholdsTheBuiltInOneGuards) {
+  configure("4Gi");
+  for (const char* record : {"", R"({"version": 1, "memory.av)", R"({"version": 1})"}) {
+    daemon_.reset();
+    if (*record != '\0') folder_.write("state/thresholds.json", record);
+    start();
+    ASSERT_EQ(daemon_->metric(kOnTrial), 1) << record;
+    EXPECT_EQ(daemon_->status()["trials"].items().at(0)["evictsUnder"].integer().value() >> 20,
+              409);
+  }
+  const GrowingPod growing(host_, steady_, mebibytes(4800));
+  host_.set_memory_available(mebibytes(300));
+  EXPECT_TRUE(eventually([&] { return evicted(); }));
+}
+
 TEST_F(SafeSettings, ItEvictsOnceItsTrialIsOver) {
   start();
   reload("4Gi", "threshold-trial-period = 2s\n");
@@ -118,7 +155,7 @@ TEST_F(SafeSettings, ItEvictsOnceItsTrialIsOver) {
 
 TEST_F(SafeSettings, ABrokenConfigLeavesTheNodeGuardedAfterARebootAndEverythingSaysSo) {
   start();
-  reload("700Mi");
+  reload("700Mi", "threshold-trial-period = 0s\n");
   ASSERT_TRUE(eventually([&] { return holds("state/last-good-settings.json", "700Mi"); }));
   configure("200MB");
   reboot();
@@ -194,7 +231,7 @@ TEST_F(SafeSettings, AGraceThatWasTheKubeletsMayGoWithoutStoppingTheStart) {
 TEST_F(SafeSettings, AStateFolderThatCannotBeWrittenStopsNothing) {
   folder_.write("state", "not a folder");
   daemon_.emplace(host_, flags());
-  EXPECT_TRUE(eventually([&] { return daemon_->logged("cannot keep the last good settings"); }));
+  EXPECT_TRUE(eventually([&] { return daemon_->logged("cannot write to the state folder"); }));
   reload("4Gi");
   expect_trial();
 }

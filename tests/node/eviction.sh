@@ -119,16 +119,8 @@ guard_disk_alone() {
   configure 'eviction-hard = memory.available<100Mi,nodefs.available<10%,imagefs.available<15%'
 }
 
-# The kubelet keeps its defaults, and barostat gets what `doctor` advises.
-guard_disk_as_advised() {
-  local advised
-  advised=$(disk_margin .remedy | cut -d'`' -f2)
-  expect_match "$advised" 'imagefs.available<23%'
-  configure "eviction-hard = $advised"
-  expect_equal "$(disk_margin .status)" ok
-  disk_trouble_since=$(guest date +%s)
-}
-disk_margin() { { guest barostat doctor -o json || true; } | jq -r ".findings[] | select(.check == \"disk-margin\") | $1"; }
+# Neither the kubelet nor barostat has a setting for the disk. Both thresholds are then 15%.
+guard_disk_by_default() { disk_trouble_since=$(guest date +%s); }
 disk_free_mib() { echo $(($(guest 'stat -f -c "%a * %S" /') >> 20)); }
 
 expect_kubelet_evicted_nobody() {

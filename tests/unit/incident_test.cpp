@@ -4,7 +4,6 @@
 
 #include <filesystem>
 
-#include "agent/base/clock.h"
 #include "agent/base/documents.h"
 #include "agent/base/files.h"
 #include "agent/store/unsent_events.h"
@@ -27,8 +26,8 @@ Incident busiest_incident(std::int64_t number) {
   const std::string name(63 + 1 + 253, 'n');
   const std::string reason(5000, '"');
   for (int at = 0; at < 60; ++at) {
-    incident.add_action({std::to_string(at), name, "evict", "evicted"}, Mode::Evict, reason,
-                        kOnset);
+    incident.add_action({"", name, "evict", "evicted"}, Mode::Evict, reason, kOnset + 1s * at,
+                        WallTime(1s * at));
     incident.add_note(reason, kOnset, {});
   }
   incident.set_consumers({std::vector(100, policy::Consumer{.name = name, .workload = name})});
@@ -39,8 +38,8 @@ TEST(Incidents, ARecordIsBoundedAndKeepsItsLowestItsFirstAndItsLast) {
   const Json record = busiest_incident(1).to_json(kOnset);
   EXPECT_LE(to_json_text(record).size(), 120U << 10);
   EXPECT_EQ(record["lowest"], Json(7));
-  EXPECT_EQ(record["actions"].items().front()["time"].text(), "0");
-  EXPECT_EQ(last_action_in(record).value().time, "59");
+  EXPECT_EQ(record["actions"].items().front()["time"].text(), "1970-01-01T00:00:00Z");
+  EXPECT_EQ(last_action_in(record).value().time, "1970-01-01T00:00:59Z");
   EXPECT_EQ(record["omitted"], Json(20 + 50));
   EXPECT_EQ(record["samples"].items().front().items().at(0), Json(-180));
   EXPECT_EQ(record["samples"].items().back().items().at(0), Json(168 * 3600 - 10));
@@ -49,20 +48,6 @@ TEST(Incidents, ARecordIsBoundedAndKeepsItsLowestItsFirstAndItsLast) {
 TEST(Incidents, ARecordThatIsTakenOverLosesNothing) {
   const Json record = busiest_incident(1).to_json(kOnset);
   EXPECT_EQ(Incident({1, Condition::Memory}, record).to_json(kOnset), record);
-}
-
-TEST(Incidents, AllItsTimesStepWithTheWallClock) {
-  const WallTime start = parse_timestamp("2026-01-01T00:00:00Z").value();
-  for (const auto& [step, year] : {std::pair{0h, "2026"}, {8760h, "2027"}, {-8760h, "2025"}}) {
-    Incident incident({1, Condition::Memory}, {Signal::MemoryAvailable, {}, {}, Mode::Evict},
-                      kOnset, start);
-    incident.add_note("before", kOnset + 5s, start + 5s);
-    incident.end(kOnset + 20s, start + step + 20s);
-    const Json record = incident.to_json(kOnset + 20s);
-    EXPECT_EQ(record["start"].text(), year + std::string("-01-01T00:00:00Z"));
-    EXPECT_EQ(record["notes"].items().at(0)["time"].text(), year + std::string("-01-01T00:00:05Z"));
-    EXPECT_EQ(record["end"].text(), year + std::string("-01-01T00:00:20Z"));
-  }
 }
 
 TEST(Incidents, TheFolderIsBoundedInNumberAndSizeAndKeepsTheNewest) {

@@ -230,6 +230,19 @@ TEST_F(PressureTest, ThrashingNeedsAStallReclaimAndLittleMemory) {
   EXPECT_FALSE(thrashes_after(2, 0ms, 0));
 }
 
+TEST_F(PressureTest, ANetworkThatFlapsClearsEverLessOftenAndSoonAfterItIsMended) {
+  int changes = 0;
+  bool was_raised = false;
+  for (int second = 0; second < 600; ++second) {
+    readings.network = NetworkReading{second % 5 == 4, "CNIConfigMissing", "no config"};
+    const bool raised = raised_after(1s, Condition::Network);
+    changes += std::exchange(was_raised, raised) != raised ? 1 : 0;
+  }
+  EXPECT_LT(changes, 8);
+  readings.network = NetworkReading{.ready = true};
+  EXPECT_FALSE(raised_after(20s, Condition::Network));
+}
+
 TEST_F(PressureTest, TheNetworkHasAGraceAndNoTransitionPeriod) {
   after(1s);
   const NetworkReading down{false, "CNIPluginMissing", "no bridge"};

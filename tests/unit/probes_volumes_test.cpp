@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <gtest/gtest.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <filesystem>
@@ -18,7 +19,7 @@ using testing::FakeDisk;
 class DiskOwners : public ::testing::Test {
  protected:
   void SetUp() override {
-    if (testing::enter_private_mounts()) disk_.emplace(host_, "size=64m");
+    if (testing::enter_private_mounts()) disk_.emplace(host_, "size=64m,nr_inodes=400k");
   }
   [[nodiscard]] const FakeDisk& disk() const { return disk_.value(); }
 
@@ -249,6 +250,19 @@ TEST_F(DiskOwners, AFileIsFoundHoweverDeepItLies) {
   disk().append("var/lib/kubelet/pods/db/volumes/kubernetes.io~empty-dir/" + nested(500) + "/file",
                 mebibytes(3));
   EXPECT_EQ(survey(), "db 3");
+}
+
+TEST_F(DiskOwners, AndBehindThreeHundredThousandEmptyFiles) {
+  const std::string folder = "var/lib/kubelet/pods/db/volumes/kubernetes.io~empty-dir/";
+  disk().run(40, "db");
+  // One of the two is listed last, in whichever direction the filesystem lists them.
+  disk().append(folder + "first", mebibytes(3));
+  const Fd open = open_folder(host_.path(folder));
+  for (int number = 0; number < 300'000; ++number) {
+    ASSERT_EQ(mknodat(open.get(), std::to_string(number).c_str(), S_IFREG | 0600, 0), 0);
+  }
+  disk().append(folder + "last", mebibytes(3));
+  EXPECT_EQ(survey(), "db 6");
 }
 
 TEST_F(DiskOwners, WhatLiesPastTheEndOfAWalkIsItsOwnersIfItsCounterMatches) {

@@ -34,7 +34,7 @@ TEST(RateLimits, AfterAnOutageOnlyTheNewestEventsAreSent) {
       {.kind = ClientKind::Local, .local_dir = folder.path(), .node_name = "edge"});
   EventLoop loop;
   Worker worker("state");
-  FolderStore state(loop, worker, folder.path("state"));
+  FolderStore state(loop, worker, folder.path("state"), "state folder");
   EventRecorder recorder(loop, *client, state);
   for (int number = 1; number <= 1000; ++number) {
     recorder.record({.reason = "Test", .message = "number " + std::to_string(number) + "."});

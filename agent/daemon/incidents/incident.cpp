@@ -117,8 +117,9 @@ void Incident::append(std::string_view list, Json item, std::size_t most) {
 }
 
 void Incident::add_action(const ActionBrief& action, Mode mode, const std::string& reason,
-                          Instant now) {
+                          Instant now, WallTime wall) {
   Json entry = barostat::to_json(action);
+  entry.at("time") = timestamp(now, wall);
   entry.append("mode", name_of(mode));
   entry.append("second", whole_seconds(now - began_at_));
   entry.append("reason", cut_text(reason, kLongestReason));
@@ -126,10 +127,9 @@ void Incident::add_action(const ActionBrief& action, Mode mode, const std::strin
 }
 
 void Incident::add_note(const std::string& message, Instant now, WallTime wall) {
-  follow_clock(now, wall);
   append("notes",
          Json::object(
-             {{"time", format_timestamp(wall)}, {"message", cut_text(message, kLongestReason)}}),
+             {{"time", timestamp(now, wall)}, {"message", cut_text(message, kLongestReason)}}),
          kMostNotesInRecord);
 }
 
@@ -153,28 +153,14 @@ void Incident::set_consumers(const policy::Consumers& consumers) {
   }
 }
 
-void Incident::follow_clock(Instant now, WallTime wall) {
-  const auto start = parse_timestamp(record_["start"].text());
-  if (!start || record_["interrupted"] == Json(true)) return;
-  const auto step = std::chrono::round<std::chrono::seconds>(wall - (now - began_at_) - *start);
-  if (std::chrono::abs(step) <= kRoundingOfTimes) return;
-  const auto shift = [&](Json& text) {
-    if (const auto time = parse_timestamp(text.text())) text = format_timestamp(*time + step);
-  };
-  for (const char* key : {"start", "end"}) shift(record_.at(key));
-  for (const char* list : {"actions", "notes"}) {
-    Json shifted = Json::array();
-    for (Json item : record_[list].items()) {
-      shift(item.at("time"));
-      shifted.push_back(std::move(item));
-    }
-    record_.at(list) = std::move(shifted);
-  }
+std::string Incident::timestamp(Instant now, WallTime wall) const {
+  const WallTime steady =
+      parse_timestamp(record_["start"].text()).value_or(wall) + (now - began_at_);
+  return format_timestamp(std::chrono::abs(wall - steady) <= kRoundingOfTimes ? wall : steady);
 }
 
 void Incident::end(Instant now, WallTime wall) {
-  follow_clock(now, wall);
-  record_.at("end") = format_timestamp(wall);
+  record_.at("end") = timestamp(now, wall);
   if (const auto points = trace_.points(); !points.empty()) {
     record_.at("after") = points.back().available;
   }

@@ -33,15 +33,13 @@ class Incident {
   Incident(store::IncidentName name, Json record);
 
   void add_reading(policy::TracePoint point);
-  void add_action(const ActionBrief& action, Mode mode, const std::string& reason, Instant now);
+  void add_action(const ActionBrief& action, Mode mode, const std::string& reason, Instant now,
+                  WallTime wall);
   void add_note(const std::string& message, Instant now, WallTime wall);
   // The first stays, unless a later one was acted on.
   void name_cause(const std::string& cause, bool acted_on);
   void set_consumers(const policy::Consumers& consumers);
   void end(Instant now, WallTime wall);
-  // If the wall clock has stepped, every time in the record steps with it, so that the time between
-  // any two stays true.
-  void follow_clock(Instant now, WallTime wall);
   // It is over, and nobody saw when.
   void interrupt() { record_.at("interrupted") = true; }
 
@@ -54,6 +52,8 @@ class Incident {
   [[nodiscard]] Json to_json(Instant now) const;
 
  private:
+  // By the wall clock as it stood at the start, so that a step of it changes no duration.
+  [[nodiscard]] std::string timestamp(Instant now, WallTime wall) const;
   void append(std::string_view list, Json item, std::size_t most);
 
   store::IncidentName name_;

@@ -159,10 +159,9 @@ void IncidentRecorder::on_action(const policy::Action& action, std::string_view 
   Incident& incident = *slot.incident;
   incident.name_cause(action.cause, true);
   const Pod* pod = action.consumer.kind == policy::Kind::Pod ? &action.pod : nullptr;
-  incident.follow_clock(monotonic_now(), wall_now());
   const ActionBrief brief{format_timestamp(wall_now()), policy::consumer_name(action.consumer, pod),
                           std::string(name_of(action.method)), std::string(outcome)};
-  incident.add_action(brief, mode_, reason, monotonic_now());
+  incident.add_action(brief, mode_, reason, monotonic_now(), wall_now());
   if (belongs_in_summary(outcome, name_of(mode_))) last_action_ = brief;
   save_soon(slot);
 }
@@ -207,10 +206,7 @@ void IncidentRecorder::save_unsaved() {
       state_.put(store::recording_file(name.number, std::move(write)));
     }
     if (incident.ended()) recordings_.close(name.condition);
-    incident.follow_clock(monotonic_now(), wall_now());
-    Json record = incident.to_json(monotonic_now());
-    if (name.number == last_number_) last_incident_ = brief_of_incident(record);
-    state_.put(store::incident_file(name, std::move(record)));
+    state_.put(store::incident_file(name, incident.to_json(monotonic_now())));
   }
 }
 

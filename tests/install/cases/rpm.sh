@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # The rpm obeys the host's presets, keeps its taint and an edited config through an upgrade, and
-# leaves nothing when it is erased. Debian's rpm knows of no installed library, hence --nodeps.
+# leaves only the state folder when it is erased. Debian's rpm knows of no installed library, hence --nodeps.
 
 dpkg-deb --raw-extract "$DIST/barostat_${VERSION}_amd64.deb" "$WORK/files"
 echo '# next' >>"$WORK/files/usr/share/barostat/barostat.conf"
@@ -46,7 +46,9 @@ holds 10 has_taint "$TAINT"
 expect_no_gap "$TAINT"
 
 step "erase"
-expect guest test -d /var/lib/barostat
+incidents=$(guest ls /var/lib/barostat/incidents)
+expect_match "$incidents" json
 guest rpm -e barostat
+expect_equal "$(guest 'ls /var/lib/barostat/incidents && rm -r /var/lib/barostat')" "$incidents"
 expect_gone
 expect_equal "$(guest cat /etc/barostat/barostat.conf.rpmsave)" "$config"

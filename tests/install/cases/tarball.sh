@@ -52,5 +52,6 @@ expect_no_gap "$TAINT"
 
 step "uninstall"
 guest /opt/libexec/barostat/uninstall
+expect_match "$(guest 'ls /var/lib/barostat/incidents && rm -r /var/lib/barostat')" json
 expect_gone
 expect_equal "$(guest cat /etc/barostat/barostat.conf)" "$config"

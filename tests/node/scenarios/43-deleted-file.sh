@@ -3,7 +3,7 @@
 # shellcheck source=tests/node/eviction.sh
 source "$TOP/tests/node/eviction.sh"
 
-guard_disk_as_advised
+guard_disk_by_default
 start_bystanders
 leave_disk_mib $(($(disk_percent_mib 23) + 350))
 for file in /scratch/file /file; do

@@ -1,7 +1,8 @@
 # shellcheck shell=bash
 # A StatefulSet fills a local volume for three minutes, just after a larger file was put on the host.
 # It is the first pod in `top`, then evicted alone, and the kubelet, on its defaults, evicts nobody.
-# Nor does anybody pay after a restart.
+# barostat has no setting either. The taint keeps its replacement away, after a restart too, until
+# there is room.
 # shellcheck source=tests/node/eviction.sh
 source "$TOP/tests/node/eviction.sh"
 
@@ -17,7 +18,7 @@ remove_volume() {
   guest rm -rf $VOLUME
 }
 
-guard_disk_as_advised
+guard_disk_by_default
 start_bystanders
 leave_disk_mib $(($(disk_percent_mib 23) + 600))
 guest mkdir -p $VOLUME
@@ -48,9 +49,12 @@ await 400 prints "evicted pod default/store-0 .*$VOLUME.*The data stays" journal
 await 5 replay_agrees
 await 90 prints "evicting nothing because .* the folder $VOLUME" journal
 guest systemctl restart barostat
-step "restarted; past the minute that image clean-up gets"
-holds 75 pod_running idle
+step "restarted; past the transition period"
+holds 75 has_taint node.kubernetes.io/disk-pressure
 expect_only_victim store-0
 expect_equal "$(journal | grep -c 'evicted pod')" 1
 expect_kubelet_evicted_nobody
 expect guest test -s $VOLUME/table
+kubectl scale statefulset store --replicas 0
+guest rm $VOLUME/table
+await 120 untainted

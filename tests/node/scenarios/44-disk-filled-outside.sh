@@ -8,6 +8,5 @@ start_bystanders
 leave_disk_mib "$(disk_percent_mib 8)"
 await 30 has_taint node.kubernetes.io/disk-pressure
 await 60 prints 'evicting nothing because .*outside pods' journal
-step "past the minute that image clean-up gets"
 holds 65 pod_running idle
 expect_only_victim ''

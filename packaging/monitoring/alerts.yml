@@ -112,6 +112,7 @@ groups:
       - alert: BarostatThresholdOnTrial
         expr: |
           barostat_threshold_on_trial == 1
+          and on (job, instance, signal) barostat_signal_state{state="low"} == 1
           unless on (job, instance) barostat_mode{mode="observe"} == 1
         labels: {severity: critical}
         annotations:

@@ -150,12 +150,15 @@ tests:
         expr: *firing
         exp_samples: [{labels: '{alertname="BarostatAgentDown",instance="a",severity="critical"}', value: 1}]
 
-  - name: a refused config warns once it has lasted, and a threshold on trial pages at once
+  - name: a refused config warns once it has lasted, and a threshold on trial pages at once if it is met
     interval: 1m
     input_series:
       - {series: 'barostat_settings_refused{instance="a"}', values: 1x20}
       - {series: 'barostat_settings_refused{instance="b"}', values: 1 1 0x18}
       - {series: 'barostat_threshold_on_trial{instance="c",signal="memory.available"}', values: 0 1 1 0x17}
+      - {series: 'barostat_signal_state{instance="c",signal="memory.available",state="low"}', values: 0 1 1 0x17}
+      - {series: 'barostat_threshold_on_trial{instance="d",signal="memory.available"}', values: 0 1 1 0x17}
+      - {series: 'barostat_signal_state{instance="d",signal="memory.available",state="low"}', values: 0x20}
     promql_expr_test:
       - eval_time: 1m
         expr: *firing
@@ -176,6 +179,7 @@ tests:
       - {series: 'barostat_cni_addresses_capacity{instance="a"}', values: 253x20}
       - {series: 'barostat_settings_refused{instance="a"}', values: 1x20}
       - {series: 'barostat_threshold_on_trial{instance="a",signal="memory.available"}', values: 1x20}
+      - {series: 'barostat_signal_state{instance="a",signal="memory.available",state="low"}', values: 1x20}
       - {series: 'barostat_mode{instance="b",mode="observe"}', values: 1x20}
       - {series: 'barostat_taints_permitted{instance="b"}', values: 1x20}
       - {series: 'barostat_api_reachable{instance="b"}', values: 1x20}

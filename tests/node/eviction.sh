@@ -116,7 +116,8 @@ leave_disk_mib() {
 # barostat's default disk thresholds, with the kubelet's out of the way. They are 15% and 10%.
 guard_disk_alone() {
   set_kubelet_thresholds_aside
-  configure 'eviction-hard = memory.available<100Mi,nodefs.available<10%,imagefs.available<15%'
+  configure 'eviction-hard = memory.available<100Mi,nodefs.available<10%,imagefs.available<15%' \
+    'threshold-trial-period = 0s'
 }
 
 # Neither the kubelet nor barostat has a setting for the disk. Both thresholds are then 15%.

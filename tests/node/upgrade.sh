@@ -51,7 +51,7 @@ expect_upgrade_from() { # VERSION
   expect_equal "$(guest barostat --version)" "$("$LAB/barostat" --version)"
   expect_equal "$(guest cat $CONFIG)" "$config"
   expect_equal "$(guest 'ls /etc/barostat | xargs')" 'barostat.conf conf.d'
-  # Longer than a disk waits for the kubelet's clean-up.
+  # Longer than a burst's minute.
   holds 75 condition_is BarostatMemoryPressure True
   expect_no_gap node.kubernetes.io/memory-pressure
   expect_no_gap node.kubernetes.io/disk-pressure

@@ -125,7 +125,7 @@ class NodeReconciler::Impl {
       const policy::NodeSituation& situation) const {
     if (!summary_ || !permissions_ || !permissions_->conditions) return std::nullopt;
     if (situation.wanted.configured_mode == Mode::Observe) {
-      return summary_on(situation.node) ? std::optional("") : std::nullopt;
+      return summary_is_ours_ ? std::optional("") : std::nullopt;
     }
     Summary summary = *summary_;
     summary.route = name_of(situation.route());
@@ -134,6 +134,8 @@ class NodeReconciler::Impl {
 
   // Last of all, since it protects nothing. Whoever undoes it is answered ever more slowly.
   void write_summary(const policy::NodeSituation& situation, Instant now) {
+    summary_is_ours_ = situation.wanted.configured_mode != Mode::Observe ||
+                       (summary_is_ours_ && (busy_ || summary_on(situation.node)));
     const auto text = summary_to_write(situation);
     summary_pending_ = text.has_value();
     if (!text || busy_ || (update_pending_ && summary_ && summary_->running)) return;
@@ -315,6 +317,7 @@ class NodeReconciler::Impl {
   std::optional<Summary> summary_;
   std::string last_summary_text_;
   BackOff summary_writes_{1s, 5min, with_jitter};  // of one text
+  bool summary_is_ours_ = true;  // once it has been taken back, a new one is another daemon's
   bool summary_pending_ = false;
   bool update_pending_ = false;
   Instant writes_paid_until_;

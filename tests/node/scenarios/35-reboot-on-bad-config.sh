@@ -3,7 +3,7 @@
 # shellcheck source=tests/node/eviction.sh
 source "$TOP/tests/node/eviction.sh"
 
-configure 'eviction-hard = memory.available<150Mi'
+configure 'eviction-hard = memory.available<150Mi' 'threshold-trial-period = 0s'
 write_drop_in 'eviction-hard = memory.available<200MB'
 guest sync
 reset_guest

@@ -5,7 +5,7 @@ source "$TOP/tests/node/eviction.sh"
 
 # The kernel hands out no PID under 300 once they have wrapped, so forks fail with some available.
 make_pids_scarce
-configure 'eviction-hard = pid.available<25%'
+configure 'eviction-hard = pid.available<25%' 'threshold-trial-period = 0s'
 start_bystanders
 start_pod hog '{}' threads 100000 1000 15
 await 120 pod_running hog

@@ -25,6 +25,7 @@
 #include "agent/policy/round.h"
 #include "agent/sampling/report.h"
 #include "agent/store/last_good.h"
+#include "agent/store/pod_copy.h"
 
 namespace barostat::daemon {
 namespace {
@@ -344,7 +345,8 @@ class Daemon {
   sampling::Sampler sampler_{settings_.host, [this] { loop_.post(services_.wake); }};
   const sampling::HostSample* sample_ = nullptr;
   Announcer announcer_{services_.record_event};
-  NodeReconciler reconciler_{services_};
+  NodeReconciler reconciler_{
+      services_, !trials_.is_first_start() || store::has_pod_copy(settings_.runtime_dir)};
   IncidentRecorder incidents_{
       services_, [this](Signal signal) { return eviction_.forecaster().consumers(signal); }};
   EvictionManager eviction_{services_, settings_, round_, incidents_};

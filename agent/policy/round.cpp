@@ -27,7 +27,7 @@ void renew_blames(History& history, const std::vector<Suspect>& suspects, Instan
     if (blame.second.room_from && now - blame.second.latest < kProofOfLeak) return false;
     return std::ranges::none_of(suspects, [&](const Suspect& one) {
       const bool has_grown =
-          blame.second.writer_was_evicted ? one.growth.size > Amount() : one.is_cause;
+          blame.second.writer_returns ? one.growth.size > Amount() : one.is_cause;
       return has_grown && one.owner == blame.first;
     });
   });
@@ -162,7 +162,6 @@ void Round::acted(const Action& action) {
   if (!action.usual) return;
   History& history = histories_[signal];
   if (const auto blame = history.blamed.find(action.volume); blame != history.blamed.end()) {
-    blame->second.writer_was_evicted = true;
     blame->second.writer_returns = !action.pod.owner.empty();
   }
   record_end(history, action.consumer, *action.usual);

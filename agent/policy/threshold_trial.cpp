@@ -20,12 +20,13 @@ bool is_raised(const SignalThresholds& wanted, const SignalThresholds& before, c
          value_on(wanted.soft, level) > std::max(value_on(before.soft, level), hard);
 }
 
-// One may be lowered while the other is raised.
+// One may be lowered or removed while the other is raised. Nothing evicts where nothing taints.
 SignalThresholds lower_of(const SignalThresholds& wanted, SignalThresholds before,
                           const Level& level) {
+  const Amount highest = std::max(value_on(wanted.hard, level), value_on(wanted.soft, level));
   for (const auto kind : {&SignalThresholds::hard, &SignalThresholds::soft}) {
-    if (wanted.*kind && value_on(wanted.*kind, level) < value_on(before.*kind, level))
-      before.*kind = wanted.*kind;
+    const Amount most = wanted.*kind ? value_on(wanted.*kind, level) : highest;
+    if (value_on(before.*kind, level) > most) before.*kind = wanted.*kind;
   }
   return before;
 }

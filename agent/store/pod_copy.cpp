@@ -27,6 +27,10 @@ Result<std::vector<Pod>> read_pod_copy(const std::string& runtime_dir) {
   return pods;
 }
 
+bool has_pod_copy(const std::string& runtime_dir) {
+  return path_exists(join_path(runtime_dir, kPodCopyName));
+}
+
 // One pod a line, so that no tree of the whole list is ever built.
 StateFile pod_copy_file(std::vector<Pod> pods) {
   return {.name = std::string(kPodCopyName), .stream = [pods = std::move(pods)](FileDraft& file) {

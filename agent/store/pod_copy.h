@@ -11,6 +11,7 @@
 namespace barostat::store {
 
 Result<std::vector<Pod>> read_pod_copy(const std::string& runtime_dir);
+bool has_pod_copy(const std::string& runtime_dir);
 StateFile pod_copy_file(std::vector<Pod> pods);
 
 }  // namespace barostat::store

@@ -42,7 +42,6 @@ void fields_of(policy::Blame& blame, auto& field) {
   field("since", blame.since);
   field("latest", blame.latest);
   field("roomFrom", blame.room_from);
-  field("writerWasEvicted", blame.writer_was_evicted);
   field("writerReturns", blame.writer_returns);
 }
 

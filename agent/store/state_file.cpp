@@ -25,10 +25,7 @@ std::vector<std::string> paths_in(const std::string& folder) {
 }
 
 void remove_if_draft(const std::string& path) {
-  // 0.2.0 named its drafts in both ways.
-  if (path.substr(path.rfind('/') + 1).starts_with(kDraftPrefix) || path.ends_with(".json.new")) {
-    ::unlink(path.c_str());
-  }
+  if (path.substr(path.rfind('/') + 1).starts_with(kDraftPrefix)) ::unlink(path.c_str());
 }
 
 }  // namespace

@@ -10,6 +10,8 @@ using Gains = std::map<std::string, DiskUse>;  // by party
 
 // By how much the best match of a counter must beat the next.
 constexpr double kClearlyBetter = 1.25;
+// A counter that is further ahead of the growth is of writes somewhere else.
+constexpr double kMostRewriting = 4;
 
 // So that empty files count too.
 Bytes weight_of(DiskUse use) {
@@ -63,7 +65,8 @@ std::optional<std::string> closed_file_writer(Bytes growth, const Ledger& ledger
     const Bytes written = value_in(activity.written, party) - value_in(ledger.written, party) -
                           value_in(gains, party).bytes;
     const double ratio = static_cast<double>(written.count()) / static_cast<double>(growth.count());
-    if (written * 2 >= growth) by_mismatch.emplace(std::max(ratio, 1 / ratio), party);
+    if (written * 2 >= growth && ratio <= kMostRewriting)
+      by_mismatch.emplace(std::max(ratio, 1 / ratio), party);
   }
   if (by_mismatch.empty()) return std::nullopt;
   const auto best = by_mismatch.begin();
@@ -120,7 +123,10 @@ void enter_walk(Ledger& ledger, const TreeUse& tree, const Access& access, const
 
 void enter_rest(Ledger& ledger, DiskUse rest, const std::set<std::string>& owners,
                 const Activity& activity) {
-  const Access access{.suspects = owners};
+  Access access{.suspects = owners};
+  for (const auto& [party, written] : activity.written) {
+    if (!owners.empty()) access.roamers.insert(party);
+  }
   const DiskUse before = std::exchange(ledger.use, rest).value_or(rest);
   std::erase_if(ledger.shares, [&](const auto& share) { return !owners.contains(share.first); });
   // A later walk of some folder may have explained it.

@@ -90,8 +90,20 @@ TEST_F(OffSwitch, TheTaintGoesWhenAReloadOrARestartLowersTheModeToObserve) {
   }
   daemon_->restart(SIGKILL);
   ASSERT_TRUE(logs("would add taint"));
-  EXPECT_EQ(daemon_->scrape().find("operation=\"patch_conditions\"} 1"), std::string::npos);
+  EXPECT_EQ(daemon_->scrape().find("\"200\",operation=\"patch"), std::string::npos);
   EXPECT_FALSE(node_has("Barostat"));
+}
+
+TEST_F(OffSwitch, AnObserverThatIsTriedBesideTheServiceWritesNothing) {
+  host_.set_memory_available(mebibytes(300));
+  start({"--mode", "taint"});
+  ASSERT_TRUE(eventually([&] { return node_has("io/memory-pressure"); }));
+  const RunningDaemon observer(
+      host_, {"--client", "local", "--local-dir", local_.path(), "--mode", "observe"});
+  ASSERT_TRUE(eventually([&] { return observer.logged("would add taint"); }));
+  EXPECT_TRUE(holds_for(
+      [&] { return observer.scrape().find("\"200\",operation=\"patch") == std::string::npos; },
+      1s));
 }
 
 }  // namespace

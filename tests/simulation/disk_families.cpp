@@ -127,9 +127,11 @@ void image_is_pulled_beside_a_database(DiskTrial& trial) {
   const double added = trial.dice.between(0.1, 0.8) * trial.threshold;
   SimulatedPod database = trial.ordinary_pod("database");
   database.volume = ramp(trial.threshold, added / seconds, 0);
-  trial.boot({database}, added + trial.dice.between(0.3, 1) * trial.threshold);
+  trial.boot({database}, added + trial.dice.between(0.2, 1) * trial.threshold);
   trial.node->shortest_step_seconds = 10;
-  trial.node->run(seconds);
+  // The pull comes early if the database and its neighbours would reach the threshold by
+  // themselves.
+  trial.node->run(seconds, [&] { return trial.node->available() < 1.1 * trial.threshold; });
   const double image = trial.node->available() - trial.dice.between(0.7, 0.95) * trial.threshold;
   trial.node->grow("images", ramp(0, trial.dice.scale_between(10, 200), 0, image));
   trial.run_past_crossing(1800);

@@ -19,7 +19,7 @@ using testing::FakeDisk;
 class DiskOwners : public ::testing::Test {
  protected:
   void SetUp() override {
-    if (testing::enter_private_mounts()) disk_.emplace(host_, "size=64m,nr_inodes=400k");
+    if (testing::enter_private_mounts()) disk_.emplace(host_, "size=128m,nr_inodes=400k");
   }
   [[nodiscard]] const FakeDisk& disk() const { return disk_.value(); }
 
@@ -181,6 +181,8 @@ TEST_F(DiskOwners, ClosedFilesAreOfThePartyWhoseCounterMatchesBest) {
   // Nor is a lone mounter the writer of what no counter shows.
   EXPECT_TRUE(pod_is_writer(10, 0));
   EXPECT_FALSE(pod_is_writer(0, 0));
+  EXPECT_TRUE(pod_is_writer(30, 0));
+  EXPECT_FALSE(pod_is_writer(100, 0));
   // A shim takes over the counter of a container that has crashed.
   host_.write("proc/8/comm", "containerd-shim\n");
   disk().set_bytes_written(8, mebibytes(10));

@@ -58,6 +58,8 @@ TEST_F(ThresholdTrialTest, AHardOneIsOnTrialUnderAHigherSoftOneWhichMayBeLowered
   EXPECT_EQ(after(1s), (SignalThresholds{threshold(500), threshold(5000)}));
   wanted().soft = threshold(600);
   EXPECT_EQ(after(1s), (SignalThresholds{threshold(500), threshold(600)}));
+  wanted() = {threshold(550)};
+  EXPECT_EQ(after(1s), SignalThresholds{threshold(500)});
 }
 
 TEST_F(ThresholdTrialTest, WithNoRecordTheInheritedOneGuardsButAtAFirstStartOnlyIfTheNodeIsUnder) {

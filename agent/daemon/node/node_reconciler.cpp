@@ -44,12 +44,16 @@ struct RequestLane {
 
 class NodeReconciler::Impl {
  public:
-  explicit Impl(const Services& services)
-      : services_(services), reporter_(services), timer_(services.loop, [this] { step(); }) {}
+  Impl(const Services& services, bool has_run_before)
+      : services_(services),
+        reporter_(services),
+        may_have_written_(has_run_before),
+        timer_(services.loop, [this] { step(); }) {}
 
   void want(const DesiredState& desired) {
     if (wanted_ == desired) return;
     if (desired.mode != Mode::Observe) cleared_ = false;
+    may_have_written_ |= desired.configured_mode != Mode::Observe;
     wanted_ = desired;
     writes_paid_until_ = {};
     step();
@@ -114,7 +118,7 @@ class NodeReconciler::Impl {
     // A daemon that only observes asks nothing of the cluster, unless there is something to take
     // back.
     cleared_ |= wanted.configured_mode == Mode::Observe && !permissions_ && !busy_ &&
-                !policy::has_own_conditions(node);
+                !(may_have_written_ && policy::has_own_conditions(node));
     if (!cleared_) act(situation, now);
     write_summary(situation, now);
     reporter_.update(situation);
@@ -309,7 +313,8 @@ class NodeReconciler::Impl {
   bool may_renew_hold_ = false;
 
   bool busy_ = false;
-  bool cleared_ = false;  // since the mode fell to observe
+  bool may_have_written_;  // otherwise, what is on the Node is another daemon's
+  bool cleared_ = false;   // since the mode fell to observe
   RequestLane conditions_{"write the Node's conditions"};
   RequestLane taints_{"write the Node's taints"};
   RequestLane reads_{"read the Node"};
@@ -329,8 +334,8 @@ class NodeReconciler::Impl {
   Worker worker_{"node-writes"};
 };
 
-NodeReconciler::NodeReconciler(const Services& services)
-    : impl_(std::make_unique<Impl>(services)) {}
+NodeReconciler::NodeReconciler(const Services& services, bool has_run_before)
+    : impl_(std::make_unique<Impl>(services, has_run_before)) {}
 NodeReconciler::~NodeReconciler() = default;
 
 void NodeReconciler::want(const DesiredState& desired) { impl_->want(desired); }

@@ -28,7 +28,7 @@ Json taint_report(const TaintReport& report);
 // thread of its own for the API, and logs, records and counts what it writes.
 class NodeReconciler {
  public:
-  explicit NodeReconciler(const Services& services);
+  NodeReconciler(const Services& services, bool has_run_before);
   ~NodeReconciler();
 
   // Called after every sample; costs nothing when there is no change.

@@ -18,6 +18,7 @@ class TrialKeeper {
   TrialKeeper(const Services& services, const policy::Round& round);
 
   [[nodiscard]] const policy::ProvenThresholds& proven() const { return state_.proven; }
+  [[nodiscard]] bool is_first_start() const { return state_.is_first_start; }
   // Before the round reads a sample. Empty if none is on trial.
   std::optional<Thresholds> evicting_thresholds(const Readings& readings, Instant now);
   // After it has.

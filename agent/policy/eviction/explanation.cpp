@@ -48,7 +48,7 @@ std::string describe_cause(const Suspect& cause, const Situation& situation) {
   if (situation.shortage.ahead && blame != situation.history.blamed.end() &&
       blame->second.writer_returns) {
     return text +
-           ". The taint stays until there is room, or the evicted pod's replacement would fill the "
+           ". The taint stays until there is room, or the writer's replacement would fill the "
            "rest";
   }
   const bool is_promised =

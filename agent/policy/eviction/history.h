@@ -43,8 +43,7 @@ struct Blame {
   Instant since;
   Instant latest;
   std::optional<Amount> room_from;  // the workload's use when others first made room for it
-  bool writer_was_evicted = false;  // a volume's
-  bool writer_returns = false;      // it has a controller, and nobody has made room since
+  bool writer_returns = false;      // a volume's was evicted, and has a controller
 };
 
 // A disk counts as short before it has reached its threshold.

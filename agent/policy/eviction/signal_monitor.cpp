@@ -109,6 +109,7 @@ void SignalMonitor::update(Signal signal, const SignalVerdict& verdict, Duration
     shortage->until_floor = kThrashingEmergency - thrashing_for;
     if (thrashing_for >= kThrashingEmergency) shortage->emergency = Emergency::Thrashing;
   }
+  if (before && shortage && before->ahead != shortage->ahead) first_measured_at.reset();
   if (!shortage) {
     lowest_measured_at.reset();
     return first_measured_at.reset();

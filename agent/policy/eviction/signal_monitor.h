@@ -26,7 +26,7 @@ struct SignalMonitor {
   FallRate steady;
   std::optional<Instant> under_hard_since;
   std::optional<Instant> under_soft_since;
-  std::optional<Instant> first_measured_at;  // in this shortage
+  std::optional<Instant> first_measured_at;  // in this shortage, on this side of the threshold
 };
 
 }  // namespace barostat::policy

@@ -166,7 +166,7 @@ TEST(DiskAhead, TheTaintKeepsTheWritersReplacementOffUntilThereIsRoom) {
 }
 
 TEST(DiskRemedy, ADatabaseDoesNotPayForALaterImagePullOfAnySize) {
-  for (const auto& [added, pulled] : {std::pair{300, 150}, {300, 1000}, {800, 300}}) {
+  for (const auto& [added, pulled] : {std::pair{300, 150}, {300, 1000}, {800, 300}, {1000, 150}}) {
     auto node = node_with_disk(
         1000 + added + pulled / 2.0,
         {volume_writer(ramp(0, added / 36e3)),
@@ -176,6 +176,31 @@ TEST(DiskRemedy, ADatabaseDoesNotPayForALaterImagePullOfAnySize) {
     EXPECT_TRUE(node.tainted);
     EXPECT_EQ(node.story(), "") << added << " and " << pulled;
   }
+}
+
+TEST(DiskRemedy, NorForOneThatOnlyReplacesImagesThatWereCleanedUp) {
+  const Curve cleaned = ramp(0, 20, 3600, 600);
+  const Curve pulled = ramp(0, 20, 36e3, 600);
+  auto node =
+      node_with_disk(1800, {volume_writer(ramp(0, 1000 / 36e3)),
+                            {.name = "images",
+                             .use = [=](double age) { return 2000 - cleaned(age) + pulled(age); },
+                             .kind = Kind::Folder}});
+  node.shortest_step_seconds = 10;
+  node.run(36e3 + 1800);
+  EXPECT_TRUE(node.tainted);
+  EXPECT_EQ(node.story(), "");
+  // It goes once it has itself added T/5 under the threshold.
+  node.run(7200);
+  EXPECT_EQ(node.story(), "evict db");
+}
+
+TEST(DiskAhead, AFolderThatGrowsSomewhatFasterIsNoCover) {
+  auto node = node_with_disk(3500, {volume_writer(ramp(0, 2)),
+                                    {.name = "opt", .use = ramp(0, 2.5), .kind = Kind::Folder}});
+  node.run(900, [&] { return !node.deeds.empty(); });
+  EXPECT_EQ(node.story(), "evict db");
+  EXPECT_GT(node.available(), 1200);
 }
 
 // Measurements that are given one by one, of a disk that is under its threshold of 1000 MiB.
@@ -237,6 +262,22 @@ TEST(DiskRemedy, APodDoesNotPayForWhatWasInItsVolumeOrWhatAnotherWroteThere) {
   for (int db_mib = 2020; db_mib < 2200; db_mib += 20)
     EXPECT_EQ(victim_after(db_mib, 1000, "db"), "");
   EXPECT_EQ(victim_after(2180, 1100, "dumper"), "dumper");
+}
+
+TEST(DiskRemedy, AWriterWhoseOwnFilesCannotBeMeasuredStays) {
+  const auto mib = ShortDisk::mib;
+  for (const bool is_measured : {false, true}) {
+    ShortDisk disk({"db"});
+    std::string victim;
+    for (int size = 0; size < 1000; size += 100) {
+      victim = disk.measure(
+          {{{policy::Kind::Folder, "/pv"},
+            policy::Use{.reclaimable = mib(size), .shares = {{"db", mib(size)}}, .writer = "db"}},
+           {{policy::Kind::Pod, "db"},
+            is_measured ? policy::Use() : Reading<policy::Use>::unknown("it hangs")}});
+    }
+    EXPECT_EQ(victim, is_measured ? "db" : "");
+  }
 }
 
 TEST(DiskFamilies, MeetTheirTargetsOnSomeSeeds) {

@@ -24,6 +24,8 @@ foreach(suite unit daemon cluster)
     barostat_test_support barostat_daemon barostat_setup barostat_explain GTest::gtest_main)
 endforeach()
 
+add_library(stepped_clock MODULE preload/stepped_clock.cpp)
+add_dependencies(daemon_tests stepped_clock)
 target_link_libraries(unit_tests PRIVATE barostat_simulation)
 add_test(NAME unit COMMAND unit_tests)
 # These mostly wait, so each runs as several parts side by side.

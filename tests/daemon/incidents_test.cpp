@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <csignal>
+#include <filesystem>
 
 #include "agent/base/files.h"
 #include "agent/base/text.h"
@@ -282,14 +283,14 @@ TEST_F(IncidentsOnRecord, TheListLeadsWithTheActionThatTookEffect) {
 }
 
 TEST_F(IncidentsOnRecord, AStepOfTheWallClockChangesNoDuration) {
-  const std::string library =
-      run_program({"sh", "-c", "ls /usr/lib/*/faketime/libfaketimeMT.so.1"}).out;
-  if (library.empty()) return skip_or_fail("libfaketime");
-  const Arguments with_fake_clock{"env", "LD_PRELOAD=" + std::string(trim(library)), "FAKETIME_TIMESTAMP_FILE=" + disk_.path("offset"),
-   "FAKETIME_NO_CACHE=1", "FAKETIME_DONT_FAKE_MONOTONIC=1", "NO_FAKE_STAT=1", "ASAN_OPTIONS=verify_asan_link_order=0"};
+  const auto library =
+      std::filesystem::read_symlink("/proc/self/exe").replace_filename("libstepped_clock.so");
+  const Arguments with_fake_clock{"env", "LD_PRELOAD=" + library.string(),
+                                  "BAROSTAT_CLOCK_STEP=" + disk_.path("offset"),
+                                  "ASAN_OPTIONS=verify_asan_link_order=0"};
   std::size_t count = 0;
-  for (const char* step : {"+0", "+365d", "-365d"}) {
-    disk_.write("offset", "+0");
+  for (const char* step : {"0", "31536000", "-31536000"}) {
+    disk_.write("offset", "0");
     start({"--state-dir", state(), "--mode", "observe"}, with_fake_clock);
     const Instant began = monotonic_now();
     leak(leak_);
@@ -298,6 +299,9 @@ TEST_F(IncidentsOnRecord, AStepOfTheWallClockChangesNoDuration) {
     ASSERT_TRUE(comes_to_have(count, "actions"));
     relieve();
     ASSERT_TRUE(comes_to_have(count, "end"));
+    const WallTime daemons_clock =
+        parse_timestamp(daemon_->status()["decisions"].items().at(0)["time"].text()).value();
+    EXPECT_EQ(std::chrono::abs(daemons_clock - wall_now()) > 24h, *step != '0');
     const Json incident = incidents().back();
     const auto since_start = [&](const Json& time) {
       return parse_timestamp(time.text()).value() -

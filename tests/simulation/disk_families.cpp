@@ -51,7 +51,7 @@ struct DiskTrial {
     for (const SimulatedPod& pod : pods) room += pod.use(0) + (pod.volume ? pod.volume(0) : 0);
     node.emplace(std::max(capacity, room), room, pods, Signal::NodefsAvailable);
     node->pressure_settings.thresholds[Signal::NodefsAvailable].hard =
-        Threshold{{.share = 0.15F}, Origin::Kubelet};
+        Threshold{{.at_least = scaled(amount_of(mebibytes(1)), threshold)}, Origin::Kubelet};
     node->shortest_step_seconds = 2;
   }
 

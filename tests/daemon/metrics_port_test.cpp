@@ -56,14 +56,11 @@ TEST(MetricsPort, AFurtherClientTakesThePlaceOfTheOldestIdleOne) {
 // In a network namespace of its own, where every address of 203.0.113.0/24 is local but only
 // 198.51.100.0/24 is an interface's network.
 TEST(MetricsPort, OnlyTheSiteMayScrapeUnlessAListIsGiven) {
-  const Arguments own_network{"unshare",
-                              "--net",
-                              "sh",
-                              "-ec",
-                              "ip link set lo up; ip address add 198.51.100.1/24 dev lo; "
-                              "for network in 203.0.113.0/24 10.0.0.0/8 100.64.0.0/10; do "
-                              "ip route add local $network dev lo; done; exec \"$@\"",
-                              "sh"};
+  const std::string script = R"(ip link set lo up
+      ip address add 198.51.100.1/24 dev lo
+      for network in 203.0.113.0/24 10.0.0.0/8 100.64.0.0/10; do ip route add local $network dev lo; done
+      exec "$@")";
+  const Arguments own_network{"unshare", "--net", "sh", "-ec", script, "sh"};
   if (run_program(own_network + Arguments{"curl", "--version"}).status != 0) {
     return skip_or_fail("curl, ip, and the right to make a network namespace");
   }

@@ -6,6 +6,7 @@
 #include "agent/base/files.h"
 #include "agent/client/connect.h"
 #include "agent/client/file_stamp.h"
+#include "agent/daemon/node/node_view.h"
 #include "tests/support/client_view.h"
 #include "tests/support/credential_files.h"
 #include "tests/support/temp_dir.h"
@@ -35,6 +36,18 @@ class LocalClientTest : public ::testing::Test {
   const ConditionPatch raise{.set = {{"BarostatDiskPressure", ConditionStatus::True}}};
   const TempDir folder;
 };
+
+TEST_F(LocalClientTest, TheDaemonTakesNoNewerNodeForAnOlderOne) {
+  const auto client = open_folder();
+  daemon::NodeView view;
+  for (int write = 0; write < 100; ++write) {
+    const std::string message = std::to_string(write);
+    ASSERT_TRUE(client->patch_conditions(
+        {.set = {{"BarostatDiskPressure", ConditionStatus::True, "", message}}}));
+    view.on_watch(*client->get_node(), {});
+    ASSERT_EQ(find_condition(view.node().value(), "BarostatDiskPressure")->message, message);
+  }
+}
 
 TEST_F(LocalClientTest, KeepsAllThatAUserWrote) {
   const std::string written = R"(

@@ -28,6 +28,10 @@ struct Suspect {
   bool is_cause = false;  // its workload has grown enough, and it has a part in that
 
   [[nodiscard]] const Pod* pod() const { return ranked ? ranked->pod : nullptr; }
+  // A volume counts toward no request.
+  [[nodiscard]] bool is_within_request() const {
+    return ranked && !id.is_folder() && ranked->standing == Standing::WithinRequest;
+  }
   [[nodiscard]] bool leaks() const { return growth.leaks || warned; }
   [[nodiscard]] bool is_urgent() const { return leaks() || growth.runs_away; }
 };

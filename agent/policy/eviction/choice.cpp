@@ -102,7 +102,7 @@ Choice for_cause(const Suspect& cause, const Situation& situation) {
   room.makes_room = true;
   if (!room.found_nobody()) return room;
   // A request is a promise. Only a leak, or the last resort, breaks it.
-  if (cause.ranked->standing == Standing::WithinRequest &&
+  if (cause.is_within_request() &&
       (!at_floor || situation.settings.kill_scope == KillScope::Pods)) {
     return at_floor ? by_order(situation) : Choice{.skip = Skip::WithinRequest};
   }

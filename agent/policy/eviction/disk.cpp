@@ -92,11 +92,9 @@ struct Disk {
     std::set<std::string> seen;
     for (const Suspect& one : suspects) {
       if (!one.is_cause || !one.ranked || !seen.insert(one.workload_key).second) continue;
-      const Standing standing = one.ranked->standing;
-      const bool is_promised =
-          standing == Standing::WithinRequest && !one.id.is_folder() && !one.leaks();
+      const bool is_promised = one.is_within_request() && !one.leaks();
       const bool has_left = one.id.is_folder() && one.pod()->terminating;
-      if (standing >= Standing::Unmeasured || is_promised || has_left) continue;
+      if (one.ranked->standing >= Standing::Unmeasured || is_promised || has_left) continue;
       if (is_its_pods_doing(one) && is_filled_by(one)) return &one;
     }
     return nullptr;
@@ -132,7 +130,10 @@ void look_ahead(History& history, const Measurement& measured,
   const bool is_near = available < ahead_level_of(measured.threshold);
   // Without the taint, the writer's replacement would fill the rest of the same volume.
   bool goes_on = false;
-  for (auto& [owner, blame] : history.blamed) goes_on |= blame.writer_returns &= is_near;
+  for (auto& [owner, blame] : history.blamed) {
+    if (!is_near) blame.writer_returns = false;
+    goes_on |= blame.writer_returns;
+  }
   const Disk disk{history, measured, suspects, available - measured.threshold};
   goes_on |= is_near && disk.room >= Amount() && disk.find_filler() != nullptr;
   auto& ahead = history.ahead;
@@ -160,8 +161,7 @@ Choice choose_for_disk(const Situation& situation) {
     choice.skip = Skip::Dip;  // it goes at its next write, or else loses its pace
   } else if (choice.cause == nullptr) {
     choice.skip = Skip::NoCause;
-  } else if (choice.cause->ranked && !choice.cause->id.is_folder() &&
-             choice.cause->ranked->standing == Standing::WithinRequest) {
+  } else if (choice.cause->is_within_request()) {
     choice.skip = Skip::WithinRequest;
   }
   return after_waiting(std::move(choice), true, situation);

@@ -51,9 +51,7 @@ std::string describe_cause(const Suspect& cause, const Situation& situation) {
            ". The taint stays until there is room, or the writer's replacement would fill the "
            "rest";
   }
-  const bool is_promised =
-      is_pod && cause.ranked && cause.ranked->standing == Standing::WithinRequest;
-  if (has_last_resort(resource) || !cause.ranked || is_promised) return text;
+  if (has_last_resort(resource) || !cause.ranked || cause.is_within_request()) return text;
   if (is_protected) return is_pod ? text : text + ". That pod is protected";
   return text + ". That pod goes only if it is seen to go on filling the disk";
 }

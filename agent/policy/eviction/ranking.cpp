@@ -122,8 +122,10 @@ Ranking rank_pods(const std::vector<Pod>& pods, const Usage& usage, Resource res
   for (const Pod& listed : pods) {
     if (listed.finished) continue;
     const auto corrected = impostors.contains(&listed) ? std::make_shared<Pod>(listed) : nullptr;
-    if (corrected)
-      std::tie(corrected->host_uid, corrected->is_static) = std::pair(listed.ref.uid, false);
+    if (corrected) {
+      corrected->host_uid = listed.ref.uid;
+      corrected->is_static = false;
+    }
     const Pod& pod = corrected ? *corrected : listed;
     const bool goes_first = is_in(settings.evict_first_namespaces, pod);
     RankedPod ranked{.pod = &pod,

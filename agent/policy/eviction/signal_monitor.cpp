@@ -94,11 +94,8 @@ void SignalMonitor::update(Signal signal, const SignalVerdict& verdict, Duration
   const bool soft = under_soft_since && verdict.soft->firing;
   if (hard || soft || verdict.ahead_since) {
     shortage = shortage_of(signal, verdict, hard || !soft);
-    const Instant since = (hard   ? under_hard_since
-                           : soft ? under_soft_since
-                                  : std::nullopt)
-                              .value_or(now);
-    shortage->lasted = now - std::min(since, verdict.ahead_since.value_or(now));
+    if (hard || soft) shortage->lasted = now - (hard ? under_hard_since : under_soft_since).value();
+    shortage->lasted = std::max(shortage->lasted, now - verdict.ahead_since.value_or(now));
     add_rates(*shortage, *this, level->unusable);
   }
   const bool is_urgent = shortage && shortage->emergency != Emergency::None;

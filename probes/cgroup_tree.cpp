@@ -9,6 +9,7 @@
 #include "agent/base/text.h"
 #include "probes/features.h"
 #include "probes/kernel_file.h"
+#include "probes/outliers.h"
 #include "probes/proc_text.h"
 
 namespace barostat::probes {
@@ -125,7 +126,9 @@ std::map<std::string, PodCgroup> find_in_hierarchies(const HostLayout& host, Cgr
 }
 
 std::map<std::string, PodCgroup> find_pod_cgroups(const HostLayout& host) {
-  return find_in_hierarchies(host, find_pod_dirs);
+  auto pods = find_in_hierarchies(host, find_pod_dirs);
+  add_outliers(host, pods);
+  return pods;
 }
 
 const std::string& process_dir_of(const PodCgroup& cgroup) {
@@ -141,6 +144,14 @@ std::vector<std::string> list_cgroup_tree(const std::string& dir) {
     }
   }
   return tree;
+}
+
+std::vector<std::string> list_pod_cgroups(const PodCgroup& pod) {
+  std::vector<std::string> all = list_cgroup_tree(process_dir_of(pod));
+  for (const PodCgroup& outlier : pod.outliers) {
+    std::ranges::move(list_cgroup_tree(process_dir_of(outlier)), std::back_inserter(all));
+  }
+  return all;
 }
 
 Result<std::vector<int>> read_members(const std::string& dir, std::string_view file) {

@@ -31,6 +31,9 @@ const std::string& process_dir_of(const PodCgroup& cgroup);
 // `dir` and the cgroups below it, parents first. One that vanishes meanwhile may be left out.
 std::vector<std::string> list_cgroup_tree(const std::string& dir);
 
+// The same for a pod, with its outliers.
+std::vector<std::string> list_pod_cgroups(const PodCgroup& pod);
+
 // The numbers in cgroup.procs, cgroup.threads or tasks: of one cgroup, or of its whole tree. The
 // tree's list fails only if no cgroup in it has the file, or one that is still there fails.
 Result<std::vector<int>> read_members(const std::string& dir, std::string_view file);

@@ -3,6 +3,7 @@
 #include "agent/base/files.h"
 #include "probes/cgroup_tree.h"
 #include "probes/host_processes.h"
+#include "probes/outliers.h"
 
 namespace barostat::probes {
 namespace {
@@ -27,14 +28,16 @@ bool is_sandbox(const std::string& root, std::span<const int> members) {
 std::map<std::string, PodCgroup> find_container_cgroups(const HostLayout& host,
                                                         const PodCgroup& pod) {
   std::map<std::string, PodCgroup> containers;
-  const std::string& dir = process_dir_of(pod);
-  for (const std::string& name : child_cgroup_names(dir)) {
-    const auto members = read_tree_members(join_path(dir, name), "cgroup.procs");
-    if (!members || members->empty() || is_sandbox(host.root, *members)) continue;
+  for (const std::string& name : child_cgroup_names(process_dir_of(pod))) {
     containers[name] = {child_dir_or_none(pod.memory_dir, name),
                         child_dir_or_none(pod.pids_dir, name),
                         child_dir_or_none(pod.unified_dir, name)};
   }
+  for (const PodCgroup& outlier : pod.outliers) containers[container_name_of(outlier)] = outlier;
+  std::erase_if(containers, [&](const auto& container) {
+    const auto members = read_tree_members(process_dir_of(container.second), "cgroup.procs");
+    return !members || members->empty() || is_sandbox(host.root, *members);
+  });
   return containers;
 }
 

@@ -3,12 +3,15 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/statvfs.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 
 #include "agent/base/clock.h"
 #include "agent/base/host_paths.h"
+#include "probes/btrfs.h"
 #include "probes/mount_table.h"
 
 namespace barostat::probes {
@@ -17,6 +20,8 @@ namespace {
 // A filesystem that turns read-only after an error announces no change of mounts, and a sandbox
 // hides it from statvfs. Only a fresh look at the table shows it.
 constexpr Duration kMountRecheckPeriod = 5s;
+// It takes a dozen files of /sys.
+constexpr Duration kBtrfsCheckPeriod = 10s;
 
 Amount saturated_amount(std::uint64_t count) {
   return Amount(static_cast<std::int64_t>(std::min<std::uint64_t>(count, INT64_MAX)));
@@ -34,7 +39,14 @@ Reading<Level> filesystem_level(std::uint64_t available, std::uint64_t capacity,
 
 FilesystemSample unknown_filesystem(const std::string& folder, const Error& error) {
   const auto unknown = Reading<Level>::unknown(error.message);
-  return {.bytes = unknown, .inodes = unknown, .source = folder};
+  const auto fault = error.system_code == EIO ? FilesystemFault::ShutDown : FilesystemFault::None;
+  return {.bytes = unknown, .inodes = unknown, .fault = fault, .source = folder};
+}
+
+// XFS then fails every call. ext4 still answers statvfs and statx from memory, and older kernels
+// show nothing in its options. But it fails a request for any attribute, which writes nothing.
+bool has_shut_down(const std::string& path) {
+  return getxattr(path.c_str(), "user.barostat", nullptr, 0) < 0 && errno == EIO;
 }
 
 // What, when it differs from the last read, calls for a look at the mount tables.
@@ -52,6 +64,7 @@ struct FilesystemProbe::Cache {
   void refresh_mounts(const MountCue& cue, const struct statx& file);
   [[nodiscard]] std::optional<Mount> find_host_mount(const std::string& path) const;
   [[nodiscard]] bool is_read_only() const;
+  FilesystemFault find_fault(const NearestPath& measured);
   [[nodiscard]] std::string describe(const NearestPath& measured) const;
 
   std::string root;
@@ -62,6 +75,8 @@ struct FilesystemProbe::Cache {
   Instant recheck_at;
   std::optional<Mount> own_mount;
   std::optional<Mount> host_mount;
+  Instant btrfs_check_at;
+  bool lacks_metadata_room = false;
 };
 
 // A table that cannot be read now changes nothing that is known about the same mount.
@@ -96,6 +111,19 @@ std::optional<Mount> FilesystemProbe::Cache::find_host_mount(const std::string& 
 bool FilesystemProbe::Cache::is_read_only() const {
   return (own_mount && own_mount->filesystem_read_only) ||
          (host_mount && (host_mount->mount_read_only || host_mount->filesystem_read_only));
+}
+
+FilesystemFault FilesystemProbe::Cache::find_fault(const NearestPath& measured) {
+  const std::optional<Mount>& mount = host_mount ? host_mount : own_mount;
+  if (has_shut_down(measured.path) || (mount && mount->shut_down)) return FilesystemFault::ShutDown;
+  if (measured.is_parent) return FilesystemFault::None;
+  if (is_read_only()) return FilesystemFault::ReadOnly;
+  if (!mount || mount->type != "btrfs") return FilesystemFault::None;
+  if (const Instant now = monotonic_now(); now >= btrfs_check_at) {
+    btrfs_check_at = now + kBtrfsCheckPeriod;
+    lacks_metadata_room = btrfs_lacks_metadata_room(root, mount->source);
+  }
+  return lacks_metadata_room ? FilesystemFault::NoMetadataRoom : FilesystemFault::None;
 }
 
 std::string FilesystemProbe::Cache::describe(const NearestPath& measured) const {
@@ -138,7 +166,7 @@ FilesystemSample FilesystemProbe::read() {
   cache_->refresh_mounts({measured->path, file.stx_mnt_id, (space.f_flag & ST_RDONLY) != 0}, file);
   return {.bytes = filesystem_level(space.f_bavail, space.f_blocks, space.f_frsize, "its blocks"),
           .inodes = filesystem_level(space.f_ffree, space.f_files, 1, "its inodes"),
-          .read_only = !measured->is_parent && cache_->is_read_only(),
+          .fault = cache_->find_fault(*measured),
           .source = cache_->describe(*measured),
           .device = cache_->own_mount ? cache_->own_mount->device : ""};
 }

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "agent/base/reading.h"
+#include "agent/model/filesystem_fault.h"
 #include "probes/host_layout.h"
 
 namespace barostat::probes {
@@ -11,7 +12,7 @@ namespace barostat::probes {
 struct FilesystemSample {
   Reading<Level> bytes;
   Reading<Level> inodes;
-  bool read_only = false;
+  FilesystemFault fault = FilesystemFault::None;
   std::string source;  // the folder, and the mount that it is on
   std::string device;  // MAJOR:MINOR; empty if it is not known
 };

@@ -20,6 +20,7 @@ HostProcess parse_process_status(std::string_view text, std::int64_t pid) {
     if (words[0] == "RssAnon:" || words[0] == "RssShmem:" || words[0] == "VmSwap:") {
       process.memory += kibibytes(number);
     }
+    if (words[0] == "PPid:") process.parent_pid = number;
     if (words[0] == "Threads:") process.threads = Amount(number);
   }
   return process;
@@ -38,6 +39,10 @@ Result<HostProcess> read_host_process(const std::string& root, std::int64_t pid)
   return parse_process_status(*status, pid);
 }
 
+Result<std::string> read_process_cgroups(const std::string& root, std::int64_t pid) {
+  return read_process_file(root, pid, "cgroup");
+}
+
 Result<std::int64_t> read_oom_score_adj(const std::string& root, std::int64_t pid) {
   const auto text = read_process_file(root, pid, "oom_score_adj");
   if (!text) return text.error();
@@ -52,7 +57,7 @@ std::vector<HostProcess> list_host_processes(const std::string& root) {
   for (const std::string& name : *names) {
     const auto pid = parse_integer(name);
     if (!pid) continue;
-    auto cgroup = read_process_file(root, *pid, "cgroup");
+    auto cgroup = read_process_cgroups(root, *pid);
     if (!cgroup || cgroup->find("kubepods") != std::string::npos) continue;
     auto process = read_host_process(root, *pid);
     if (!process) continue;

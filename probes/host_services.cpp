@@ -16,11 +16,24 @@
 namespace barostat::probes {
 namespace {
 
-// How the names of the node's own processes begin, as in k3s-agent, containerd-shim and k8s-dqlite.
-// The k8s snap and k0s run kube-apiserver, its kin and etcd on the host.
+// How the names of the node's own processes and services begin, as in k3s-agent, containerd-shim
+// and snap.microk8s.daemon-cluster-agent. The k8s snap and k0s run kube-apiserver, its kin and etcd
+// on the host.
 constexpr auto kNodeProgramPrefixes = std::to_array<std::string_view>(
     {"kubelet", "kubelite", "kube-", "etcd", "k3s", "rke2", "k0s", "k8s", "containerd", "crio",
-     "conmon", "dockerd", "cri-dockerd"});
+     "conmon", "dockerd", "cri-dockerd", "microk8s"});
+
+bool names_node_program(std::string_view name) {
+  return std::ranges::any_of(kNodeProgramPrefixes,
+                             [&](std::string_view prefix) { return name.starts_with(prefix); });
+}
+
+bool is_service_of_node(std::string_view dir) {
+  constexpr std::string_view kSnap = "snap.";
+  std::string_view unit = dir.substr(dir.rfind('/') + 1);
+  if (unit.starts_with(kSnap)) unit.remove_prefix(kSnap.size());
+  return unit.ends_with(".service") && names_node_program(unit);
+}
 
 void collect_unit_dirs(const std::string& top, const std::string& slice, CgroupDirs& dirs) {
   for (const std::string& name : child_cgroup_names(join_path(top, slice))) {
@@ -72,9 +85,7 @@ std::string why_process_is_untouchable(const std::string& root, int pid) {
   if (pid == getpid()) return "it holds barostat itself";
   const auto process = read_host_process(root, pid);
   if (!process) return why_unreadable(process.error());
-  for (const std::string_view prefix : kNodeProgramPrefixes) {
-    if (process->name.starts_with(prefix)) return "it runs " + printable(process->name);
-  }
+  if (names_node_program(process->name)) return "it runs " + printable(process->name);
   const auto adjustment = read_oom_score_adj(root, pid);
   if (!adjustment) return why_unreadable(adjustment.error());
   if (*adjustment >= 0) return "";
@@ -105,7 +116,7 @@ std::string why_untouchable(const HostLayout& host, const PodCgroup& service) {
   for (const int pid : *members) {
     if (std::string why = why_process_is_untouchable(host.root, pid); !why.empty()) return why;
   }
-  return "";
+  return is_service_of_node(dir) ? "it is a part of Kubernetes on this node" : "";
 }
 
 }  // namespace barostat::probes

@@ -9,6 +9,7 @@
 #include "agent/base/clock.h"
 #include "probes/features.h"
 #include "probes/kernel_file.h"
+#include "probes/mount_table.h"
 #include "probes/proc_text.h"
 
 namespace barostat::probes {
@@ -28,6 +29,22 @@ bool swaps_to_zram(const std::string& root) {
   return text && text->find("/zram") != text->npos;
 }
 
+Bytes read_free_swap(const std::string& root) {
+  KernelFile meminfo(join_path(root, "proc/meminfo"), kibibytes(4));
+  const auto text = meminfo.read();
+  return text ? parse_meminfo(*text).value_or(Meminfo()).swap_free : Bytes();
+}
+
+bool has_guests_meminfo(const std::string& root) {
+  const Fd meminfo(open(join_path(root, "proc/meminfo").c_str(), O_PATH | O_CLOEXEC));
+  if (!meminfo || is_on_procfs(meminfo)) return false;
+  const auto is_over_meminfo = [](const Mount& mount) {
+    return mount.type.starts_with("fuse") && mount.mount_point.ends_with("/proc/meminfo");
+  };
+  return MountTable(join_path(root, "proc/1/mountinfo")).find(is_over_meminfo) ||
+         MountTable(join_path(root, "proc/self/mountinfo")).find(is_over_meminfo);
+}
+
 struct MemoryProbe::Files {
   explicit Files(const std::string& root)
       : meminfo(join_path(root, "proc/meminfo"), kibibytes(4)),
@@ -39,7 +56,8 @@ struct MemoryProbe::Files {
         root_stat(join_path(cgroups.memory_dir, "memory.stat"), kibibytes(4)),
         root_usage(
             join_path(cgroups.memory_dir, is_v2() ? "memory.current" : "memory.usage_in_bytes"),
-            Bytes(32)) {}
+            Bytes(32)),
+        is_guest(has_guests_meminfo(root)) {}
 
   [[nodiscard]] bool is_v2() const { return cgroups.version == CgroupVersion::V2; }
   Reading<Meminfo> read_meminfo();
@@ -55,6 +73,7 @@ struct MemoryProbe::Files {
   CgroupMounts cgroups;
   KernelFile root_stat;
   KernelFile root_usage;
+  bool is_guest;
   bool has_zfs = false;
   bool has_had_psi = false;
   std::int64_t pages_reclaimed = 0;
@@ -129,6 +148,7 @@ MemoryProbe::~MemoryProbe() = default;
 Reading<Level> MemoryProbe::read_available(Amount near) {
   const auto memory = files_->read_meminfo();
   if (!memory) return Reading<Level>::absent_like(memory);
+  if (files_->is_guest) return Level{amount_of(memory->available), amount_of(memory->total)};
   // A host gains ZFS once if ever, and with memory to spare that can be noticed late.
   const Instant now = monotonic_now();
   const bool may_have_zfs = files_->has_zfs || near > Amount() ||
@@ -145,6 +165,9 @@ Reading<Level> MemoryProbe::read_available(Amount near) {
 
 Reading<MemoryStall> MemoryProbe::read_stall() {
   using Answer = Reading<MemoryStall>;
+  if (files_->is_guest)
+    return Answer::unsupported(
+        "the node is a container, and the kernel counts stalls for the whole machine");
   const auto text = files_->pressure.read();
   if (!text) {
     const int code = text.error().system_code;

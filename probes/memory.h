@@ -18,13 +18,19 @@ struct MemoryStall {
 // Such swap takes RAM that no cgroup is charged for. Swap on a disk takes none.
 bool swaps_to_zram(const std::string& root);
 
+// Zero if it is not known.
+Bytes read_free_swap(const std::string& root);
+// Whether meminfo is that of a container, as lxcfs makes it. The kernel's other files are then
+// about the machine around it.
+bool has_guests_meminfo(const std::string& root);
+
 // Reads only /proc and /sys, which never wait on a disk. For one thread.
 class MemoryProbe {
  public:
   explicit MemoryProbe(const std::string& root);
   ~MemoryProbe();
 
-  // MemAvailable, plus the ZFS cache above its minimum. Under `near` the per-CPU free lists are
+  // MemAvailable, plus what ZFS would give back. Under `near` the per-CPU free lists are
   // added, up to `near` and no further, so that the figure does not leap up as memory falls past
   // it.
   Reading<Level> read_available(Amount near = {});

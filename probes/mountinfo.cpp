@@ -39,11 +39,13 @@ std::optional<Mount> parse_mount(std::string_view line) {
               .root = without_octal_escapes(fields[3]),
               .mount_point = without_octal_escapes(fields[4]),
               .type = std::string(dash[1]),
-              .mount_read_only = fields[5] == "ro" || fields[5].starts_with("ro,")};
+              .mount_read_only = fields[5] == "ro" || fields[5].starts_with("ro,"),
+              .source = without_octal_escapes(dash[2])};
   constexpr std::string_view kUpperDir = "upperdir=";
   for (const std::string_view option : split(dash[3], ',')) {
     // Newer kernels leave ext4 marked rw after an error, and add emergency_ro.
     if (option == "ro" || option == "emergency_ro") mount.filesystem_read_only = true;
+    if (option == "shutdown") mount.shut_down = true;
     if (mount.type == "overlay" && option.starts_with(kUpperDir)) {
       mount.upper_dir = without_octal_escapes(option.substr(kUpperDir.size()));
     }

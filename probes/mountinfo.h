@@ -16,6 +16,8 @@ struct Mount {
   bool mount_read_only = false;       // this view of it, as a sandbox or a bind mount makes
   bool filesystem_read_only = false;  // for everyone
   std::string upper_dir;              // an overlay's writable layer
+  std::string source;                 // such as /dev/sda2
+  bool shut_down = false;             // after an error; only newer kernels say so, and only of ext4
 
   bool operator==(const Mount&) const = default;
 };

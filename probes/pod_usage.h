@@ -13,11 +13,13 @@
 namespace barostat::probes {
 
 struct PodMemory {
-  Bytes anonymous;
-  Bytes shared;       // tmpfs and shared memory, which outlive the processes
+  Bytes held;         // anonymous, shared or locked: the pages that the kernel cannot drop
+  Bytes shared;       // the part of those in tmpfs and shared memory, which outlive the processes
   Bytes kernel;       // that cannot be reclaimed
   Bytes working_set;  // the kubelet's measure
   Bytes swapped;      // and not also in RAM
+
+  [[nodiscard]] Bytes use() const { return held + kernel; }
 };
 
 struct PodPids {
@@ -29,7 +31,8 @@ struct PodPids {
 struct PodCgroup {
   std::string memory_dir;  // empty where the host lacks that controller
   std::string pids_dir;
-  std::string unified_dir;  // on cgroup v2, whatever its controllers
+  std::string unified_dir;            // on cgroup v2, whatever its controllers
+  std::vector<PodCgroup> outliers{};  // a pod's containers that lie outside its cgroup
 };
 
 // By the pod's UID on the host. Reads only the cgroup tree, which never waits on a disk.

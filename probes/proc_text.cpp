@@ -85,7 +85,8 @@ std::optional<Meminfo> parse_meminfo(std::string_view text) {
   const auto total = meminfo_field(text, "MemTotal:");
   const auto available = meminfo_field(text, "MemAvailable:");
   if (!total || !available || *total == Bytes(0)) return std::nullopt;
-  return Meminfo{*total, std::min(*available, *total)};
+  return Meminfo{*total, std::min(*available, *total),
+                 meminfo_field(text, "SwapFree:").value_or(Bytes())};
 }
 
 std::optional<Bytes> parse_zfs_reclaimable(std::string_view text) {
@@ -93,7 +94,16 @@ std::optional<Bytes> parse_zfs_reclaimable(std::string_view text) {
   const auto size = closing_number(rest_of_line(text, "size"), " ");
   const auto minimum = closing_number(rest_of_line(text, "c_min"), " ");
   if (!size || !minimum) return std::nullopt;
-  return Bytes(std::max<std::int64_t>(*size - *minimum, 0));
+  const Bytes above_minimum = std::max(Bytes(*size) - Bytes(*minimum), Bytes());
+  // The rest is in use, or not yet written.
+  Bytes evictable;
+  for (const char* list : {"mru_evictable_data", "mru_evictable_metadata", "mfu_evictable_data",
+                           "mfu_evictable_metadata"}) {
+    const auto part = closing_number(rest_of_line(text, list), " ");
+    if (!part) return above_minimum;
+    evictable += Bytes(*part);
+  }
+  return std::min(above_minimum, evictable);
 }
 
 std::int64_t parse_per_cpu_free_pages(std::string_view text) {

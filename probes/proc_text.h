@@ -21,6 +21,7 @@ std::optional<std::vector<int>> parse_pid_list(std::string_view text);
 struct Meminfo {
   Bytes total;
   Bytes available;
+  Bytes swap_free{};
 
   bool operator==(const Meminfo&) const = default;
 };

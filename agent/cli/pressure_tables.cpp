@@ -8,8 +8,8 @@
 namespace barostat::cli {
 namespace {
 
-std::string amount_cell(const Json& entry, std::string_view field) {
-  const auto amount = entry[field].integer();
+std::string amount_cell(const Json& entry, const Json& value) {
+  const auto amount = value.integer();
   if (!amount) return "-";
   const auto signal = parse_signal(entry["signal"].text());
   return signal ? format_amount(resource_of(*signal), Amount(*amount)) : std::to_string(*amount);
@@ -17,18 +17,27 @@ std::string amount_cell(const Json& entry, std::string_view field) {
 
 std::string threshold_cell(const Json& entry) {
   if (const auto percent = entry["thresholdPercent"].number()) return fmt::format("{}%", *percent);
-  std::string cell = amount_cell(entry, "threshold");
+  std::string cell = amount_cell(entry, entry["threshold"]);
   if (!entry["threshold"].is_null()) cell += fmt::format(" ({})", entry["thresholdFrom"].text());
-  if (!entry["softThreshold"].is_null()) cell += ", soft " + amount_cell(entry, "softThreshold");
+  if (!entry["softThreshold"].is_null())
+    cell += ", soft " + amount_cell(entry, entry["softThreshold"]);
   return cell;
 }
 
 std::string source_cell(const Json& entry) {
   const std::string& source = entry["source"].text();
   const std::string& detail = entry["detail"].text();
-  if (!entry["kubeletAvailable"].is_null()) {
+  if (entry["boundBy"].text() == "pods") {
+    return fmt::format("the pods' limit (the whole node has {} left)",
+                       amount_cell(entry, entry["node"]["available"]));
+  }
+  if (!entry["pods"].is_null()) {
+    return fmt::format("{} (the whole node; the pods' limit has {} left)", source,
+                       amount_cell(entry, entry["pods"]["available"]));
+  }
+  if (!entry["kubeletAvailable"].is_null() && detail.empty()) {
     return fmt::format("{} (the kubelet's formula: {})", source,
-                       amount_cell(entry, "kubeletAvailable"));
+                       amount_cell(entry, entry["kubeletAvailable"]));
   }
   if (const auto percent = entry["stallPercent"].number()) {
     return fmt::format("{} ({}% stalled)", source, *percent);
@@ -47,9 +56,9 @@ std::string format_pressure_tables(const Json& report) {
   std::vector<TableRow> signals{
       {"SIGNAL", "STATE", "AVAILABLE", "CAPACITY", "THRESHOLD", "SOURCE"}};
   for (const auto& entry : report["signals"].items()) {
-    signals.push_back({entry["signal"].text(), entry["state"].text(),
-                       amount_cell(entry, "available"), amount_cell(entry, "capacity"),
-                       threshold_cell(entry), source_cell(entry)});
+    signals.push_back(
+        {entry["signal"].text(), entry["state"].text(), amount_cell(entry, entry["available"]),
+         amount_cell(entry, entry["capacity"]), threshold_cell(entry), source_cell(entry)});
   }
   std::vector<TableRow> conditions{{"CONDITION", "STATUS", "WHY"}};
   std::string cures;

@@ -61,9 +61,8 @@ RankReport make_rank_report(const policy::Round& round, Signal signal, const std
     report.verdict = fmt::format("{} is not known ({}), so no pod would go", name_of(signal),
                                  verdict.why_absent);
   } else if (!preview.shortage) {
-    report.verdict =
-        fmt::format("{} is {} and under no threshold, so no pod would go", name_of(signal),
-                    format_amount(resource_of(signal), verdict.level->available));
+    report.verdict = describe_available(signal, verdict.level->available, verdict.limits) +
+                     " and under no threshold, so no pod would go";
   } else {
     report.verdict =
         policy::describe_shortage(*preview.shortage) + ". " + describe_outcome(preview);

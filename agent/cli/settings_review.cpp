@@ -17,10 +17,11 @@ void add_impossible_thresholds(Signal signal, const policy::SignalVerdict& verdi
                                std::vector<std::string>& slips) {
   for (const auto& threshold : {verdict.hard, verdict.soft}) {
     if (!threshold || !verdict.level || threshold->value < verdict.level->capacity) continue;
-    slips.push_back(fmt::format(
-        "{}<{} is always met: this node has only {} in all. A threshold is what must stay free",
-        name_of(signal), format_amount(resource_of(signal), threshold->value),
-        format_amount(resource_of(signal), verdict.level->capacity)));
+    slips.push_back(
+        fmt::format("{}<{} is always met: {} only {} in all. A threshold is what must stay free",
+                    name_of(signal), format_amount(resource_of(signal), threshold->value),
+                    verdict.limits.pods_bind ? "the pods have" : "this node has",
+                    format_amount(resource_of(signal), verdict.level->capacity)));
   }
 }
 

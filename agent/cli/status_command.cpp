@@ -45,6 +45,9 @@ std::string format_status(const Json& status) {
     summary.push_back({"Warning:", warning.text()});
   }
   for (const Json& leak : status["leaks"].items()) summary.push_back({"Leak:", leak.text()});
+  for (const Json& finding : status["findings"].items()) {
+    summary.push_back({"Finding:", finding["message"].text()});
+  }
   if (const Json& last = status["lastIncident"]; last.is_object()) {
     summary.push_back({"Last incident:", fmt::format("{} at {}; see `barostat incidents {}`",
                                                      last["condition"].text(), last["start"].text(),

@@ -10,6 +10,7 @@
 #include "agent/cli/charts.h"
 #include "agent/cli/local_daemon.h"
 #include "agent/daemon/sockets.h"
+#include "agent/policy/limits.h"
 
 namespace barostat::cli {
 namespace {
@@ -21,7 +22,10 @@ constexpr Duration kDiskWatchInterval = 30s;
 std::string top_headline(const Json& top, Resource resource) {
   const std::string& signal = top["signal"].text();
   if (top["available"].is_null()) return signal + " is not known: " + top["detail"].text();
-  const std::string now = fmt::format("{} is {}", signal, amount_cell(top["available"], resource));
+  policy::Limits limits{.pods_bind = top["boundBy"].text() == "pods"};
+  if (const auto limit = top["podsLimit"].integer()) limits.pods = {.capacity = Amount(*limit)};
+  const std::string now = fmt::format("{} is {}{}", signal, amount_cell(top["available"], resource),
+                                      describe_binding(resource, limits));
   if (top["threshold"].is_null()) return now + ", and has no threshold";
   const std::string threshold = amount_cell(top["threshold"], resource);
   if (top["available"].integer() < top["threshold"].integer()) {

@@ -33,6 +33,7 @@ struct ApiError {
   std::string message;  // never holds a token or a key
   std::optional<Duration> retry_after;
   bool by_webhook = false;  // one that denies a request, or cannot be called, may give any status
+  bool starts_migration = false;  // of the virtual machine in the pod that was to be evicted
 };
 
 template <class T>

@@ -62,6 +62,7 @@ struct Settings {
   std::string distribution;  // kubeadm, k3s, rke2, k0s, microk8s, k8s-snap or none
   // Whether the kubelet has a threshold of its own for a signal. Empty if none was found.
   std::optional<PerSignal<bool>> kubelet_guards;
+  bool kubelet_lets_pods_swap = false;
   std::vector<std::string> notes;     // worth saying once, but no error
   std::vector<std::string> slips;     // thresholds that are valid, and hardly what was meant
   std::vector<std::string> warnings;  // something is wrong on the host, and barostat goes on

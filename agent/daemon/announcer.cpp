@@ -94,9 +94,10 @@ void Announcer::announce_condition(Condition condition, const policy::Pressure& 
     fields.emplace_back("SIGNAL", name_of(*signal));
     fields.emplace_back("AVAILABLE", std::to_string(available.count()));
     fields.emplace_back("THRESHOLD", std::to_string(threshold.count()));
+    if (seen.limits.pods) fields.emplace_back("LIMIT", seen.limits.binding_name());
     if (verdict.status == ConditionStatus::False) {
-      verdict.message = fmt::format("{} is {}, and its threshold {}", name_of(*signal),
-                                    format_amount(resource_of(*signal), available),
+      verdict.message = fmt::format("{}, and its threshold {}",
+                                    describe_available(*signal, available, seen.limits),
                                     format_amount(resource_of(*signal), threshold));
     }
   }

@@ -13,6 +13,7 @@
 #include "agent/daemon/announcer.h"
 #include "agent/daemon/event_recorder.h"
 #include "agent/daemon/eviction/eviction_manager.h"
+#include "agent/daemon/finding_watcher.h"
 #include "agent/daemon/forecast/forecaster.h"
 #include "agent/daemon/metrics_port.h"
 #include "agent/daemon/mode_switch.h"
@@ -140,6 +141,7 @@ class Daemon {
                               .last_action = incidents_.last_action()});
     if (pressure_.wants_discovery) keeper_.discover_now();
     keeper_.step(now);
+    findings_.step(settings_.host, now);
 
     metrics_.signals().publish({pressure_, sample_->stall, sample_->kubelet_memory_available,
                                 settings_.pressure.stall_threshold_share, mode(),
@@ -303,6 +305,7 @@ class Daemon {
     status.at("taints") = taint_report(reconciler_.report());
     status.at("decisions") = eviction_.recent_decisions();
     status.at("leaks") = eviction_.forecaster().leaks();
+    status.at("findings") = findings_.report();
     status.at("lastIncident") = incidents_.last_incident();
     status.at("stateDir") = state_files_.folder();
     status.at("stateTrouble") = text_or_null(state_files_.trouble());
@@ -350,6 +353,7 @@ class Daemon {
   IncidentRecorder incidents_{
       services_, [this](Signal signal) { return eviction_.forecaster().consumers(signal); }};
   EvictionManager eviction_{services_, settings_, round_, incidents_};
+  FindingWatcher findings_{services_, chores_};
 
   ServiceManager service_manager_;
   StatusSocket status_socket_{loop_, runtime_dir_, [this] { return describe(); }};

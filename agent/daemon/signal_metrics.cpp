@@ -56,6 +56,18 @@ void add_signal(Families& families, Signal signal, const policy::SignalVerdict& 
   add("capacity", "What there is in all.", {}, verdict.level->capacity);
   if (verdict.hard) add("threshold", kThresholdHelp, {{"kind", "hard"}}, verdict.hard->value);
   if (verdict.soft) add("threshold", kThresholdHelp, {{"kind", "soft"}}, verdict.soft->value);
+  const policy::Limits& limits = verdict.limits;
+  if (!limits.pods) return;
+  constexpr const char* kLimitHelp =
+      "What is left under each limit, where the pods have one of their own.";
+  add("limit_available", kLimitHelp, {{"limit", "node"}}, limits.node.available);
+  add("limit_available", kLimitHelp, {{"limit", "pods"}}, limits.pods->available);
+  families.add("signal_bound_by",
+               "1 for the limit that binds, where the pods have one of their own.",
+               {{"signal", name_of(signal)},
+                {"condition", name_of(condition_of(signal))},
+                {"limit", limits.binding_name()}},
+               1);
 }
 
 void add_memory_details(Families& families, const SignalMetrics::Snapshot& snapshot) {

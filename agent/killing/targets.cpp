@@ -14,6 +14,7 @@
 #include "probes/cgroup_tree.h"
 #include "probes/containers.h"
 #include "probes/host_services.h"
+#include "probes/outliers.h"
 
 namespace barostat::killing {
 namespace {
@@ -71,10 +72,16 @@ Result<Done> kill_container_cgroup(const probes::HostLayout& host, const probes:
   if (container.empty() || container.starts_with('.') || container.find('/') != std::string::npos) {
     return Error{in_quotes(container) + " is not the name of a container's cgroup"};
   }
-  const std::string dir = join_path(probes::process_dir_of(pod), container);
+  const auto outlier = std::ranges::find(pod.outliers, container, probes::container_name_of);
+  const std::string dir = outlier == pod.outliers.end()
+                              ? join_path(probes::process_dir_of(pod), container)
+                              : probes::process_dir_of(*outlier);
   const auto members = probes::read_tree_members(dir, "cgroup.procs");
   if (!members) return members.error();
   if (members->empty()) return Error{printable(dir) + ": it has ended already", ENOENT};
+  if (std::ranges::any_of(*members, [](int pid) { return pid == 1 || pid == getpid(); })) {
+    return Error{printable(dir) + ": it holds PID 1, or barostat itself"};
+  }
   if (probes::is_sandbox(host.root, *members))
     return Error{printable(dir) + ": it is the pod's sandbox"};
   return kill_cgroup_tree(dir);

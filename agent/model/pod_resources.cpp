@@ -185,8 +185,12 @@ Result<PodResources> pod_resources(const Json& pod) {
   if (!overhead) return overhead.error();
 
   const auto request = [&](const std::string& resource) {
-    const Exact asked = own->requests.contains(resource) ? granted_request(*own, resource)
-                                                         : peak_request(*containers, resource);
+    const bool at_pod_level = own->requests.contains(resource);
+    // What the kubelet has allocated to a whole pod includes the overhead.
+    if (at_pod_level && own->allocated.contains(resource))
+      return own->allocated.at(resource).bytes();
+    const Exact asked =
+        at_pod_level ? own->requests.at(resource) : peak_request(*containers, resource);
     return asked == Exact{} ? Bytes() : (asked + amount_in(*overhead, resource)).bytes();
   };
   const Qos computed = own_json.is_null() ? class_of(*containers) : class_of({*own});

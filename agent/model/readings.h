@@ -5,6 +5,7 @@
 #include <string>
 
 #include "agent/base/reading.h"
+#include "agent/model/filesystem_fault.h"
 #include "agent/model/signal.h"
 
 namespace barostat {
@@ -12,9 +13,11 @@ namespace barostat {
 struct SignalReading {
   Reading<Level> level;
   Instant taken_at;
-  bool read_only = false;  // filesystems only
-  std::string source;      // the file or folder that was read, for people
-  std::string device;      // filesystems only
+  FilesystemFault fault = FilesystemFault::None;
+  std::string source;  // the file or folder that was read, for people
+  std::string device;  // filesystems only
+  // Under the limit of the pods' cgroup, while `level` is the whole node's. Memory and PIDs only.
+  Reading<Level> pods_level = Reading<Level>::unsupported("");
 };
 
 struct CgroupStallCounters {

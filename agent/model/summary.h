@@ -33,7 +33,7 @@ struct Summary {
 };
 
 inline bool was_carried_out(std::string_view outcome) {
-  return outcome == "evicted" || outcome == "killed";
+  return outcome == "evicted" || outcome == "killed" || outcome == "migrating";
 }
 // "would evict default/web"
 std::string describe(const ActionBrief& action);

@@ -11,6 +11,14 @@ Amount resolve(const ThresholdValue& value, Amount capacity) {
   return std::max(value.at_least, std::min(truncated, value.at_most));
 }
 
+Amount resolve_first(const SignalThresholds& thresholds, Amount capacity) {
+  Amount first;
+  for (const auto& threshold : {thresholds.hard, thresholds.soft}) {
+    if (threshold) first = std::max(first, resolve(threshold->value, capacity));
+  }
+  return first;
+}
+
 std::string_view name_of(Origin origin) {
   switch (origin) {
     case Origin::Flag: return "flag";

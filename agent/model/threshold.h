@@ -44,6 +44,8 @@ struct SignalThresholds {
 using Thresholds = PerSignal<SignalThresholds>;
 
 Amount resolve(const ThresholdValue& value, Amount capacity);
+// The higher of the hard and the soft one; zero with neither.
+Amount resolve_first(const SignalThresholds& thresholds, Amount capacity);
 std::string_view name_of(Origin origin);
 Thresholds default_thresholds();
 

@@ -81,9 +81,8 @@ SignalVerdict judge_signal(const SignalThresholds& thresholds, SignalState& stat
     if (!state.soft.firing) state.soft.met_since.reset();
     verdict.why_absent = reading.level ? kNoAnswer : reading.level.why();
   } else {
-    const Level& level = *reading.level;
-    verdict.level = level;
-    verdict.read_only = reading.read_only;
+    verdict.limits = limits_of(reading, thresholds);
+    const Level& level = verdict.level.emplace(verdict.limits.binding());
     verdict.device = reading.device;
     const Amount reclaim = resolve(thresholds.minimum_reclaim, level.capacity);
     const bool at_once = !thresholds.reclaim_inherited || kubelet_agrees;
@@ -94,17 +93,27 @@ SignalVerdict judge_signal(const SignalThresholds& thresholds, SignalState& stat
     verdict.minimum_reclaim = is_dip ? Amount() : reclaim;
     if (verdict.hard && level.available < ahead_level_of(verdict.hard->value))
       verdict.ahead_since = ahead_since;
-    state.was_low = met_threshold(verdict) != nullptr || verdict.read_only || verdict.ahead_since;
+    state.was_low = met_threshold(verdict) != nullptr || verdict.ahead_since;
     verdict.status = state.was_low ? SignalStatus::Low : SignalStatus::Ok;
+  }
+  if (fresh && reading.fault != FilesystemFault::None &&
+      verdict.status != SignalStatus::Unsupported) {
+    verdict.fault = reading.fault;
+    verdict.status = SignalStatus::Low;
+    state.was_low = true;
   }
   return verdict;
 }
 
 ConditionVerdict describe_low(Signal signal, const SignalVerdict& verdict) {
-  if (verdict.read_only) {
-    const std::string_view filesystem = split(name_of(signal), '.').front();
+  const std::string_view filesystem = split(name_of(signal), '.').front();
+  if (verdict.fault == FilesystemFault::ReadOnly) {
     return {ConditionStatus::True, "BarostatFilesystemReadOnly",
             fmt::format("{} has turned read-only", filesystem)};
+  }
+  if (verdict.fault != FilesystemFault::None) {
+    return {ConditionStatus::True, "BarostatFilesystemFailed",
+            fmt::format("{} {}", filesystem, describe_fault(verdict.fault))};
   }
   if (met_threshold(verdict) == nullptr) {
     return {
@@ -115,8 +124,12 @@ ConditionVerdict describe_low(Signal signal, const SignalVerdict& verdict) {
                     format_amount(resource_of(signal), guard_threshold(verdict)),
                     format_duration(kDiskLookAhead))};
   }
-  const Crossing crossing{signal, verdict.level.value().available, met_threshold(verdict)->value,
-                          verdict.hard && verdict.hard->met, verdict.minimum_reclaim};
+  const Crossing crossing{signal,
+                          verdict.level.value().available,
+                          met_threshold(verdict)->value,
+                          verdict.hard && verdict.hard->met,
+                          verdict.minimum_reclaim,
+                          verdict.limits};
   const bool past_grace = verdict.soft && verdict.soft->firing;
   return {.status = ConditionStatus::True,
           .reason = std::string(row_of(signal).low_reason),
@@ -126,7 +139,8 @@ ConditionVerdict describe_low(Signal signal, const SignalVerdict& verdict) {
 
 // The reason that stands is kept while it is true, so that two signals do not take turns.
 void add_trouble(Findings& findings, ConditionVerdict trouble, const ConditionState& state) {
-  if (!findings.trouble || trouble.reason == state.verdict.reason) {
+  const bool stands = trouble.reason == state.verdict.reason;
+  if (!findings.trouble || (stands && findings.trouble->reason != trouble.reason)) {
     findings.trouble = std::move(trouble);
   }
 }
@@ -267,7 +281,13 @@ void weigh_level(Signal signal, const PressureSettings& settings, const Readings
       judge_signal(thresholds, state.signals[signal], readings.signals[signal],
                    state.facts.kubelet_agrees[condition], state.facts.ahead_since[signal], now);
   if (!raises(signal, condition)) {
-    verdict.redundant = is_on_a_guarded_filesystem(signal, readings);
+    // Pods run on with full logs, but none can start where its logs' folder cannot be made.
+    const bool has_failed = verdict.fault != FilesystemFault::None;
+    if (has_failed)
+      add_trouble(findings, describe_low(signal, verdict), state.conditions[condition]);
+    verdict.redundant =
+        is_on_a_guarded_filesystem(signal, readings) &&
+        (!has_failed || readings.signals[Signal::NodefsAvailable].fault == verdict.fault);
     return;
   }
   if (verdict.status == SignalStatus::Low) {

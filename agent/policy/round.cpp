@@ -17,6 +17,14 @@ Choice choose(const Situation& situation) {
                                                       : choose_for_disk(situation);
 }
 
+// What grows outside the pods' cgroup takes nothing from under its limit.
+std::vector<Suspect> suspects_of(const Shortage& shortage, std::vector<Suspect> suspects) {
+  std::erase_if(suspects, [&](const Suspect& one) {
+    return shortage.limits.pods_bind && !one.id.is_under_pods_limit();
+  });
+  return suspects;
+}
+
 // A blame lasts while its workload's growth does, or for half an hour if others made room, so that
 // a restart earns no more. A burst that has caused no shortage for a minute gets its minute anew.
 void renew_blames(History& history, const std::vector<Suspect>& suspects, Instant now) {
@@ -41,8 +49,8 @@ void record_blame(History& history, const Choice& choice, Instant now) {
   if (choice.makes_room && choice.skip == Skip::None && !blame.room_from) {
     blame.room_from = cause.workload.use;
   }
-  // Nothing ends a folder, but somebody may clean it up.
-  if (cause.id.is_folder()) record_end(history, cause.id, cause.growth.usual);
+  // Nothing ends files, but somebody may clean them up.
+  if (cause.id.kind >= Kind::Leftover) record_end(history, cause.id, cause.growth.usual);
 }
 
 }  // namespace
@@ -107,7 +115,9 @@ Decision Round::decide(Signal signal, const std::vector<Pod>& pods, const Usage&
   Evictor& evictor = evictors_[condition_of(signal)];
   const Resource resource = resource_of(signal);
   const Ranking ranking = rank_pods(pods, usage, resource, eviction_settings);
-  const Measurement measured{resource, usage, ranking, *monitor.level, monitor.threshold, now_};
+  const Limits& limits = evicting().signals[signal].limits;
+  const Measurement measured{resource,          usage, ranking,    *monitor.level,
+                             monitor.threshold, now_,  limits.node};
   record_usage(history, measured);
   monitor.measured(now_);
   evictor.after_measurement(signal, pods, usage, now_);
@@ -116,13 +126,14 @@ Decision Round::decide(Signal signal, const std::vector<Pod>& pods, const Usage&
       (history.ahead || monitor.level->available < ahead_level_of(monitor.threshold));
   if (!monitor.shortage && !looks_ahead && forecast_at_[signal] > now_ - kForecastPeriod) return {};
 
-  const std::vector<Suspect> suspects = line_up(history, measured, wall_);
+  std::vector<Suspect> suspects = line_up(history, measured, wall_);
   renew_blames(history, suspects, now_);
   if (monitor.on_disk) look_ahead(history, measured, suspects);
-  forecasts_[signal] = make_forecast(history, suspects, room_of(signal), now_);
+  forecasts_[signal] = make_forecast(history, suspects, limits, evicting_thresholds(signal), now_);
   forecast_at_[signal] = now_;
   if (!monitor.shortage) return {};
 
+  suspects = suspects_of(*monitor.shortage, std::move(suspects));
   const Situation situation{.history = history,
                             .measured = measured,
                             .suspects = suspects,
@@ -131,7 +142,8 @@ Decision Round::decide(Signal signal, const std::vector<Pod>& pods, const Usage&
                             .limiter = evictor.limiter,
                             .can_kill = allowed_.kill && eviction_settings.emergency_kill,
                             .just_killed = evictor.just_killed(now_),
-                            .has_killed = evictor.killed_at >= now_ - monitor.shortage->lasted};
+                            .has_killed = evictor.killed_at >= now_ - monitor.shortage->lasted,
+                            .cause_ended_at = evictor.cause_ended_at()};
   const Choice choice = choose(situation);
   Decision decision = evictor.act(choice, situation, allowed_.evict);
   if (choice.cause == nullptr || choice.skip == Skip::Dip) return decision;
@@ -200,11 +212,13 @@ Preview Round::preview(Signal signal, const std::vector<Pod>& pods, const Usage&
   History history = histories_[signal];
   const Instant now = std::max(now_, history.measured_at.value_or(now_));
   const Amount threshold = guard_threshold(verdict);
-  const Measurement measured{resource, usage, preview.ranking, *verdict.level, threshold, now};
+  const Measurement measured{resource,  usage, preview.ranking,    *verdict.level,
+                             threshold, now,   verdict.limits.node};
   record_usage(history, measured);
-  const std::vector<Suspect> suspects = line_up(history, measured, wall_);
+  std::vector<Suspect> suspects = line_up(history, measured, wall_);
   if (threshold > Amount())
-    preview.forecast = make_forecast(history, suspects, room_of(signal), now);
+    preview.forecast =
+        make_forecast(history, suspects, verdict.limits, evicting_thresholds(signal), now);
   preview.consumers =
       list_consumers(history, line_up(history, measured, wall_, true), preview.forecast);
   const ThresholdVerdict* met = met_threshold(verdict);
@@ -212,6 +226,7 @@ Preview Round::preview(Signal signal, const std::vector<Pod>& pods, const Usage&
 
   Shortage& shortage = preview.shortage.emplace(
       shortage_of(signal, verdict, !met || (verdict.hard && verdict.hard->met)));
+  suspects = suspects_of(shortage, std::move(suspects));
   RateLimiter limiter;
   limiter.follow(pods, now);
   const Situation situation{.history = history,
@@ -282,11 +297,6 @@ void Round::restore(Signal signal, SignalMemory memory) {
   monitors_[signal] = std::move(memory.monitor);
   evictors_[condition_of(signal)].limiter = std::move(memory.limiter);
   forecast_at_[signal] = memory.forecast_at;
-}
-
-Amount Round::room_of(Signal signal) const {
-  const SignalVerdict& verdict = evicting().signals[signal];
-  return verdict.level.value_or(Level()).available - first_threshold_of(verdict);
 }
 
 }  // namespace barostat::policy

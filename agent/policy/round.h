@@ -104,7 +104,6 @@ class Round {
 
  private:
   void acted(const Action& action);
-  [[nodiscard]] Amount room_of(Signal signal) const;
 
   Instant now_;
   WallTime wall_;

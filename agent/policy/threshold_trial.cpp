@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "agent/policy/limits.h"
+
 namespace barostat::policy {
 namespace {
 
@@ -73,7 +75,9 @@ TrialState judge_trials(const PressureSettings& settings, TrialState state,
                         const Readings& readings, Instant now) {
   for (const Signal signal : kEvictionSignals) {
     const SignalThresholds& wanted = settings.thresholds[signal];
-    const Reading<Level>& level = readings.signals[signal].level;
+    const SignalReading& reading = readings.signals[signal];
+    const Reading<Level> level =
+        reading.level ? limits_of(reading, wanted).binding() : reading.level;
     auto& proven = state.proven[signal];
     auto& trial = state.trials[signal];
     if (trial && trial->tried != wanted) trial.reset();

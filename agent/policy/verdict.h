@@ -6,6 +6,7 @@
 #include "agent/model/node.h"
 #include "agent/model/readings.h"
 #include "agent/model/threshold.h"
+#include "agent/policy/limits.h"
 
 namespace barostat::policy {
 
@@ -29,17 +30,18 @@ struct ThresholdVerdict {
 struct SignalVerdict {
   SignalStatus status = SignalStatus::Unknown;
   // These are all empty unless the reading is known and fresh.
-  std::optional<Level> level;
+  std::optional<Level> level;  // under the limit that binds
   std::optional<ThresholdVerdict> hard;
   std::optional<ThresholdVerdict> soft;
   Amount minimum_reclaim;
   Instant taken_at;
-  bool read_only = false;
+  FilesystemFault fault = FilesystemFault::None;  // it is then low, even with no level
   std::optional<Instant>
       ahead_since;     // a disk's; it is then low, whether or not a threshold is met
   std::string device;  // a filesystem's
   std::string why_absent;
   bool redundant = false;  // it only reports, and another signal has its filesystem: not shown
+  Limits limits;           // with a level
 };
 
 // Beside the verdict on memory.stall, where Low means thrashing.

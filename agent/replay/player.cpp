@@ -54,6 +54,13 @@ Signal signal_in(const Json& line) {
       fmt::format("signal: {} is not one of {}", in_quotes(line["signal"].text()), name));
 }
 
+FilesystemFault fault_in(const Json& line) {
+  if (line["readOnly"] == Json(true)) return FilesystemFault::ReadOnly;
+  if (line["shutDown"] == Json(true)) return FilesystemFault::ShutDown;
+  return line["noMetadataRoom"] == Json(true) ? FilesystemFault::NoMetadataRoom
+                                              : FilesystemFault::None;
+}
+
 }  // namespace
 
 Player::Player(Adjust adjust) : adjust_(std::move(adjust)) {
@@ -92,6 +99,8 @@ std::optional<Verdict> Player::take(const Json& line) {
     take_gone(id_in(line["gone"], "gone"));
   } else if (line.has("refused")) {
     take_answer(id_in(line["refused"], "refused"), policy::Answer::Refused);
+  } else if (line["migrating"].is_string()) {
+    take_answer(line["migrating"].text(), policy::Answer::Migrating);
   } else if (line["failed"].is_string()) {
     take_answer(line["failed"].text(), policy::Answer::Failed);
   } else if (line["calledOff"].is_string()) {
@@ -234,12 +243,14 @@ void Player::read_level(const Json& line, Signal signal, Instant now) {
   const std::string resource(name_of(resource_of(signal)));
   const Json& capacity = line.has("capacity") ? line["capacity"] : capacities_.value()[resource];
   if (capacity.is_null()) throw InputError("the first line gives no capacity for " + resource);
-  SignalReading& reading =
-      readings_.signals[signal] = {.taken_at = now - seconds_in(line["ageSeconds"], "ageSeconds"),
-                                   .read_only = line["readOnly"] == Json(true)};
+  SignalReading& reading = readings_.signals[signal] = {
+      .taken_at = now - seconds_in(line["ageSeconds"], "ageSeconds"), .fault = fault_in(line)};
   if (line.has("available") && line["available"].is_null()) return;
   reading.level = Level{amount_in(line["available"], "available"), amount_in(capacity, "capacity"),
                         line.has("unusable") ? amount_in(line["unusable"], "unusable") : Amount()};
+  if (!line.has("podsAvailable")) return;
+  reading.pods_level = Level{amount_in(line["podsAvailable"], "podsAvailable"),
+                             amount_in(line["podsCapacity"], "podsCapacity")};
 }
 
 Verdict Player::take_reading(const Json& line) {

@@ -34,7 +34,7 @@ Recording::Recording(const std::string& node, Signal signal, const policy::Round
                      const std::vector<Pod>& pods)
     : signal_(signal),
       shift_(round.wall().time_since_epoch() - round.now().time_since_epoch()),
-      capacity_(round.evicting().signals[signal].level.value_or(Level()).capacity),
+      capacity_(round.evicting().signals[signal].limits.node.capacity),
       first_history_(std::make_shared<policy::History>(round.histories()[signal])),
       first_pods_(std::make_shared<std::vector<Pod>>(pods)),
       pods_(first_pods_) {
@@ -115,7 +115,7 @@ void Recording::add_reading(const policy::Round& round, const policy::Usage* usa
                             const std::string& awaited, Mishap mishap) {
   add_settings(round);
   const policy::SignalVerdict& verdict = round.evicting().signals[signal_];
-  const Level level = verdict.level.value_or(Level{{}, capacity_});
+  const Level level = verdict.level ? verdict.limits.node : Level{{}, capacity_};
   std::string line = fmt::format(R"({{"time":{},"resource":"{}","available":{})",
                                  seconds_text(round.now().time_since_epoch() + shift_),
                                  name_of(resource_of(signal_)),
@@ -128,7 +128,12 @@ void Recording::add_reading(const policy::Round& round, const policy::Usage* usa
   add(verdict.level && age > 0s, "ageSeconds", seconds_text(age));
   add(level.capacity != capacity_, "capacity", level.capacity.count());
   add(level.unusable > Amount(), "unusable", level.unusable.count());
-  add(verdict.read_only, "readOnly", true);
+  const Level pods = verdict.limits.pods.value_or(Level());
+  add(verdict.limits.pods.has_value(), "podsAvailable", pods.available.count());
+  add(verdict.limits.pods.has_value(), "podsCapacity", pods.capacity.count());
+  add(verdict.fault == FilesystemFault::ReadOnly, "readOnly", true);
+  add(verdict.fault == FilesystemFault::ShutDown, "shutDown", true);
+  add(verdict.fault == FilesystemFault::NoMetadataRoom, "noMetadataRoom", true);
   add(round.thrashing_for() > 0s, "thrashingSeconds", seconds_text(round.thrashing_for()));
   add(round.facts().kubelet_agrees[condition_of(signal_)], "kubeletAgrees", true);
   add(!round.allowed().evict, "mayEvict", false);
@@ -146,6 +151,7 @@ void Recording::add_answer(const std::string& uid, policy::Answer answer) {
     case policy::Answer::Accepted: return;
     case policy::Answer::Gone: return add_line(line_naming("missing", uid));
     case policy::Answer::Refused: return add_line(line_naming("refused", uid));
+    case policy::Answer::Migrating: return add_line(line_naming("migrating", uid));
     case policy::Answer::CalledOff: return add_line(line_naming("calledOff", uid));
     case policy::Answer::Failed: return add_line(line_naming("failed", uid));
   }

@@ -52,9 +52,9 @@ LevelProbe filesystem_probe(const char* thread, Signal bytes, Signal inodes,
     const probes::FilesystemSample found =
         folder.why_in_doubt.empty()
             ? opened->probe->read()
-            : probes::FilesystemSample{unknown, unknown, false, folder.path.path};
-    readings[bytes] = {found.bytes, {}, found.read_only, found.source, found.device};
-    readings[inodes] = {found.inodes, {}, found.read_only, found.source, found.device};
+            : probes::FilesystemSample{unknown, unknown, FilesystemFault::None, folder.path.path};
+    readings[bytes] = {found.bytes, {}, found.fault, found.source, found.device};
+    readings[inodes] = {found.inodes, {}, found.fault, found.source, found.device};
   };
   return {.signals = {bytes, inodes},
           .thread = thread,

@@ -25,10 +25,27 @@ Json signal_entry(std::string_view name, policy::SignalStatus status, const std:
                        {"detail", text_or_null(detail)}});
 }
 
+std::string level_detail(const SignalReading& reading, const policy::SignalVerdict& verdict) {
+  if (verdict.fault != FilesystemFault::None)
+    return fmt::format("the filesystem {}", describe_fault(verdict.fault));
+  if (!verdict.level || reading.pods_level.health() != Health::Unknown) return verdict.why_absent;
+  return "the pods' limit is not known: " + reading.pods_level.why();
+}
+
+Json available_and_capacity(const Level& level) {
+  return Json::object({{"available", level.available}, {"capacity", level.capacity}});
+}
+
+void add_limits(Json& entry, const policy::SignalVerdict& verdict) {
+  const policy::Limits& limits = verdict.limits;
+  entry.at("boundBy") = verdict.level ? Json(limits.binding_name()) : Json();
+  entry.at("node") = verdict.level ? available_and_capacity(limits.node) : Json();
+  entry.at("pods") = limits.pods ? available_and_capacity(*limits.pods) : Json();
+}
+
 Json level_entry(std::string_view name, const SignalThresholds& thresholds,
-                 const std::string& source, const policy::SignalVerdict& verdict) {
-  Json entry = signal_entry(name, verdict.status, source,
-                            verdict.read_only ? "the filesystem is read-only" : verdict.why_absent);
+                 const SignalReading& reading, const policy::SignalVerdict& verdict) {
+  Json entry = signal_entry(name, verdict.status, reading.source, level_detail(reading, verdict));
   const auto amount = [&](const std::optional<Threshold>& threshold) -> Json {
     // A share of an unknown capacity is unknown.
     if (!threshold || (!verdict.level && threshold->value.share)) return {};
@@ -63,7 +80,8 @@ Json entry_for(Signal signal, const config::Settings& settings, const HostSample
   switch (row_of(signal).rule) {
     case Rule::Level:
       entry = level_entry(name, settings.pressure.thresholds[signal],
-                          sample.readings.signals[signal].source, verdict);
+                          sample.readings.signals[signal], verdict);
+      if (has_last_resort(resource_of(signal))) add_limits(entry, verdict);
       if (signal == Signal::MemoryAvailable)
         entry.at("kubeletAvailable") = by_kubelet ? Json(*by_kubelet) : Json();
       break;
@@ -92,18 +110,20 @@ std::string what_would_clear(Condition condition, const config::Settings& settin
                        format_duration(std::chrono::ceil<std::chrono::seconds>(*wait)));
   }
   std::vector<std::string> needs;
-  for (const Signal signal : kThresholdSignals) {
-    if (condition_of(signal) != condition) continue;
+  for (const Signal signal : kSignals) {
     const auto& verdict = pressure.signals[signal];
-    if (verdict.status == policy::SignalStatus::Unknown) {
-      needs.push_back(fmt::format("a reading of {}", name_of(signal)));
-    } else if (verdict.read_only) {
+    if (condition_of(signal) != condition || verdict.redundant) continue;
+    if (verdict.fault != FilesystemFault::None) {
       if (resource_of(signal) == Resource::Inodes) continue;  // the same filesystem
       needs.push_back(fmt::format("a writable {}", split(name_of(signal), '.').front()));
+    } else if (!takes_thresholds(row_of(signal))) {
+      continue;
+    } else if (verdict.status == policy::SignalStatus::Unknown) {
+      needs.push_back(fmt::format("a reading of {}", name_of(signal)));
     } else if (verdict.status == policy::SignalStatus::Low) {
-      needs.push_back(fmt::format("{} more of {}",
-                                  format_amount(resource_of(signal), missing_to_clear(verdict)),
-                                  name_of(signal)));
+      needs.push_back(fmt::format(
+          "{} more of {}{}", format_amount(resource_of(signal), missing_to_clear(verdict)),
+          name_of(signal), describe_binding(resource_of(signal), verdict.limits)));
     }
   }
   if (condition == Condition::Network) return "a valid CNI config, with its plugins in place";

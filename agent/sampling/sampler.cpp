@@ -152,12 +152,16 @@ Reading<Level> Sampler::read_memory(const SignalThresholds& thresholds) {
   // A threshold may be a share of the capacity, which the plain reading gives.
   auto plain = memory_.read_available();
   if (!plain) return plain;
-  Amount near;
-  for (const auto& threshold : {thresholds.hard, thresholds.soft}) {
-    if (threshold)
-      near = std::max(near, resolve(threshold->value, plain->capacity) * policy::kRoomyThresholds);
-  }
+  const Amount near = resolve_first(thresholds, plain->capacity) * policy::kRoomyThresholds;
   return plain->available < near ? memory_.read_available(near) : plain;
+}
+
+void Sampler::read_pods_limits() {
+  SignalReading& memory = sample_.readings.signals[Signal::MemoryAvailable];
+  SignalReading& pids = sample_.readings.signals[Signal::PidAvailable];
+  if (memory.level)
+    memory.pods_level = pods_limit_.read_memory(*shared_->host, memory.level->capacity);
+  if (pids.level) pids.pods_level = pods_limit_.read_pids(*shared_->host, pids.level->capacity);
 }
 
 void Sampler::refresh_cgroup_stalls() {
@@ -205,6 +209,7 @@ const HostSample& Sampler::sample(const policy::PressureSettings& settings) {
   readings.signals[Signal::MemoryAvailable].level =
       read_memory(settings.thresholds[Signal::MemoryAvailable]);
   readings.signals[Signal::MemoryAvailable].taken_at = now;
+  read_pods_limits();
   return sample_;
 }
 

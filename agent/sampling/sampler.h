@@ -11,6 +11,7 @@
 #include "probes/cni_ranges.h"
 #include "probes/host_layout.h"
 #include "probes/memory.h"
+#include "probes/pods_limit.h"
 
 namespace barostat::sampling {
 
@@ -42,10 +43,12 @@ class Sampler {
   struct Shared;
 
   Reading<Level> read_memory(const SignalThresholds& thresholds);
+  void read_pods_limits();
   void refresh_cgroup_stalls();
 
   std::shared_ptr<Shared> shared_;
   probes::MemoryProbe memory_;
+  probes::PodsLimitProbe pods_limit_;
   std::vector<LevelProbe> level_probes_;
   probes::CgroupStallProbe cgroup_stall_probe_;
   bool needs_cgroup_stalls_ = false;

@@ -1,12 +1,11 @@
 #include "agent/sampling/usage_meter.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
-#include "agent/base/text.h"
+#include "probes/cgroup_tree.h"
 #include "probes/host_services.h"
 #include "probes/memory.h"
+#include "probes/pods_limit.h"
 
 namespace barostat::sampling {
 namespace {
@@ -17,7 +16,7 @@ UseReading memory_use_of(const probes::PodCgroup& cgroup, bool with_swap, bool b
                          probes::KeptFiles* kept = nullptr) {
   const auto memory = probes::read_pod_memory(cgroup, with_swap, by_kubelet, kept);
   if (!memory) return UseReading::absent_like(memory);
-  return policy::Use{.reclaimable = amount_of(memory->anonymous + memory->shared + memory->kernel),
+  return policy::Use{.reclaimable = amount_of(memory->use()),
                      .by_kubelet = amount_of(memory->working_set),
                      .outlives_kill = amount_of(memory->shared),
                      .swapped = amount_of(memory->swapped)};
@@ -34,14 +33,35 @@ UseReading thread_use_of(const probes::PodCgroup& cgroup, probes::KeptFiles* kep
   return threads ? policy::Use{.reclaimable = *threads} : UseReading::absent_like(threads);
 }
 
+// The kernel goes on charging the pods' cgroup for the shared memory of a pod that has gone.
+void add_leftover(const probes::HostLayout& host, policy::Usage& usage) {
+  const UseReading all = memory_use_of(probes::find_kubepods_cgroup(host), false, false);
+  if (!all) return;
+  Amount left = all->outlives_kill;
+  for (const auto& [consumer, use] : usage) {
+    if (consumer.kind != policy::Kind::Pod) continue;
+    if (!use) return;
+    left = std::max(left - use->outlives_kill, Amount());
+  }
+  usage[{policy::Kind::Leftover}] = policy::Use{.reclaimable = left, .outlives_kill = left};
+}
+
 }  // namespace
 
 Cgroups find_consumer_cgroups(const probes::HostLayout& host) {
   Cgroups cgroups;
+  auto services = probes::find_service_cgroups(host);
   for (auto& [uid, cgroup] : probes::find_pod_cgroups(host)) {
+    // A unit that is or holds a pod's container would count its use again.
+    for (const probes::PodCgroup& outlier : cgroup.outliers) {
+      const std::string dir = probes::process_dir_of(outlier) + '/';
+      std::erase_if(services, [&](const auto& unit) {
+        return dir.starts_with(probes::process_dir_of(unit.second) + '/');
+      });
+    }
     cgroups[{policy::Kind::Pod, uid}] = std::move(cgroup);
   }
-  for (auto& [path, cgroup] : probes::find_service_cgroups(host)) {
+  for (auto& [path, cgroup] : services) {
     cgroups[{policy::Kind::Service, "/" + path}] = std::move(cgroup);
   }
   return cgroups;
@@ -79,6 +99,7 @@ policy::Usage CgroupMeter::measure(const probes::HostLayout& host, const Cgroups
     usage[consumer] = std::move(use);
   }
   kept_.end_round();
+  if (resource_ == Resource::Memory) add_leftover(host, usage);
   return usage;
 }
 
@@ -90,28 +111,8 @@ policy::Usage CgroupMeter::measure_wholes(const probes::HostLayout& host,
     usage[consumer] = resource_ == Resource::Pids ? thread_use_of(cgroup)
                                                   : memory_use_of(cgroup, with_swap, false);
   }
+  if (resource_ == Resource::Memory) add_leftover(host, usage);
   return usage;
-}
-
-std::string describe_unaccounted_process(const std::string& root, const Cgroups& measured,
-                                         Resource resource, Amount least) {
-  const auto size = [&](const probes::HostProcess& process) {
-    return resource == Resource::Pids ? process.threads : amount_of(process.memory);
-  };
-  auto processes = probes::list_host_processes(root);
-  std::erase_if(processes, [&](const probes::HostProcess& process) {
-    return size(process) < least ||
-           std::any_of(measured.begin(), measured.end(), [&](const auto& entry) {
-             return process.cgroup.find(entry.first.name) != std::string::npos;
-           });
-  });
-  const auto largest =
-      std::max_element(processes.begin(), processes.end(),
-                       [&](const auto& a, const auto& b) { return size(a) < size(b); });
-  if (largest == processes.end()) return "";
-  return fmt::format("{} (PID {}) with {}{}", in_quotes(largest->name), largest->pid,
-                     format_amount(resource, size(*largest)),
-                     resource == Resource::Pids ? " threads" : "");
 }
 
 }  // namespace barostat::sampling

@@ -36,9 +36,4 @@ class CgroupMeter {
   probes::KeptFiles kept_;
 };
 
-// "NAME (PID N) with AMOUNT", for memory or PIDs: the largest process that is in none of
-// `measured`. Empty if it holds less than `least`. Reads all of /proc.
-std::string describe_unaccounted_process(const std::string& root, const Cgroups& measured,
-                                         Resource resource, Amount least);
-
 }  // namespace barostat::sampling

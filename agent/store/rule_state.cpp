@@ -12,8 +12,11 @@ using policy::Kind;
 // Sums and small multiples of such numbers stay within 64 bits.
 constexpr std::int64_t kLargestStoredNumber = std::int64_t{1} << 58;
 
-constexpr std::array<std::pair<Kind, std::string_view>, 3> kPrefixes{
-    {{Kind::Folder, "folder:"}, {Kind::Images, "images:"}, {Kind::DeletedFiles, "deleted:"}}};
+constexpr std::array<std::pair<Kind, std::string_view>, 4> kPrefixes{
+    {{Kind::Leftover, "leftover:"},
+     {Kind::Folder, "folder:"},
+     {Kind::Images, "images:"},
+     {Kind::DeletedFiles, "deleted:"}}};
 
 // One list of fields serves both directions: `field` is a FieldWriter or a FieldParser.
 void fields_of(policy::Track& track, auto& field) {
@@ -89,6 +92,7 @@ void fields_of(policy::SignalMemory& memory, auto& field) {
   field("underSoftSince", memory.monitor.under_soft_since);
   field("firstMeasuredAt", memory.monitor.first_measured_at);
   field("refusals", memory.limiter.refusals);
+  field("migrations", memory.limiter.migrations);
   field("failures", memory.limiter.failures);
   field("workloads", memory.limiter.workloads);
   field("evictions", memory.limiter.evictions);

@@ -11,7 +11,7 @@ groups:
         for: 5m
         labels: {severity: critical}
         annotations:
-          summary: "{{ $labels.instance }} has had {{ $labels.condition }} for 5 minutes."
+          summary: "{{ $labels.instance }} has had {{ $labels.condition }} for 5 minutes.{{ with printf \"barostat_signal_bound_by{instance='%s',condition='%s'}\" $labels.instance $labels.condition | query }} The limit of the {{ . | first | label \"limit\" }} binds.{{ end }}"
           description: "`barostat status` on the node says why, and what would clear it."
 
       - alert: BarostatPressureObserved
@@ -21,7 +21,7 @@ groups:
         for: 5m
         labels: {severity: info}
         annotations:
-          summary: "{{ $labels.instance }} has {{ $labels.condition }}, and barostat only observes."
+          summary: "{{ $labels.instance }} has {{ $labels.condition }}, and barostat only observes.{{ with printf \"barostat_signal_bound_by{instance='%s',condition='%s'}\" $labels.instance $labels.condition | query }} The limit of the {{ . | first | label \"limit\" }} binds.{{ end }}"
           description: "`barostat status` on the node says what it would have done."
 
       # With no delay: the daemon has watched the growth for longer than there is left.
@@ -31,7 +31,7 @@ groups:
           unless on (job, instance) barostat_mode{mode="observe"} == 1
         labels: {severity: warning}
         annotations: &coming
-          summary: "{{ $labels.instance }} reaches its threshold of {{ $labels.signal }} in {{ $value | humanizeDuration }}."
+          summary: "{{ $labels.instance }} reaches its threshold of {{ $labels.signal }} in {{ $value | humanizeDuration }}.{{ with printf \"barostat_signal_bound_by{instance='%s',signal='%s'}\" $labels.instance $labels.signal | query }} The limit of the {{ . | first | label \"limit\" }} binds.{{ end }}"
           description: "`barostat top` on the node names the leak."
 
       - alert: BarostatShortageComing

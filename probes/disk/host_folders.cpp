@@ -36,6 +36,12 @@ bool lies_in(const std::string& path, const std::string& folder) {
   return !folder.empty() && path_on_host(folder, path).has_value();
 }
 
+// The unit's PrivateTmp hides the host's own.
+std::string path_to_host_folder(const std::string& root, const std::string& folder) {
+  const bool hidden = root == "/" && (lies_in(folder, "/tmp") || lies_in(folder, "/var/tmp"));
+  return join_path(hidden && is_folder("/proc/1/root") ? "/proc/1/root" : root, folder);
+}
+
 HostFolders::HostFolders(const HostLayout& host, WalkProgress& progress)
     : runtime_dir_(real_host_path(host, host.runtime_dir, progress)) {
   nodes_own_ = {runtime_dir_};
@@ -44,7 +50,8 @@ HostFolders::HostFolders(const HostLayout& host, WalkProgress& progress)
     nodes_own_.push_back(real_host_path(host, located, progress));
   }
   std::erase(nodes_own_, "");
-  all_ = nodes_own_;
+  all_ = pods_folders_ = nodes_own_;
+  pods_folders_.push_back(real_host_path(host, join_path(host.kubelet_dir, "pods"), progress));
 
   const std::string imagefs = real_host_path(host, host.imagefs.path, progress);
   const std::string nodefs = real_host_path(host, host.nodefs.path, progress);

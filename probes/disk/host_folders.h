@@ -23,8 +23,11 @@ class HostFolders {
   [[nodiscard]] bool is_the_nodes(const std::string& folder) const;
   // It is one of the node's folders, or has one below it.
   [[nodiscard]] bool is_on_the_way(const std::string& folder) const;
+  // Those that hold the pods' layers, emptyDirs and logs.
+  [[nodiscard]] const std::vector<std::string>& pods_folders() const { return pods_folders_; }
 
  private:
+  std::vector<std::string> pods_folders_;
   std::vector<std::string> nodes_own_;
   std::vector<std::string> all_;
   std::string runtime_dir_;
@@ -33,5 +36,7 @@ class HostFolders {
 
 // Whether `path` is `folder`, or lies below it.
 bool lies_in(const std::string& path, const std::string& folder);
+// Where this process finds a folder of the host's.
+std::string path_to_host_folder(const std::string& root, const std::string& folder);
 
 }  // namespace barostat::probes

@@ -33,15 +33,20 @@ bool is_declared_by_image(const std::string& source) {
 
 }  // namespace
 
-PodMountReader::PodMountReader(std::string root, std::set<std::string> devices)
+PodMountReader::PodMountReader(std::string root, std::set<std::string> devices,
+                               const std::vector<std::string>& pods_folders)
     : root_(std::move(root)), devices_(std::move(devices)) {
   MountTable(mount_table_of(root_, 1)).for_each([&](const Mount& mount) {
     if (mount.mount_point == "/") host_top_ = mount;
     if (devices_.contains(mount.device)) host_mounts_.push_back(mount);
   });
-  // The widest view of a filesystem gives a folder its own name, and not that of a bind mount.
-  std::stable_sort(host_mounts_.begin(), host_mounts_.end(),
-                   [](const Mount& a, const Mount& b) { return a.root.size() < b.root.size(); });
+  // A file may have several paths. The one through the node's own folders comes first, as those may
+  // be bind mounts. Otherwise the widest view gives a folder its own name.
+  std::ranges::stable_sort(host_mounts_, {}, [&](const Mount& view) {
+    const auto holds = [&](const std::string& folder) { return covers(view, folder); };
+    const auto depth = std::ssize(view.root);
+    return std::ranges::any_of(pods_folders, holds) ? -depth : depth;
+  });
 }
 
 void PodMountReader::add_mounts_of(int pid, PodMounts& mounts) {

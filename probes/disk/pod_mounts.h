@@ -17,8 +17,9 @@ struct PodMounts {
 
 class PodMountReader {
  public:
-  // `devices` are the filesystems on which volumes count.
-  PodMountReader(std::string root, std::set<std::string> devices);
+  // `devices` are the filesystems on which volumes count. `pods_folders` hold the pods' own files.
+  PodMountReader(std::string root, std::set<std::string> devices,
+                 const std::vector<std::string>& pods_folders);
 
   void add_mounts_of(int pid, PodMounts& mounts);
   // The layer to which the files of that mount are written; empty if it is no container's root.

@@ -36,11 +36,13 @@ class SiteFinder {
   }
 
   Sites find(const std::vector<std::string>& earlier_folders) {
-    PodMountReader reader(host_.root, {sites_.watched[0].filesystem, sites_.watched[1].filesystem});
+    const HostFolders cut(host_, progress_);
+    PodMountReader reader(host_.root, {sites_.watched[0].filesystem, sites_.watched[1].filesystem},
+                          cut.pods_folders());
     sites_.activity = read_activity(host_.root, read_processes(reader), progress_);
     for (const auto& [uid, trees] : list_pod_trees()) sites_.pods[uid] = find_pod_sites(uid, trees);
     std::erase_if(mounts_, [&](const auto& entry) { return !sites_.pods.contains(entry.first); });
-    add_folders(earlier_folders);
+    add_folders(cut, earlier_folders);
     add_open_files(reader);
     return std::move(sites_);
   }
@@ -79,7 +81,7 @@ class SiteFinder {
     }
     for (const auto& [uid, pod] : find_pod_cgroups(host_)) {
       sites_.running.insert(uid);
-      for (const std::string& cgroup : list_cgroup_tree(process_dir_of(pod))) {
+      for (const std::string& cgroup : list_pod_cgroups(pod)) {
         const auto pids = read_members(cgroup, "cgroup.procs");
         for (std::size_t at = 0; pids && at < pids->size() && progress_.step(); ++at) {
           party_by_pid[(*pids)[at]] = uid;
@@ -144,20 +146,13 @@ class SiteFinder {
     return trouble.empty() ? sites : Answer::unknown(trouble);
   }
 
-  // The unit's PrivateTmp hides the host's own.
-  [[nodiscard]] std::string path_to(const std::string& folder) const {
-    const bool hidden =
-        host_.root == "/" && (lies_in(folder, "/tmp") || lies_in(folder, "/var/tmp"));
-    return join_path(hidden && is_folder("/proc/1/root") ? "/proc/1/root" : host_.root, folder);
-  }
-
   // Null if it is not to be measured. Two paths to one folder give the same.
   FolderSite* add_folder(const std::string& folder, bool may_be_file = false) {
     if (const auto known = sites_.folders.find(folder); known != sites_.folders.end()) {
       return &known->second;
     }
     if (folder.empty() || sites_.folders.size() >= kMostFolders) return nullptr;
-    const auto entry = look_at(path_to(folder));
+    const auto entry = look_at(path_to_host_folder(host_.root, folder));
     if (!entry || !is_watched(entry->site.filesystem) || !(entry->is_folder || may_be_file)) {
       return nullptr;
     }
@@ -167,8 +162,7 @@ class SiteFinder {
     return folders_by_id_[entry->id];
   }
 
-  void add_folders(const std::vector<std::string>& earlier_folders) {
-    const HostFolders cut(host_, progress_);
+  void add_folders(const HostFolders& cut, const std::vector<std::string>& earlier_folders) {
     for (const std::string& folder : cut.all()) add_folder(folder);
     FolderSite* const runtime = add_folder(cut.runtime_dir());
     if (runtime != nullptr) runtime->is_image_store = true;

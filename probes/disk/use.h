@@ -45,6 +45,7 @@ struct FileId {
 };
 
 FileId id_of(const struct statx& file);
+bool on_same_device(const struct statx& one, const struct statx& other);
 // Its allocated blocks, and one inode.
 DiskUse use_of(const struct statx& file);
 

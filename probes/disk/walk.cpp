@@ -33,7 +33,7 @@ class TreeWalk {
   // On failure returns false, with errno set.
   bool add(int parent, const char* name, const struct statx& about, int depth) {
     const FileId id = id_of(about);
-    if (depth > 0 && (starts_a_mount(about) || landmarks_.tops.contains(id))) return true;
+    if (depth > 0 && landmarks_.tops.contains(id)) return true;
     const bool is_directory = S_ISDIR(about.stx_mode);
     if (!is_directory && about.stx_nlink > 1 && was_counted(id)) return true;
     total_.use += use_of(about);
@@ -98,20 +98,22 @@ class TreeWalk {
         continue;
       }
       struct statx about {};
-      const bool fine = look_at_entry(dirfd(folder), entry->d_name, about)
-                            ? add(dirfd(folder), entry->d_name, about, depth)
-                            : entry_has_changed() || errno == EACCES;  // another user's FUSE mount
+      const bool fine =
+          look_at_entry(dirfd(folder), entry->d_name, about)
+              ? leads_elsewhere(*entry, about) || add(dirfd(folder), entry->d_name, about, depth)
+              : entry_has_changed() || errno == EACCES;  // another user's FUSE mount
       if (!fine) return false;
     }
     return errno == 0 || entry_has_changed();
   }
 
-  // The device alone would let a bind mount through; it is all there is before Linux 5.8.
-  [[nodiscard]] bool starts_a_mount(const struct statx& about) const {
-    if ((about.stx_attributes_mask & STATX_ATTR_MOUNT_ROOT) != 0) {
-      return (about.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0;
-    }
-    return about.stx_dev_major != top_.stx_dev_major || about.stx_dev_minor != top_.stx_dev_minor;
+  // The device alone would let a bind mount through; it is all there is before Linux 5.8. A folder
+  // that is bound on itself, as CRI-O's layers are, has the inode that its parent lists.
+  [[nodiscard]] bool leads_elsewhere(const dirent& entry, const struct statx& about) const {
+    if ((about.stx_attributes_mask & STATX_ATTR_MOUNT_ROOT) == 0)
+      return !on_same_device(about, top_);
+    return (about.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0 &&
+           (!on_same_device(about, top_) || about.stx_ino != entry.d_ino);
   }
 
   struct statx top_;

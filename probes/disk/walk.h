@@ -32,7 +32,7 @@ struct TreeUse {
 };
 
 // The allocated blocks and the inodes of a folder and all below it, with hard links counted once.
-// Follows no symlink, not even `path` itself, and enters no mount below `path`.
+// Follows no symlink, not even `path` itself, and enters no mount of another folder below `path`.
 Result<TreeUse> measure_tree(const std::string& path, const WalkBounds& bounds,
                              const Landmarks& landmarks, WalkProgress& progress);
 

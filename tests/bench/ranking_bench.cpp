@@ -32,7 +32,7 @@ TEST(Ranking, ElevenHundredPods) {
     policy::Usage usage;
     for (const auto& [uid, cgroup] : probes::find_pod_cgroups({.root = host.path()})) {
       usage[{policy::Kind::Pod, uid}] =
-          policy::Use{.reclaimable = amount_of(probes::read_pod_memory(cgroup)->anonymous)};
+          policy::Use{.reclaimable = amount_of(probes::read_pod_memory(cgroup)->held)};
     }
     const auto ranking = policy::rank_pods(pods, usage, Resource::Memory, {});
     times_ms.push_back(seconds_of(monotonic_now() - start) * 1000);

@@ -27,6 +27,30 @@ tests:
         exp_samples: [{labels: '{alertname="BarostatNodePressure",instance="a",severity="critical"}', value: 1}]
       - {eval_time: 11m, expr: *firing}
 
+  - name: an alert says which limit binds, where the pods have one of their own
+    interval: 1m
+    input_series:
+      - {series: 'barostat_condition{instance="a",condition="MemoryPressure",status="true"}', values: 1x10}
+      - {series: 'barostat_time_to_threshold_seconds{instance="a",signal="pid.available"}', values: 600x10}
+      - {series: 'barostat_leaks{instance="a",signal="pid.available"}', values: 1x10}
+      - {series: 'barostat_signal_bound_by{instance="a",condition="MemoryPressure",signal="memory.available",limit="pods"}', values: 1x10}
+      - {series: 'barostat_signal_bound_by{instance="a",condition="PIDPressure",signal="pid.available",limit="node"}', values: 1x10}
+    alert_rule_test:
+      - eval_time: 5m
+        alertname: BarostatNodePressure
+        exp_alerts:
+          - exp_labels: {instance: a, condition: MemoryPressure, status: "true", severity: critical}
+            exp_annotations:
+              summary: a has had MemoryPressure for 5 minutes. The limit of the pods binds.
+              description: "`barostat status` on the node says why, and what would clear it."
+      - eval_time: 5m
+        alertname: BarostatShortageComing
+        exp_alerts:
+          - exp_labels: {instance: a, signal: pid.available, severity: warning}
+            exp_annotations:
+              summary: a reaches its threshold of pid.available in 10m 0s. The limit of the node binds.
+              description: "`barostat top` on the node names the leak."
+
   - name: an unknown signal warns, and an unsupported or absent one does not
     interval: 1m
     input_series:

@@ -52,7 +52,7 @@ void check_proc_files(std::string_view input) {
   const PressureTotals stall = parse_pressure(input).value_or(PressureTotals{});
   require(stall.some >= 0s && stall.full >= 0s, "no stall is negative");
   const PodMemory pod = parse_pod_memory(input, gibibytes(1)).value_or(PodMemory{});
-  require(std::min({pod.anonymous, pod.shared, pod.kernel, pod.working_set}) >= Bytes(0) &&
+  require(std::min({pod.held, pod.shared, pod.kernel, pod.working_set}) >= Bytes(0) &&
               pod.working_set <= gibibytes(1),
           "a pod's use is not negative, and its working set is within its usage");
 }
@@ -66,7 +66,7 @@ void check_mountinfo(std::string_view input) {
   const std::string path = "/" + std::string(input);
   const auto named = probes::parse_mount(fmt::format(
       "9 1 0:5 {0} {0} rw shared:1 - overlay {0} rw,upperdir={0}", with_octal_escapes(path)));
-  require(named == probes::Mount{9, "0:5", path, path, "overlay", false, false, path},
+  require(named == probes::Mount{9, "0:5", path, path, "overlay", false, false, path, path},
           "any path reads back, and none makes a mount read-only");
 }
 

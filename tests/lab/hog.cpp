@@ -2,6 +2,7 @@
 // It is one static file, because it is also the whole of the pods' image.
 #include <fcntl.h>
 #include <pthread.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/random.h>
@@ -13,6 +14,7 @@
 #include <cerrno>
 #include <chrono>
 #include <csignal>
+#include <cstdint>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -33,6 +35,8 @@ constexpr const char* kUsage = R"(usage: hog idle
        hog files FOLDER COUNT PER_SECOND [DELAY_SECONDS]
        hog churn FILE MIB      write the file and read it back, without end
        hog thrash FILE MIB     map the file and touch its pages, without end
+       hog lock FILE MIB       write the file, and lock it in memory
+       hog shutdown FOLDER     shut its ext4 or XFS down, as an I/O error does
        hog sample INTERVAL_MS  print Unix seconds, MemAvailable and the kubelet's figure, in KiB
        hog obey FOLDER [NAME]  follow each line written to the pipe FOLDER/NAME.orders, and append
                                "UNIX_SECONDS EVENT" to FOLDER/NAME.log; NAME is the host's name
@@ -146,13 +150,28 @@ void write_whole(int fd, long mib) {
   }
 }
 
-// With a file larger than the cgroup's limit, each pass faults in what the last one pushed out.
-[[noreturn]] void thrash(int fd, long mib) {
+void* write_and_map(int fd, long mib) {
   write_whole(fd, mib);
   fsync(fd);
   void* mapping = mmap(nullptr, mib * kMib, PROT_READ, MAP_SHARED, fd, 0);
   if (mapping == MAP_FAILED) die("mmap");
-  const auto* bytes = static_cast<const volatile char*>(mapping);
+  return mapping;
+}
+
+void lock(int fd, long mib) {
+  if (mlock(write_and_map(fd, mib), mib * kMib) != 0) die("mlock");
+  std::puts("done");
+}
+
+// EXT4_IOC_SHUTDOWN, which no installed header has.
+void shut_down(int folder) {
+  std::uint32_t without_flushing_the_log = 2;
+  if (ioctl(folder, _IOR('X', 125, std::uint32_t), &without_flushing_the_log) != 0) die("ioctl");
+}
+
+// With a file larger than the cgroup's limit, each pass faults in what the last one pushed out.
+[[noreturn]] void thrash(int fd, long mib) {
+  const auto* bytes = static_cast<const volatile char*>(write_and_map(fd, mib));
   for (;;) {
     for (long offset = 0; offset < mib * kMib; offset += kPageBytes) {
       [[maybe_unused]] const char touched = bytes[offset];
@@ -312,6 +331,11 @@ int main(int argc, char** argv) {
     churn(open_file(arguments[1], O_RDWR | O_CREAT), static_cast<long>(number(arguments[2])));
   } else if (is("thrash", 2)) {
     thrash(open_file(arguments[1], O_RDWR | O_CREAT), static_cast<long>(number(arguments[2])));
+  } else if (is("lock", 2)) {
+    lock(open_file(arguments[1], O_RDWR | O_CREAT), static_cast<long>(number(arguments[2])));
+  } else if (is("shutdown", 1)) {
+    shut_down(open_file(arguments[1], O_RDONLY));
+    return 0;
   } else if (is("sample", 1)) {
     sample(Seconds(number(arguments[1]) / 1000));
   } else if (is("obey", 1)) {

@@ -132,3 +132,33 @@ expect_kubelet_evicted_nobody() {
 }
 
 disk_percent_mib() { echo $(($(guest 'stat -f -c "%b * %S" /') * $1 / 100 >> 20)); }
+
+# checked SIGNAL JQ_FILTER: from that signal's entry in `barostat check`.
+checked() { { guest barostat check -o json || true; } | jq -r ".signals[] | select(.signal == \"$1\") | $2"; }
+
+# reserve SIGNAL YAML_ENTRY: the pods' limit then binds, and barostat alone guards it.
+reserve() {
+  set_kubelet_thresholds_aside "systemReserved: {$2}"
+  configure 'eviction-hard = memory.available<100Mi,pid.available<10%' 'threshold-trial-period = 0s'
+  await 120 prints '^pods$' checked "$1" .boundBy
+  await 60 prints "^barostat_signal_bound_by.*limit=\"pods\"" scrape
+  await 120 condition_is Ready True
+}
+
+# start_privileged_pod NAME SHELL_COMMAND: with an emptyDir at /scratch, and the host's /dev/shm and
+# /sys/fs/cgroup below /host.
+start_privileged_pod() {
+  create "{apiVersion: v1, kind: Pod, metadata: {name: $1}, spec: {nodeName: $NODE,
+    automountServiceAccountToken: false, terminationGracePeriodSeconds: 5,
+    volumes: [{name: scratch, emptyDir: {}}, {name: shm, hostPath: {path: /dev/shm}},
+      {name: cgroups, hostPath: {path: /sys/fs/cgroup}}],
+    containers: [{name: main, image: 'lab/tools:1', imagePullPolicy: Never,
+      command: [busybox, sh, -c, '$2'], securityContext: {privileged: true},
+      volumeMounts: [{name: scratch, mountPath: /scratch}, {name: shm, mountPath: /host/shm},
+        {name: cgroups, mountPath: /host/cgroup}]}]}}"
+}
+
+# used_mib POD: by `barostat top`.
+used_mib() {
+  guest barostat top -o json | jq ".consumers[] | select(.name == \"default/$1\").usage / 1048576 | floor"
+}

@@ -127,10 +127,10 @@ restore_kubelet_config() {
   guest mv "$1.first" "$1" && restart_kubelet_until_ready
 }
 
-# So that whatever happens next is barostat's doing. barostat takes the kubelet's thresholds as
-# its defaults, so give it its own with `configure`.
+# set_kubelet_thresholds_aside [YAML_LINE...]: so that whatever happens next is barostat's doing.
+# barostat takes the kubelet's thresholds as its defaults, so give it its own with `configure`.
 set_kubelet_thresholds_aside() {
-  configure_kubelet 'evictionHard: {memory.available: 1Ki, nodefs.available: 1Ki, imagefs.available: 1Ki}'
+  configure_kubelet 'evictionHard: {memory.available: 1Ki, nodefs.available: 1Ki, imagefs.available: 1Ki}' "$@"
 }
 
 # The cluster

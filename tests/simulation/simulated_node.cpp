@@ -156,7 +156,7 @@ Duration SimulatedNode::read() {
   // Forks fail with the PIDs under 300 still free, but for the few that boot has taken.
   ran_out = left <= std::max(0.0, unusable - 50) && has_last_resort(resource_of(signal_));
   SignalReading& reading = readings_.signals[signal_];
-  reading.read_only = read_only;
+  reading.fault = read_only ? FilesystemFault::ReadOnly : FilesystemFault::None;
   if (readable) {
     reading.level = Level{amount(left), amount(capacity_), amount(unusable)};
     reading.taken_at = now();

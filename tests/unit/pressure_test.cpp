@@ -211,7 +211,7 @@ TEST_F(PressureTest, AStaleReadingIsUnknownAndHoldsOnlyWhatItRaised) {
 }
 
 TEST_F(PressureTest, AReadOnlyFilesystemRaisesWithoutMeetingAThreshold) {
-  readings.signals[Signal::NodefsAvailable].read_only = true;
+  readings.signals[Signal::NodefsAvailable].fault = FilesystemFault::ReadOnly;
   EXPECT_EQ(after(1s).conditions[Condition::Disk].reason, "BarostatFilesystemReadOnly");
   EXPECT_EQ(met_threshold(pressure.signals[Signal::NodefsAvailable]), nullptr);
 }

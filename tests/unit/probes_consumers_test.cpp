@@ -70,7 +70,7 @@ TEST_P(Consumers, ContainersAreTheChildrenWithProcessesLessTheSandbox) {
   for (const char* uid : {"1", "2"}) {
     const auto containers = find_container_cgroups(layout, find_pod_cgroups(layout).at(uid));
     ASSERT_EQ(cgroup_names_in(containers), (CgroupNames{"crio-a.scope", "gvisor"}));
-    EXPECT_EQ(read_pod_memory(containers.at("gvisor"))->anonymous.count(), 30);
+    EXPECT_EQ(read_pod_memory(containers.at("gvisor"))->held.count(), 30);
     EXPECT_EQ(read_pod_pids(containers.at("gvisor"))->threads.count(), 9);
   }
   EXPECT_TRUE(find_container_cgroups(layout, {}).empty());
@@ -87,7 +87,7 @@ TEST_P(Consumers, ServicesAreTheUnitsOutsideThePodsTree) {
   EXPECT_EQ(cgroup_names_in(find_service_cgroups(layout)),
             (CgroupNames{"init.scope", "system.slice/backup.service",
                          "user.slice/user-0.slice/session-1.scope"}));
-  EXPECT_EQ(read_pod_memory(find_service_cgroups(layout).at("init.scope"))->anonymous.count(), 30);
+  EXPECT_EQ(read_pod_memory(find_service_cgroups(layout).at("init.scope"))->held.count(), 30);
 }
 
 TEST_P(Consumers, AServiceThatTheNodeNeedsIsUntouchable) {

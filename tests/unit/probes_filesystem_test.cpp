@@ -42,7 +42,7 @@ TEST_F(FilesystemOnMounts, FollowsBytesAndInodesToZero) {
   for (int i = 0; i < 8; ++i) make_folders(host.path(fmt::format("kubelet/{}", i))).or_throw();
   EXPECT_EQ(probe.read().inodes->available.count(), 0);
   EXPECT_EQ(probe.read().inodes->capacity.count(), 10);
-  EXPECT_FALSE(probe.read().read_only);
+  EXPECT_EQ(probe.read().fault, FilesystemFault::None);
 }
 
 TEST_F(FilesystemOnMounts, ZeroInodesInAllIsUnsupported) {
@@ -69,7 +69,7 @@ TEST_F(FilesystemOnMounts, OnlyAGuessedFolderIsStoodInForByItsParent) {
   disk.set_filesystem_read_only(true);
   const FilesystemSample guessed = probe_of("var/lib/kubelet").read();
   EXPECT_EQ(guessed.bytes->capacity, amount_of(mebibytes(1)));
-  EXPECT_FALSE(guessed.read_only);
+  EXPECT_EQ(guessed.fault, FilesystemFault::None);
   EXPECT_NE(guessed.source.find("is missing, so its parent " + host.path("var")),
             std::string::npos);
   EXPECT_EQ(probe_of("var/lib/kubelet", false).read().bytes.health(), Health::Unknown);
@@ -83,7 +83,7 @@ TEST_F(FilesystemOnMounts, ASandboxIsHealthyUntilTheFilesystemItselfTurnsReadOnl
   auto probe = probe_of("kubelet");
   for (const bool read_only : {false, true, false}) {
     disk.set_filesystem_read_only(read_only);
-    EXPECT_EQ(probe.read().read_only, read_only);
+    EXPECT_EQ(probe.read().fault, read_only ? FilesystemFault::ReadOnly : FilesystemFault::None);
   }
 }
 
@@ -91,9 +91,9 @@ TEST_F(FilesystemOnMounts, SeesADiskThatIsMountedLater) {
   const auto first = disk_at("kubelet");
   auto probe = probe_of("kubelet");
   first.set_filesystem_read_only(true);
-  EXPECT_TRUE(probe.read().read_only);
+  EXPECT_EQ(probe.read().fault, FilesystemFault::ReadOnly);
   const auto second = disk_at("kubelet", "size=2m");
-  EXPECT_FALSE(probe.read().read_only);
+  EXPECT_EQ(probe.read().fault, FilesystemFault::None);
   EXPECT_EQ(probe.read().bytes->capacity, amount_of(mebibytes(2)));
 }
 
@@ -102,7 +102,7 @@ TEST_F(FilesystemOnMounts, TheHostsOwnMountCountsWhenItIsOfTheSameFilesystem) {
   disk.make_view_read_only();
   // This process plays PID 1, so that its read-only view is the host's own.
   const auto init = ScopedMount::bind(fmt::format("/proc/{}", getpid()), "/proc/1");
-  EXPECT_TRUE(FilesystemProbe("/", {host.path("kubelet")}).read().read_only);
+  EXPECT_EQ(FilesystemProbe("/", {host.path("kubelet")}).read().fault, FilesystemFault::ReadOnly);
 }
 
 TEST_F(FilesystemOnMounts, ARemountOnTheHostShowsInTheSandboxAtOnce) {
@@ -119,9 +119,9 @@ TEST_F(FilesystemOnMounts, ARemountOnTheHostShowsInTheSandboxAtOnce) {
   disk.make_view_read_only();
   ASSERT_EQ(remount_on_host("ro"), 0);
   FilesystemProbe probe("/", {host.path("kubelet")});
-  EXPECT_TRUE(probe.read().read_only);
+  EXPECT_EQ(probe.read().fault, FilesystemFault::ReadOnly);
   ASSERT_EQ(remount_on_host("rw"), 0);
-  EXPECT_FALSE(probe.read().read_only);
+  EXPECT_EQ(probe.read().fault, FilesystemFault::None);
 }
 
 TEST_F(FilesystemOnMounts, ADeadMountCostsOneThreadUntilItAnswers) {
@@ -154,7 +154,8 @@ TEST(FilesystemProbe, AReadOnlyRootWithAWritableVarIsHealthy) {
                {"2 1 8:2 / /var rw - ext4 /dev/sda2 rw\n", false}};
   for (const auto& [var, read_only] : cases) {
     host.write("proc/1/mountinfo", top + var);
-    EXPECT_EQ(probe.read().read_only, read_only) << var;
+    EXPECT_EQ(probe.read().fault, read_only ? FilesystemFault::ReadOnly : FilesystemFault::None)
+        << var;
   }
 }
 

@@ -65,7 +65,7 @@ TEST(PodUse, PageCacheCountsOnlyInTheWorkingSet) {
   host.set("memory.current", "335\n");
   host.set("memory.stat", "anon 30\nfile 305\nshmem 5\ninactive_file 100\n");
   const PodMemory memory = *read_pod_memory(host.cgroup());
-  EXPECT_EQ(memory.anonymous.count(), 30);
+  EXPECT_EQ(memory.held.count(), 35);
   EXPECT_EQ(memory.shared.count(), 5);
   EXPECT_EQ(memory.working_set.count(), 235);
   host.set("memory.current", "33");
@@ -95,7 +95,7 @@ TEST(PodUse, SwapCountsUnlessItIsInRamToo) {
 TEST(PodUse, ReadsTheTotalsOfACapturedV1Cgroup) {
   const auto memory = read_pod_memory(
       {.memory_dir = testing::source_path("tests/fixtures/hybrid-host/sys/fs/cgroup/memory")});
-  EXPECT_EQ(memory->anonymous.count(), 1971183616);
+  EXPECT_EQ(memory->held.count(), HELD);
   EXPECT_EQ(memory->shared.count(), 13922304);
   EXPECT_EQ(memory->working_set.count(), 2949201920LL - 540278784);
 }

@@ -6,6 +6,7 @@
 #include "agent/cli/this_node.h"
 #include "agent/daemon/sockets.h"
 #include "agent/policy/pressure.h"
+#include "agent/sampling/findings.h"
 #include "agent/sampling/sampler.h"
 #include "probes/features.h"
 
@@ -41,11 +42,9 @@ void examine_discovery(const config::Settings& settings, Findings& findings) {
 
 Finding examine_unguarded_shortage(Signal signal, const SignalReading& reading) {
   const Resource resource = resource_of(signal);
-  const std::string state = reading.read_only
-                                ? "is read-only"
-                                : fmt::format("is nearly full: {} of {} left",
-                                              format_amount(resource, reading.level->available),
-                                              format_amount(resource, reading.level->capacity));
+  const std::string state = fmt::format("is nearly full: {} of {} left",
+                                        format_amount(resource, reading.level->available),
+                                        format_amount(resource, reading.level->capacity));
   const bool of_logs = signal == Signal::LogfsAvailable || signal == Signal::LogfsInodesFree;
   return {Severity::Problem, std::string(name_of(signal)),
           fmt::format("{} {} ({})", of_logs ? "the filesystem of the pods' logs" : "it", state,
@@ -58,8 +57,26 @@ Finding examine_level(const config::Settings& settings, Signal signal, const Sig
                       const policy::SignalVerdict& verdict) {
   const SignalRow& row = row_of(signal);
   const std::string name(row.name);
+  if (verdict.fault != FilesystemFault::None) {
+    return {Severity::Problem, name,
+            fmt::format("the filesystem {} ({})", describe_fault(verdict.fault), reading.source),
+            verdict.fault == FilesystemFault::NoMetadataRoom
+                ? "free some chunks with `btrfs balance start -dusage=50 MOUNT`, or add a device"
+                : "`dmesg` says why; repair the filesystem, and mount it again"};
+  }
   if (row.response == Response::Report && verdict.status == policy::SignalStatus::Low) {
     return examine_unguarded_shortage(signal, reading);
+  }
+  if (reading.level && reading.pods_level.health() == Health::Unknown) {
+    return {
+        Severity::Problem, name,
+        "the pods' limit is not known, so only the node's is watched: " + reading.pods_level.why(),
+        "let barostat read the host's /sys/fs/cgroup"};
+  }
+  if (reading.level && reading.pods_level) {
+    return {Severity::Ok, name,
+            fmt::format("{}, and the pods' limit of {}", reading.source,
+                        format_amount(row.resource, reading.pods_level->capacity))};
   }
   if (reading.level) return {Severity::Ok, name, reading.source};
   if (reading.level.health() == Health::Unsupported) {
@@ -141,6 +158,26 @@ void examine_probes(const config::Settings& settings, Findings& findings) {
   }
 }
 
+void examine_memory(const config::Settings& settings, Findings& findings) {
+  if (probes::has_guests_meminfo(settings.host.root)) {
+    findings.push_back({Severity::Info, "lxcfs",
+                        "the node is a container, so only its own meminfo is read: the machine's "
+                        "ZFS cache is not added, and thrashing goes unseen",
+                        "watch the memory of the machine around it by other means"});
+  }
+  const Bytes swap = probes::read_free_swap(settings.host.root);
+  if (settings.kubelet_lets_pods_swap && swap > Bytes() &&
+      barostat_guards(settings, Signal::MemoryAvailable)) {
+    findings.push_back({Severity::Info, "swap",
+                        fmt::format("the kubelet lets pods swap (LimitedSwap) and {} of swap is "
+                                    "free, but memory.available counts no swap, so a growing pod "
+                                    "may meet the threshold and be evicted before it swaps",
+                                    format_bytes(swap)),
+                        "to let pods swap first, lower the threshold of memory.available with "
+                        "--eviction-hard, or set --mode to taint"});
+  }
+}
+
 void examine_kernel(const config::Settings& settings, Findings& findings) {
   const probes::HostFeatures features = probes::read_host_features(settings.host.root);
   const auto report = [&](const char* check, bool present, bool needed, const std::string& found,
@@ -196,6 +233,10 @@ Findings examine_host(const config::Settings& settings) {
   Findings findings;
   examine_discovery(settings, findings);
   examine_probes(settings, findings);
+  examine_memory(settings, findings);
+  for (const sampling::Finding& found : sampling::look_for_findings(settings.host)) {
+    findings.push_back({Severity::Problem, found.resource, found.message, found.remedy});
+  }
   examine_kernel(settings, findings);
   examine_guards(settings, findings);
   return findings;

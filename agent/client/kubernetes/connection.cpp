@@ -9,6 +9,7 @@
 #include "agent/base/clock.h"
 #include "agent/base/text.h"
 #include "agent/base/version.h"
+#include "agent/client/kubernetes/proxy.h"
 
 namespace barostat::client {
 namespace {
@@ -34,9 +35,8 @@ curl_blob blob_of(const std::string& pem) {
   return {const_cast<char*>(pem.data()), pem.size(), CURL_BLOB_COPY};
 }
 
-bool is_loopback_host(const std::string& host) {
-  const bool numeric = host.find_first_not_of("0123456789.") == std::string::npos;
-  return host == "localhost" || host == "[::1]" || (numeric && host.starts_with("127."));
+std::string proxy_for(const Endpoint& endpoint) {
+  return endpoint.proxy_url.empty() ? proxy_from_environment(endpoint.server) : endpoint.proxy_url;
 }
 
 }  // namespace
@@ -127,16 +127,14 @@ void Connection::set_up_route() {
     connect_to_ = text_list({"::" + endpoint.server.authority()});
     set(CURLOPT_CONNECT_TO, connect_to_.get());
   }
-  if (std::string proxy = endpoint.proxy_url; !proxy.empty()) {
-    // To Kubernetes' own clients, socks5 means that the proxy looks the name up.
-    if (proxy.starts_with("socks5:")) proxy.insert(proxy.find(':'), "h");
-    set(CURLOPT_PROXY, proxy.c_str());
-    set(CURLOPT_PROXYPORT,
-        static_cast<long>(parse_integer(parse_url(proxy).value_or(Url{}).port).value_or(0)));
-    set(CURLOPT_NOPROXY, "");
-  } else if (is_loopback_host(endpoint.server.host)) {
-    set(CURLOPT_PROXY, "");  // whatever $HTTPS_PROXY says
-  }
+  std::string proxy = proxy_for(endpoint);
+  // To Kubernetes' own clients, socks5 means that the proxy looks the name up.
+  if (proxy.starts_with("socks5:")) proxy.insert(proxy.find(':'), "h");
+  // Even when they are empty, these two keep libcurl from reading the variables itself.
+  set(CURLOPT_PROXY, proxy.c_str());
+  set(CURLOPT_NOPROXY, "");
+  set(CURLOPT_PROXYPORT,
+      static_cast<long>(parse_integer(parse_url(proxy).value_or(Url{}).port).value_or(0)));
 }
 
 Connection::TextList Connection::headers_for(const HttpRequest& request) const {
@@ -265,7 +263,7 @@ std::string Connection::address() const {
   curl_easy_getinfo(easy_.get(), CURLINFO_PRIMARY_IP, &address);
   curl_easy_getinfo(easy_.get(), CURLINFO_PRIMARY_PORT, &port);
   if (address == nullptr || *address == '\0') return "";
-  const Url peer = parse_url(access_->endpoint.proxy_url).value_or(access_->endpoint.server);
+  const Url peer = parse_url(proxy_for(access_->endpoint)).value_or(access_->endpoint.server);
   return fmt::format("{}:{}:{}", peer.host, port, url_host(address));
 }
 

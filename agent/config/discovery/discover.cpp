@@ -201,6 +201,7 @@ ThresholdLayer discover(const Choices& choices, Settings& settings) {
   if (installation.found || choices.kubelet_config) {
     settings.kubelet_guards = kubelet.guards;
   }
+  settings.kubelet_lets_pods_swap = kubelet.lets_pods_swap;
   settings.discovered_files = files.sources();
   const auto missing = note_missing_cni_folders(files, choices);
   std::ranges::copy(files.notes(), std::back_inserter(settings.notes));

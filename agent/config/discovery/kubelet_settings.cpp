@@ -79,6 +79,9 @@ class KubeletMerge {
                             (*document)["mergeDefaultEvictionSettings"].boolean() == true)) {
       has_default_thresholds_ = true;
     }
+    if (const Json& behavior = (*document)["memorySwap"]["swapBehavior"]; !behavior.is_null()) {
+      lets_pods_swap_ = behavior.text() == "LimitedSwap";
+    }
     for (const auto& field : kKubeletFields) {
       if (document->has(field.name)) add_field(field, (*document)[field.name], file);
     }
@@ -123,7 +126,8 @@ class KubeletMerge {
   KubeletSettings finish() {
     KubeletSettings settings{.cgroup_root = scalars_["cgroupRoot"].text,
                              .pod_logs_dir = scalars_["podLogsDir"].text,
-                             .runtime_endpoint = scalars_["containerRuntimeEndpoint"].text};
+                             .runtime_endpoint = scalars_["containerRuntimeEndpoint"].text,
+                             .lets_pods_swap = lets_pods_swap_};
     ThresholdLayer& layer = settings.thresholds;
     for (const auto& [map, entries] : maps_) {
       for (const auto& [signal, value] : entries) {
@@ -223,6 +227,7 @@ class KubeletMerge {
   std::map<SignalMap, std::map<std::string, KubeletValue>> maps_;
   std::map<std::string_view, KubeletValue> scalars_;
   bool has_default_thresholds_ = false;
+  bool lets_pods_swap_ = false;
 };
 
 }  // namespace

@@ -14,6 +14,7 @@ struct KubeletSettings {
   std::string cgroup_root;
   std::string pod_logs_dir;
   std::string runtime_endpoint;
+  bool lets_pods_swap = false;
   std::string config_file;  // empty if there was none to read
 };
 

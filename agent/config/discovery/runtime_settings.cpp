@@ -1,6 +1,7 @@
 #include "agent/config/discovery/runtime_settings.h"
 
 #include <algorithm>
+#include <map>
 
 #include "agent/base/files.h"
 #include "agent/base/text.h"
@@ -21,7 +22,7 @@ struct RuntimeFolders {
   FolderCandidates root;
   FolderCandidates cni_conf{{kUsualCniConfDir}};
   FolderCandidates cni_bin{{kUsualCniBinDir}};
-  FolderCandidates snapshotter;  // none if it is not known, or has not been made yet
+  FolderCandidates images;  // none if they are in the root, as far as is known
 };
 
 // A relative path or a template's variable says nothing that we can follow.
@@ -83,16 +84,35 @@ RuntimeFolders containerd_folders(HostFiles& files, const RuntimeLayout& contain
   const probes::HostPath& root = folders.root.front();
   const std::string usual =
       join_path(root.path, std::string(kSnapshotterPrefix) + named.snapshotter);
-  if (files.exists(usual)) folders.snapshotter = {{usual, root.guessed}};
-  take_named(folders.snapshotter, {named.snapshotter_roots[named.snapshotter]});
+  if (files.exists(usual)) folders.images = {{usual, root.guessed}};
+  take_named(folders.images, {named.snapshotter_roots[named.snapshotter]});
   return folders;
+}
+
+// As containers/storage: one main file, then drop-ins by name, where a later folder's file hides an
+// earlier one of the same name.
+std::vector<std::string> storage_config_files(const HostFiles& files) {
+  std::map<std::string, std::string> drop_ins;
+  for (const std::string top : {"/usr/share/containers", "/etc/containers"}) {
+    for (const char* pattern : {"/storage.conf.d/*.conf", "/storage.rootful.conf.d/*.conf"}) {
+      for (const std::string& path : files.matching(top + pattern))
+        drop_ins[path.substr(path.rfind('/'))] = path;
+    }
+  }
+  std::vector<std::string> paths{
+      files.first_existing({"/etc/containers/storage.conf", "/usr/share/containers/storage.conf"})};
+  for (const auto& [name, path] : drop_ins) paths.push_back(path);
+  return paths;
 }
 
 RuntimeFolders crio_folders(HostFiles& files, const CommandLine& flags,
                             std::string& default_network) {
   RuntimeFolders folders{{{"/var/lib/containers/storage"}}};
-  take_named(folders.root,
-             texts_of(files.read_toml("/etc/containers/storage.conf")["storage"]["graphroot"]));
+  for (const std::string& path : storage_config_files(files)) {
+    const Json storage = files.read_toml(path)["storage"];
+    take_named(folders.root, texts_of(storage["graphroot"]));
+    take_named(folders.images, texts_of(storage["imagestore"]));
+  }
   std::vector<std::string> paths =
       files.matching(flags.value("--config-dir", "/etc/crio/crio.conf.d") + "/*");
   paths.insert(paths.begin(), flags.value("--config", flags.value("-c", "/etc/crio/crio.conf")));
@@ -100,6 +120,7 @@ RuntimeFolders crio_folders(HostFiles& files, const CommandLine& flags,
     const Json config = files.read_toml(path);
     const Json& network = config["crio"]["network"];
     take_named(folders.root, texts_of(config["crio"]["root"]));
+    take_named(folders.images, texts_of(config["crio"]["imagestore"]));
     take_named(folders.cni_conf, texts_of(network["network_dir"]));
     std::vector<std::string> plugin_dirs = texts_of(network["plugin_dirs"]);
     plugin_dirs.push_back(network["plugin_dir"].text());
@@ -107,6 +128,7 @@ RuntimeFolders crio_folders(HostFiles& files, const CommandLine& flags,
     if (network.has("cni_default_network")) default_network = network["cni_default_network"].text();
   }
   take_named(folders.root, {flags.value("--root")});
+  take_named(folders.images, {flags.value("--imagestore")});
   take_named(folders.cni_conf, {flags.value("--cni-config-dir")});
   take_named(folders.cni_bin, flags.values("--cni-plugin-dir"));
   default_network = flags.value("--cni-default-network", default_network);
@@ -180,7 +202,7 @@ RuntimeSettings read_runtime_settings(HostFiles& files, const Distribution& dist
   }
   if (processes.contains(program)) settings.process = processes.at(program).source;
   settings.root = folders.root.front();
-  settings.images = folders.snapshotter.empty() ? settings.root : folders.snapshotter.front();
+  settings.images = folders.images.empty() ? settings.root : folders.images.front();
   settings.cni_conf_dir = choose_conf_dir(files, folders.cni_conf);
   settings.cni_bin_dirs = choose_bin_dirs(files, folders.cni_bin);
   return settings;

@@ -12,7 +12,7 @@ namespace barostat::config {
 struct RuntimeSettings {
   probes::Runtime runtime = probes::Runtime::Containerd;
   probes::HostPath root;
-  probes::HostPath images;  // the snapshotter's folder, or else the root
+  probes::HostPath images;  // the snapshotter's folder or CRI-O's image store, or else the root
   probes::HostPath cni_conf_dir;
   std::vector<probes::HostPath> cni_bin_dirs;
   std::string cni_default_network;

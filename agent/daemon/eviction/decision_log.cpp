@@ -55,28 +55,40 @@ std::string describe_action(std::string_view verb, const std::string& target,
     if (!action.container.empty())
       subject += fmt::format(" (only its container {})", action.container);
   }
-  const std::string grace =
-      is_kill(action) ? "" : fmt::format(" with {} of grace", format_duration(action.grace));
+  const std::string grace = is_kill(action) || action.grace == 0s
+                                ? ""
+                                : fmt::format(" with {} of grace", format_duration(action.grace));
   return fmt::format("{}{}: {}. Chosen because {}", subject, grace, trouble, action.why_this_pod);
 }
 
 void DecisionLog::done(const policy::Action& action, const std::string& target) {
-  const std::string verb = is_kill(action) ? "killed" : "evicted";
-  const std::string message = printable(describe_action(verb, target, action));
-  tell(Severity::Warning, verb, message, action.shortage, &action);
-  client::Event event{.pod = pod_of(action),
-                      .warning = true,
-                      .reason = is_kill(action) ? "EmergencyKill" : "Evicted",
-                      .message = message};
+  tell_deed(action, target,
+            is_kill(action) ? Deed{"killed", "killed", "EmergencyKill", "PodKilled"}
+                            : Deed{"evicted", "evicted", "Evicted", "PodEvicted"});
+}
+
+void DecisionLog::migrating(const policy::Action& action) {
+  policy::Action migration = action;
+  migration.grace = 0s;  // KubeVirt takes the time that it needs
+  tell_deed(migration, "the virtual machine of " + describe_target(action),
+            {"migrating", "started the migration of", "Migrating", "PodMigrating"});
+}
+
+void DecisionLog::tell_deed(const policy::Action& action, const std::string& target,
+                            const Deed& deed) {
+  const std::string message = printable(describe_action(deed.verb, target, action));
+  tell(Severity::Warning, deed.outcome, message, action.shortage, &action);
+  client::Event event{
+      .pod = pod_of(action), .warning = true, .reason = deed.pod_reason, .message = message};
   if (event.pod) {
     policy::Action for_tenant = action;
     for_tenant.why_this_pod = action.why_for_tenant;
-    event.message = printable(describe_action(verb, target, for_tenant));
+    event.message = printable(describe_action(deed.verb, target, for_tenant));
   }
   record_event_(event);
   if (!event.pod || action.follows_kill) return;
   // The pod's own Events are out of sight once it has gone.
-  event.reason = is_kill(action) ? "PodKilled" : "PodEvicted";
+  event.reason = deed.node_reason;
   record_event_({.warning = true, .reason = event.reason, .message = message});
   event.owner = owner_of(action.pod);
   if (event.owner) record_event_(std::move(event));
@@ -125,10 +137,11 @@ void DecisionLog::failed(const policy::Action& action, std::string_view kind,
 }
 
 bool DecisionLog::nothing_done(const policy::Inaction& inaction) {
-  // One folder after another may fill a disk.
-  const bool on_disk = condition_of(inaction.shortage.signal) == Condition::Disk;
+  // One folder after another may fill a disk, and each cause that is out of reach needs a person.
+  const bool by_cause = condition_of(inaction.shortage.signal) == Condition::Disk ||
+                        inaction.skip == policy::Skip::CauseOutOfReach;
   const std::string topic =
-      fmt::format("{} {}", static_cast<int>(inaction.skip), on_disk ? inaction.cause : "");
+      fmt::format("{} {}", static_cast<int>(inaction.skip), by_cause ? inaction.cause : "");
   if (!is_news(inaction.shortage, topic)) return false;
   const std::string message = printable(fmt::format(
       "evicting nothing because {}. Now {}", inaction.why, describe_shortage(inaction.shortage)));
@@ -161,6 +174,7 @@ void DecisionLog::tell(Severity severity, std::string_view outcome, const std::s
                     {"available", shortage.available},
                     {"threshold", shortage.threshold},
                     {"shortfall", policy::shortfall_of(shortage)}});
+  if (shortage.limits.pods) entry.append("limit", shortage.limits.binding_name());
   std::string line = message;
   if (action != nullptr) {
     if (const auto pod = pod_of(*action)) {

@@ -26,6 +26,7 @@ class DecisionLog {
 
   void decided(const policy::Action& action) { incidents_.on_decision(action.shortage.signal); }
   void done(const policy::Action& action, const std::string& target);
+  void migrating(const policy::Action& action);
   void called_off(const policy::Action& action, const std::string& why);
   // Whether this is news, which it is once in each shortage.
   bool withheld(const policy::Action& action, Mode mode);
@@ -39,6 +40,14 @@ class DecisionLog {
   [[nodiscard]] Json recent() const;
 
  private:
+  struct Deed {
+    const char* outcome;
+    const char* verb;
+    const char* pod_reason;   // of the Event on the pod
+    const char* node_reason;  // of those on the Node and on the pod's owner
+  };
+
+  void tell_deed(const policy::Action& action, const std::string& target, const Deed& deed);
   bool is_news(const policy::Shortage& shortage, std::string topic);
   void tell(Severity severity, std::string_view outcome, const std::string& message,
             const policy::Shortage& shortage, const policy::Action* action);

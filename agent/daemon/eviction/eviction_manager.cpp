@@ -12,6 +12,7 @@
 #include "agent/daemon/eviction/killer.h"
 #include "agent/daemon/forecast/forecaster.h"
 #include "agent/policy/eviction/explanation.h"
+#include "agent/sampling/unaccounted.h"
 #include "agent/sampling/usage_meter.h"
 
 namespace barostat::daemon {
@@ -240,10 +241,10 @@ class EvictionManager::Impl {
 
   replay::Mishap carry_out(const policy::Decision& decision, const sampling::Cgroups& cgroups) {
     if (const auto& inaction = decision.inaction) {
-      if (decisions_.nothing_done(*inaction) &&
-          decision.cause == policy::ConsumerId{policy::Kind::Rest}) {
-        name_host_process(inaction->shortage, cgroups);
-      }
+      const bool is_unnamed = decision.cause == policy::ConsumerId{policy::Kind::Rest} ||
+                              decision.cause == policy::ConsumerId{policy::Kind::Leftover};
+      if (decisions_.nothing_done(*inaction) && is_unnamed)
+        name_holders(inaction->shortage, cgroups);
     }
     if (!decision.action) return replay::Mishap::None;
     const policy::Action& action = *decision.action;
@@ -344,6 +345,11 @@ class EvictionManager::Impl {
       decisions_.done(action, describe_target(action));
       return policy::Answer::Accepted;
     }
+    if (reply.error().starts_migration) {
+      count(action);
+      decisions_.migrating(action);
+      return policy::Answer::Migrating;
+    }
     const EvictionFailure failure = eviction_failure_of(reply.error().failure);
     metrics_.count(failure);
     if (failure == EvictionFailure::PodGone) {
@@ -357,17 +363,16 @@ class EvictionManager::Impl {
     return refused ? policy::Answer::Refused : policy::Answer::Failed;
   }
 
-  void name_host_process(const policy::Shortage& shortage, const sampling::Cgroups& measured) {
+  void name_holders(const policy::Shortage& shortage, const sampling::Cgroups& measured) {
     const Resource resource = resource_of(shortage.signal);
     if (condition_of(shortage.signal) == Condition::Disk) return;
     chores_.submit(
         services_.loop,
-        [root = host_.root, measured, resource, least = shortage.threshold] {
-          return sampling::describe_unaccounted_process(root, measured, resource, least);
+        [host = host_, measured, resource, threshold = shortage.threshold] {
+          return sampling::describe_unaccounted_holders(host, measured, resource, threshold);
         },
-        [this, shortage](const std::string& process) {
-          if (process.empty()) return;
-          decisions_.note(shortage, "the largest process outside pods is " + process);
+        [this, shortage](const std::vector<std::string>& notes) {
+          for (const std::string& note : notes) decisions_.note(shortage, note);
         });
   }
 

@@ -8,6 +8,7 @@
 #include "agent/policy/eviction/explanation.h"
 #include "agent/policy/round.h"
 #include "probes/features.h"
+#include "probes/pods_limit.h"
 
 namespace barostat::daemon {
 namespace {
@@ -45,12 +46,20 @@ Killer::Killer(const config::Settings& settings)
 std::string Killer::why_call_off(const policy::Shortage& shortage) {
   const Amount enough =
       shortage.threshold * (shortage.thrashing ? policy::kThresholdsOfThrashing : 1);
-  const auto level = shortage.signal == Signal::PidAvailable ? pids_.read_available()
-                                                             : memory_.read_available(enough);
+  const bool of_pids = shortage.signal == Signal::PidAvailable;
+  Reading<Level> level;
+  if (shortage.limits.pods_bind) {
+    probes::PodsLimitProbe pods;
+    const Amount capacity = shortage.limits.node.capacity;
+    level = of_pids ? pods.read_pids(host_, capacity) : pods.read_memory(host_, capacity);
+  } else {
+    level = of_pids ? pids_.read_available() : memory_.read_available(enough);
+  }
   if (!level) return "the signal cannot be read: " + level.why();
   if (level->available < enough) return "";
-  return fmt::format("{} is back at {}", name_of(shortage.signal),
-                     format_amount(resource_of(shortage.signal), level->available));
+  return fmt::format("{} is back at {}{}", name_of(shortage.signal),
+                     format_amount(resource_of(shortage.signal), level->available),
+                     describe_binding(resource_of(shortage.signal), shortage.limits));
 }
 
 Result<KillOutcome> Killer::kill(const policy::Action& action, const sampling::Cgroups& cgroups) {

@@ -31,15 +31,17 @@ Json top_report(Signal signal, const policy::SignalVerdict& verdict,
   for (const policy::Leak& leak : forecast.leaks) warnings.push_back(describe_leak(signal, leak));
   const Amount threshold = policy::first_threshold_of(verdict);
   const auto& time = forecast.time_to_threshold;
-  Json report =
-      Json::object({{"resource", name_of(resource_of(signal))},
-                    {"signal", name_of(signal)},
-                    {"available", verdict.level ? Json(verdict.level->available) : Json()},
-                    {"threshold", threshold > Amount() ? Json(threshold) : Json()},
-                    {"detail", text_or_null(verdict.why_absent)},
-                    {"secondsToThreshold", time ? Json(*time / 1s) : Json()},
-                    {"historySeconds", consumers.peaks_cover / 1s},
-                    {"warnings", std::move(warnings)}});
+  Json report = Json::object(
+      {{"resource", name_of(resource_of(signal))},
+       {"signal", name_of(signal)},
+       {"available", verdict.level ? Json(verdict.level->available) : Json()},
+       {"boundBy", verdict.level ? Json(verdict.limits.binding_name()) : Json()},
+       {"podsLimit", verdict.limits.pods ? Json(verdict.limits.pods->capacity) : Json()},
+       {"threshold", threshold > Amount() ? Json(threshold) : Json()},
+       {"detail", text_or_null(verdict.why_absent)},
+       {"secondsToThreshold", time ? Json(*time / 1s) : Json()},
+       {"historySeconds", consumers.peaks_cover / 1s},
+       {"warnings", std::move(warnings)}});
   report.append("consumers", std::move(list));
   return report;
 }

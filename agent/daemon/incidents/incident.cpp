@@ -73,6 +73,7 @@ Incident::Incident(store::IncidentName name, const Onset& onset, Instant now, Wa
            {"signal", name_of(onset.signal)},
            {"message", cut_text(onset.pressure.conditions[name.condition].message, kLongestReason)},
            {"threshold", threshold_at(onset)},
+           {"boundBy", onset.pressure.signals[onset.signal].limits.binding_name()},
            {"before", onset.before.empty() ? Json() : Json(onset.before.front().available)},
            {"lowest", {}},
            {"after", {}},

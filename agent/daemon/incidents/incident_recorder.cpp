@@ -23,8 +23,9 @@ constexpr Duration kLongestGapAtEnd = 10s;
 std::optional<Signal> signal_that_raised(Condition condition, const policy::Pressure& pressure) {
   if (pressure.conditions[condition].status != ConditionStatus::True) return std::nullopt;
   for (const Signal signal : kSignals) {
-    if (!raises(signal, condition) || pressure.signals[signal].status != policy::SignalStatus::Low)
-      continue;
+    const policy::SignalVerdict& verdict = pressure.signals[signal];
+    if (condition == Condition::Disk && verdict.fault != FilesystemFault::None) return signal;
+    if (!raises(signal, condition) || verdict.status != policy::SignalStatus::Low) continue;
     // A stall has no level to draw, and no consumers of its own.
     return signal == Signal::MemoryStall ? Signal::MemoryAvailable : signal;
   }

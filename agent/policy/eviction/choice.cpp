@@ -191,6 +191,10 @@ Choice after_waiting(Choice choice, bool is_urgent, const Situation& situation) 
   const Shortage& shortage = situation.shortage;
   if (!situation.waits || shortage.at_floor()) return choice;
   Duration waited = choice.cause ? 0s : shortage.lasted;
+  // What a cause has left behind takes a while to show, and its minute is no other pod's.
+  if (const auto ended_at = situation.cause_ended_at) {
+    waited = std::min(waited, situation.measured.now - *ended_at);
+  }
   if (choice.cause && situation.history.blamed.contains(choice.cause->owner)) {
     waited = situation.measured.now - situation.history.blamed.at(choice.cause->owner).since;
   }

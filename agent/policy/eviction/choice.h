@@ -35,7 +35,7 @@ enum class Skip {
   BackOff,  // the victim's workload has just lost a pod
   RateLimited,
   TaintsNotPermitted,
-  ReadOnly,
+  Fault,  // of the filesystem
 };
 
 // With no victim and no reason to skip, the cause is a host service whose process is to be killed.
@@ -62,7 +62,8 @@ struct Situation {
   bool can_kill = true;
   std::optional<ConsumerId> just_killed;  // or its kill has just failed
   bool has_killed = false;                // in this shortage
-  bool waits = true;                      // false asks what goes if the shortage lasts
+  std::optional<Instant> cause_ended_at;
+  bool waits = true;  // false asks what goes if the shortage lasts
 
   [[nodiscard]] const Use& use_of(const ConsumerId& id) const { return *measured.usage.at(id); }
   [[nodiscard]] bool kills() const { return can_kill && shortage.at_floor(); }

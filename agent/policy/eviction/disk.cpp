@@ -143,7 +143,7 @@ void look_ahead(History& history, const Measurement& measured,
 
 Choice choose_for_disk(const Situation& situation) {
   const Shortage& shortage = situation.shortage;
-  if (shortage.read_only) return {.skip = Skip::ReadOnly};
+  if (shortage.fault != FilesystemFault::None) return {.skip = Skip::Fault};
   const Amount room = shortage.available - shortage.threshold;
   const Disk disk{situation.history, situation.measured, situation.suspects, room,
                   shortage.ahead ? std::nullopt : shortage.first_measured_at};

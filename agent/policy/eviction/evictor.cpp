@@ -138,6 +138,10 @@ std::optional<ConsumerId> Evictor::just_killed(Instant now) const {
   return failed_kill->first;
 }
 
+std::optional<Instant> Evictor::cause_ended_at() const {
+  return reclaim && reclaim->action.usual ? reclaim->came_at : std::nullopt;
+}
+
 Decision Evictor::act(Choice choice, const Situation& situation, bool may_evict) const {
   const Shortage& shortage = situation.shortage;
   // A volume's writer frees nothing that another could wait for.

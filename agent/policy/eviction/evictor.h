@@ -54,6 +54,8 @@ struct Evictor {
                          Instant now);
   [[nodiscard]] bool expects_change(Signal signal) const;
   [[nodiscard]] std::optional<ConsumerId> just_killed(Instant now) const;
+  // Only while the latest victim is a cause.
+  [[nodiscard]] std::optional<Instant> cause_ended_at() const;
 
   // `may_evict` is false where taints are not permitted.
   [[nodiscard]] Decision act(Choice choice, const Situation& situation, bool may_evict) const;

@@ -18,7 +18,7 @@ std::string describe_growth(const Suspect& cause, Resource resource) {
   const bool from_start = cause.is_new || growth.size == Amount();
   std::string text = fmt::format(
       "grew by {}", format_amount(resource, from_start ? growth.rise : cause.use - growth.usual));
-  if (cause.id.is_folder() || cause.id.kind == Kind::Rest) return text;
+  if (cause.id.kind != Kind::Pod && cause.id.kind != Kind::Service) return text;
   if (from_start) return text + " since it started";
   return text + " beyond its usual " + format_amount(resource, growth.usual);
 }
@@ -37,6 +37,10 @@ std::string describe_cause(const Suspect& cause, const Situation& situation) {
     if (!has_last_resort(resource)) return "the growth is outside pods";
     return "the growth is outside pods, and no cgroup accounts for its " +
            format_amount(resource, cause.use - cause.growth.usual);
+  }
+  if (cause.id.kind == Kind::Leftover) {
+    return fmt::format("the growth is in {}, which {}. Only deleting them frees it",
+                       describe_consumer(cause.id, nullptr), describe_growth(cause, resource));
   }
   std::string text = fmt::format(
       "the growth is {}in {}{}, which {}", is_pod || cause.ranked ? "" : "outside pods, ",
@@ -94,7 +98,10 @@ std::string describe_skip(const Choice& choice, const Situation& situation) {
     case Skip::WithinRequest: return cause + " but is within its request";
     case Skip::TooLittleToReclaim:
       return describe_reclaimable(situation.measured.ranking, situation.shortage);
-    case Skip::ReclaimDue: return "pods that are terminating will free enough";
+    case Skip::ReclaimDue:
+      return situation.limiter.migrations.empty()
+                 ? "pods that are terminating will free enough"
+                 : "pods that are migrating or terminating will free enough";
     case Skip::Stuck: return pod + " should have terminated long ago; look at the kubelet";
     case Skip::Refused:
       return "a disruption budget shields " + pod + ", or a webhook or policy does";
@@ -105,7 +112,9 @@ std::string describe_skip(const Choice& choice, const Situation& situation) {
     case Skip::TaintsNotPermitted:
       return "barostat cannot taint the node, so a replacement for " + pod +
              " could land here again; `barostat status` says why";
-    case Skip::ReadOnly: return "the filesystem is read-only, which no eviction mends";
+    case Skip::Fault:
+      return fmt::format("the filesystem {}, which no eviction mends",
+                         describe_fault(situation.shortage.fault));
   }
   return "";
 }
@@ -131,6 +140,7 @@ std::string consumer_name(const ConsumerId& id, const Pod* pod) {
   if (pod != nullptr) return full_name(pod->ref);
   if (id.kind == Kind::Service) return id.name.substr(id.name.rfind('/') + 1);
   if (id.kind == Kind::DeletedFiles) return "(deleted, held by " + id.name + ")";
+  if (id.kind == Kind::Leftover) return "(left by ended pods)";
   if (id.is_folder()) return id.name;
   return id.kind == Kind::Rest ? "(the rest)" : "(UID " + id.name + ")";
 }
@@ -143,6 +153,7 @@ std::string describe_consumer(const ConsumerId& id, const Pod* pod) {
     case Kind::Rest: return "the use outside all pods, services and measured folders";
     case Kind::Pod: return "a pod that the API has not listed, with the UID " + id.name;
     case Kind::Service: return consumer_name(id);
+    case Kind::Leftover: return "the files that ended pods have left in /dev/shm or another tmpfs";
     case Kind::Images: return "the image store " + id.name;
     case Kind::DeletedFiles: return "the deleted data that " + id.name + " holds open";
     case Kind::Folder: break;
@@ -159,8 +170,9 @@ std::string describe_shortage(const Shortage& shortage) {
                        available, format_amount(resource, shortage.available - shortage.threshold),
                        format_amount(resource, shortage.threshold));
   }
-  return fmt::format("{} is {}, {} short of the {} threshold of {}{}", name_of(shortage.signal),
-                     available, format_amount(resource, shortfall_of(shortage)),
+  return fmt::format("{}, {} short of the {} threshold of {}{}",
+                     describe_available(shortage.signal, shortage.available, shortage.limits),
+                     format_amount(resource, shortfall_of(shortage)),
                      shortage.hard ? "hard" : "soft", format_amount(resource, shortage.threshold),
                      shortage.minimum_reclaim > Amount() ? " plus the minimum reclaim" : "");
 }
@@ -169,8 +181,7 @@ std::string describe_choice(const Choice& choice, const Situation& situation) {
   const Resource resource = situation.measured.resource;
   const Suspect* cause = choice.cause;
   if (choice.skip != Skip::None) {
-    const bool names_none =
-        (!cause || cause->id.kind == Kind::Rest) && choice.skip != Skip::ReadOnly;
+    const bool names_none = (!cause || cause->id.kind == Kind::Rest) && choice.skip != Skip::Fault;
     return describe_skip(choice, situation) +
            (names_none ? describe_largest_folders(situation) : "");
   }

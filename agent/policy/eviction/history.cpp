@@ -141,7 +141,8 @@ void record_peaks(History& history, const Ranking& ranking, Instant now) {
 
 void record_usage(History& history, const Measurement& measured) {
   if (!history.measured_at) history.began_at = measured.now;
-  Use rest{.reclaimable = measured.level.capacity - measured.level.available};
+  const Level whole = measured.node_level.value_or(measured.level);
+  Use rest{.reclaimable = whole.capacity - whole.available};
   for (const auto& [id, use] : measured.usage) {
     extend(history, id, use, measured);
     rest.reclaimable -= use ? use->reclaimable : Amount();

@@ -82,6 +82,7 @@ struct Measurement {
   Level level;
   Amount threshold;
   Instant now;
+  std::optional<Level> node_level{};  // if `level` may be under the pods' limit
 };
 
 void record_usage(History& history, const Measurement& measured);

@@ -9,6 +9,8 @@ namespace {
 constexpr Duration kWaitMemory = 30min;
 // What the API server asks for while a budget's status is out of date.
 constexpr Duration kRefusalLifetime = 10s;
+// A migration that takes longer has probably failed. Kubernetes' descheduler waits as long.
+constexpr Duration kLongestMigration = 10min;
 // What the kubelet needs to end a pod, beyond its grace.
 constexpr Duration kKubeletLag = 5s;
 
@@ -36,6 +38,9 @@ void RateLimiter::answered(const Pod& pod, std::chrono::seconds grace, Answer an
   if (answer == Answer::Refused) {
     return wait_longer(refusals, uid, kRefusalLifetime, kRefusalLifetime, now);
   }
+  if (answer == Answer::Migrating) {
+    return wait_longer(migrations, uid, kLongestMigration, kLongestMigration, now);
+  }
   if (answer != Answer::Accepted) return wait_longer(failures, uid, 500ms, 8s, now);
   due[uid] = now + grace;
   evictions.push_back(now);
@@ -51,6 +56,9 @@ void RateLimiter::follow(const std::vector<Pod>& pods, Instant now) {
     if (pod.terminating) still_due.emplace(pod.ref.uid, now + pod.grace);
   }
   due = std::move(still_due);
+  std::erase_if(migrations, [&](const auto& one) {
+    return std::ranges::none_of(pods, [&](const Pod& pod) { return pod.ref.uid == one.first; });
+  });
 }
 
 Fate RateLimiter::fate_of(const Pod& pod, const Shortage& shortage, Instant now) const {
@@ -60,14 +68,17 @@ Fate RateLimiter::fate_of(const Pod& pod, const Shortage& shortage, Instant now)
     const bool in_time = known->second <= now + 2 * shortage.until_floor + kKubeletLag;
     return in_time ? Fate::Leaving : Fate::Late;
   }
-  // At the floor there is no time to ask again.
+  // At the floor there is no time for a migration, nor to ask again.
+  if (is_waiting(migrations, pod.ref.uid, now)) {
+    return shortage.at_floor() ? Fate::Refused : Fate::Leaving;
+  }
   const Duration lasts = shortage.at_floor() ? kRateLimitWindow : 0s;
   return is_waiting(refusals, pod.ref.uid, now, lasts) ? Fate::Refused : Fate::Stays;
 }
 
 bool RateLimiter::may_send(const Pod& pod, Instant now) const {
   return !sent_at && !due.contains(pod.ref.uid) && !is_waiting(failures, pod.ref.uid, now) &&
-         !is_waiting(refusals, pod.ref.uid, now);
+         !is_waiting(refusals, pod.ref.uid, now) && !is_waiting(migrations, pod.ref.uid, now);
 }
 
 bool RateLimiter::api_answers(Instant now) const {

@@ -16,7 +16,8 @@ constexpr Duration kOverdue = 30s;
 enum class Fate { Stays, Refused, Leaving, Late, Stuck };
 
 // `Gone`: no pod has that UID, or so it seems. `Refused`: by a budget, a webhook or a policy.
-enum class Answer { Accepted, Gone, Refused, Failed, CalledOff };
+// `Migrating`: refused, but the pod's virtual machine now moves to another node.
+enum class Answer { Accepted, Gone, Refused, Migrating, Failed, CalledOff };
 
 struct RateLimiter {
   struct Wait {
@@ -39,6 +40,7 @@ struct RateLimiter {
   std::optional<Instant> failed_at;    // the last that got none
   std::map<std::string, Instant> due;  // by UID
   Waits refusals;                      // by UID
+  Waits migrations;                    // by UID
   Waits failures;                      // by UID
   Waits workloads;
   std::vector<Instant> evictions;  // the last few

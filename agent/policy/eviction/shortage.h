@@ -21,9 +21,9 @@ struct Shortage {
   Amount minimum_reclaim;
   Amount floor;  // under it an eviction comes too late
   bool hard = true;
-  bool given = false;      // to barostat itself, by a flag or its config file
-  bool ahead = false;      // a disk that is still above the threshold
-  bool read_only = false;  // a filesystem
+  bool given = false;  // to barostat itself, by a flag or its config file
+  bool ahead = false;  // a disk that is still above the threshold
+  FilesystemFault fault = FilesystemFault::None;
   bool thrashing = false;  // then `available` may be above the threshold
   Emergency emergency = Emergency::None;
   std::optional<Instant> first_measured_at;
@@ -31,6 +31,7 @@ struct Shortage {
   Duration until_floor = kPlentyOfTime;
   bool floor_is_near = false;  // and it is still falling
   bool runs_out = false;       // within a second
+  Limits limits{};
 
   [[nodiscard]] bool may_be_a_dip() const { return lasted < kLongestDip && !at_floor(); }
   // A burst that is about to end also looks about to run out, so that alone is not the floor.

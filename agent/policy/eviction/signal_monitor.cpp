@@ -69,8 +69,9 @@ Shortage shortage_of(Signal signal, const SignalVerdict& verdict, bool hard) {
           .hard = hard,
           .given = threshold.origin == Origin::Flag || threshold.origin == Origin::ConfigFile,
           .ahead = verdict.ahead_since && !threshold.met,
-          .read_only = verdict.read_only,
-          .emergency = nearly_out ? Emergency::NearlyOut : Emergency::None};
+          .fault = verdict.fault,
+          .emergency = nearly_out ? Emergency::NearlyOut : Emergency::None,
+          .limits = verdict.limits};
 }
 
 void SignalMonitor::update(Signal signal, const SignalVerdict& verdict, Duration thrashing_for,
@@ -102,6 +103,8 @@ void SignalMonitor::update(Signal signal, const SignalVerdict& verdict, Duration
   if (thrashing_for >= (is_urgent ? kThrashingEmergency : kThrashingToEvict)) {
     shortage = shortage_of(signal, verdict, verdict.hard.has_value());
     shortage->thrashing = true;
+    shortage->available = verdict.limits.node.available;
+    shortage->limits.pods_bind = false;
     shortage->lasted = thrashing_for;
     shortage->until_floor = kThrashingEmergency - thrashing_for;
     if (thrashing_for >= kThrashingEmergency) shortage->emergency = Emergency::Thrashing;

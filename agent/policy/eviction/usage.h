@@ -7,8 +7,9 @@
 
 namespace barostat::policy {
 
-// `Rest` has what no other accounts for. No eviction frees the last three.
-enum class Kind { Rest, Pod, Service, Folder, Images, DeletedFiles };
+// `Rest` has what no other accounts for. `Leftover` is the shared memory of pods that have gone. No
+// eviction frees the last four.
+enum class Kind { Rest, Pod, Service, Leftover, Folder, Images, DeletedFiles };
 
 struct ConsumerId {
   Kind kind = Kind::Rest;
@@ -17,6 +18,9 @@ struct ConsumerId {
 
   // A volume is a folder too, so that its history outlasts its pods.
   [[nodiscard]] bool is_folder() const { return kind >= Kind::Folder; }
+  [[nodiscard]] bool is_under_pods_limit() const {
+    return kind == Kind::Pod || kind == Kind::Leftover;
+  }
   auto operator<=>(const ConsumerId&) const = default;
 };
 

@@ -19,17 +19,16 @@ Duration time_to_grow(Amount amount, Amount per_hour) {
   return std::chrono::round<Duration>(1h * std::min(hours, 365.0 * 24));
 }
 
-}  // namespace
-
-Forecast make_forecast(History& history, const std::vector<Suspect>& suspects, Amount room,
-                       Instant now) {
-  std::erase_if(history.leaked_at,
-                [&](const auto& entry) { return now - entry.second > kWarningLifetime; });
+Forecast forecast_toward(History& history, const std::vector<Suspect>& suspects,
+                         const Limits& limits, const SignalThresholds& thresholds, Instant now) {
+  const Amount room =
+      limits.binding().available - resolve_first(thresholds, limits.binding().capacity);
   Forecast forecast;
   Amount per_hour;
   bool warns = true;
   std::set<std::string> seen;
   for (const Suspect& one : suspects) {
+    if (limits.pods_bind && !one.id.is_under_pods_limit()) continue;
     if (!one.is_cause || !seen.insert(one.workload_key).second) continue;
     // What its own limit stops first is no threat to the node.
     if (one.workload.until_limits <= room) continue;
@@ -38,7 +37,8 @@ Forecast make_forecast(History& history, const std::vector<Suspect>& suspects, A
     if (!warns) continue;
     // Without its name, or under the threshold, it is too early or too late for news.
     const bool is_known = history.leaked_at.contains(one.owner);
-    Leak& leak = forecast.leaks.emplace_back(Leak{.consumer = one.id, .growth = one.workload});
+    Leak& leak = forecast.leaks.emplace_back(
+        Leak{.consumer = one.id, .growth = one.workload, .limits = limits});
     leak.is_news = !is_known && room > Amount() && (one.id.kind != Kind::Pod || one.ranked);
     if (one.pod()) leak.pod = *one.pod();
     for (const Suspect& other : suspects) {
@@ -54,14 +54,28 @@ Forecast make_forecast(History& history, const std::vector<Suspect>& suspects, A
   return forecast;
 }
 
+}  // namespace
+
+Forecast make_forecast(History& history, const std::vector<Suspect>& suspects, const Limits& limits,
+                       const SignalThresholds& thresholds, Instant now) {
+  std::erase_if(history.leaked_at,
+                [&](const auto& entry) { return now - entry.second > kWarningLifetime; });
+  Forecast forecast = forecast_toward(history, suspects, limits, thresholds, now);
+  if (!limits.pods_bind || !forecast.leaks.empty()) return forecast;
+  Forecast of_node =
+      forecast_toward(history, suspects, {limits.node, limits.pods}, thresholds, now);
+  return of_node.leaks.empty() && forecast.time_to_threshold ? forecast : of_node;
+}
+
 std::string describe_leak(Signal signal, const Leak& leak, std::string who) {
   if (who.empty()) who = describe_consumer(leak.consumer, leak.pod ? &*leak.pod : nullptr);
   if (leak.pod && leak.growth.growers > 1) {
     who = fmt::format("{} in {}, with {} pods here,", workload_name(*leak.pod),
                       leak.pod->ref.namespace_name, leak.growth.growers);
   }
-  return fmt::format("{} grows {} an hour; the node reaches its threshold of {} in {}", who,
+  return fmt::format("{} grows {} an hour; the node reaches its threshold of {}{} in {}", who,
                      describe_roughly(resource_of(signal), leak.growth.per_hour), name_of(signal),
+                     describe_binding(resource_of(signal), leak.limits),
                      describe_roughly(leak.time_left));
 }
 

@@ -14,6 +14,7 @@ struct Leak {
   WorkloadGrowth growth;
   Duration time_left{};
   bool is_news = false;  // nobody has been warned of it
+  Limits limits{};       // the one that binds is the one that it grows toward
 };
 
 struct Forecast {
@@ -21,9 +22,10 @@ struct Forecast {
   std::vector<Leak> leaks;                    // the likeliest cause first
 };
 
-// `room` is what is left above the first threshold. Notes each leak in `history`.
-Forecast make_forecast(History& history, const std::vector<Suspect>& suspects, Amount room,
-                       Instant now);
+// Pods may grow toward the pods' limit while it binds, and any consumer toward the node's. Notes
+// each leak in `history`.
+Forecast make_forecast(History& history, const std::vector<Suspect>& suspects, const Limits& limits,
+                       const SignalThresholds& thresholds, Instant now);
 
 // A sentence with no full stop. `who` replaces the consumer's own name.
 std::string describe_leak(Signal signal, const Leak& leak, std::string who = "");

@@ -63,9 +63,9 @@ std::string crossing_finding(const Crossing& crossing) {
   const auto amount = [&](Amount value) {
     return format_amount(resource_of(crossing.signal), value);
   };
-  std::string text =
-      fmt::format("{} is {}{}{}", name_of(crossing.signal), amount(crossing.available),
-                  crossing.hard ? kUnderHard : kUnderSoft, amount(crossing.threshold));
+  std::string text = fmt::format(
+      "{}{}{}", describe_available(crossing.signal, crossing.available, crossing.limits),
+      crossing.hard ? kUnderHard : kUnderSoft, amount(crossing.threshold));
   if (crossing.available < crossing.threshold) return text;
   return text + " plus the minimum reclaim of " + amount(crossing.minimum_reclaim);
 }

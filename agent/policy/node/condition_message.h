@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "agent/model/signal.h"
+#include "agent/policy/limits.h"
 
 namespace barostat::policy {
 
@@ -45,6 +45,7 @@ struct Crossing {
   Amount threshold;
   bool hard = true;
   Amount minimum_reclaim;
+  Limits limits{};
 };
 std::string crossing_finding(const Crossing& crossing);
 bool is_hard_crossing(std::string_view finding);

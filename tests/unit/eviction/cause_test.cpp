@@ -243,7 +243,7 @@ TEST(EvictionCause, AReadOnlyFilesystemCostsNoPod) {
   node.read_only = true;
   node.run(120);
   EXPECT_EQ(node.story(), "");
-  EXPECT_TRUE(node.held_for(Skip::ReadOnly));
+  EXPECT_TRUE(node.held_for(Skip::Fault));
 }
 
 TEST(EvictionCause, AStaleReadingEvictsNothing) {

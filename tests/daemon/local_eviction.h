@@ -15,6 +15,9 @@
 
 namespace barostat::testing {
 
+// Longer than the 3 s after which a leak would go.
+constexpr Duration kPastADip = 6s;
+
 // The default memory threshold of the fake host is 410Mi. It begins near that: a fall from its
 // usual 6Gi, which no cgroup accounts for, would rival any pod's growth.
 class LocalEviction : public ::testing::Test {
@@ -89,6 +92,43 @@ class LocalEviction : public ::testing::Test {
   }
   [[nodiscard]] bool evicted(const FakePod& pod) const {
     return local_.read("evicted.yaml").find(pod.uid) != std::string::npos;
+  }
+  [[nodiscard]] bool tainted() const {
+    return local_.read("node.yaml").find("NoSchedule") != std::string::npos;
+  }
+  [[nodiscard]] bool nobody_goes() const {
+    return holds_for([&] { return local_.read("evicted.yaml").empty(); }, kPastADip);
+  }
+  void await_pods(int count) const {
+    ASSERT_TRUE(eventually([&] { return daemon_->metric("barostat_pods") == count; }));
+  }
+  void expect_only_victim(const FakePod& pod) const {
+    EXPECT_TRUE(logs("evicted pod default/" + pod.name + " "));
+    const std::string log = daemon_->log();
+    EXPECT_EQ(log.find("evicted pod"), log.rfind("evicted pod"));
+  }
+  [[nodiscard]] static Json report_of(const Arguments& command) {
+    return parse_json(run_barostat(command + Arguments{"-o", "json"}).out, "report").or_throw();
+  }
+  // The signal's entry in `barostat check`.
+  [[nodiscard]] Json checked(const std::string& signal) const {
+    const Json report = report_of({"check", "--host-root", host_.path()});
+    for (const Json& entry : report["signals"].items()) {
+      if (entry["signal"].text() == signal) return entry;
+    }
+    return {};
+  }
+  [[nodiscard]] Arguments on_this_node() const {
+    return {"--host-root", host_.path(),  "--client",    "local",
+            "--local-dir", local_.path(), "--node-name", "edge"};
+  }
+  // By `barostat top`; null if it does not list that consumer.
+  [[nodiscard]] Json use_of(const std::string& name, const std::string& resource = "memory") const {
+    const Json top = report_of({"top", "--resource", resource, "--runtime-dir", daemon_->runtime_dir()});
+    for (const Json& consumer : top["consumers"].items()) {
+      if (consumer["name"].text() == name) return consumer["usage"];
+    }
+    return {};
   }
   [[nodiscard]] bool logs(const std::string& text) const {
     return eventually([&] { return daemon_->logged(text); });

@@ -12,31 +12,12 @@
 namespace barostat::testing {
 namespace {
 
-// Longer than the 3 s after which a leak would go.
-constexpr Duration kPastADip = 6s;
-
 void set_owner(Json& pod, const std::string& kind, const std::string& name) {
   pod.at("metadata").at("ownerReferences") =
       Json::array({Json::object({{"kind", kind}, {"name", name}, {"controller", true}})});
 }
 
-class TheRule : public LocalEviction {
- protected:
-  [[nodiscard]] bool tainted() const {
-    return local_.read("node.yaml").find("NoSchedule") != std::string::npos;
-  }
-  [[nodiscard]] bool nobody_goes() const {
-    return holds_for([&] { return local_.read("evicted.yaml").empty(); }, kPastADip);
-  }
-  void await_pods(int count) const {
-    ASSERT_TRUE(eventually([&] { return daemon_->metric("barostat_pods") == count; }));
-  }
-  void expect_only_victim(const FakePod& pod) const {
-    EXPECT_TRUE(logs("evicted pod default/" + pod.name + " "));
-    const std::string log = daemon_->log();
-    EXPECT_EQ(log.find("evicted pod"), log.rfind("evicted pod"));
-  }
-};
+using TheRule = LocalEviction;
 
 TEST_F(TheRule, ALeakGoesAndNotThePodThatFillsItsRequestAfterALongPull) {
   const FakePod api{"api", Qos::Burstable, mebibytes(1500)};

@@ -95,7 +95,7 @@ TEST(PodUse, SwapCountsUnlessItIsInRamToo) {
 TEST(PodUse, ReadsTheTotalsOfACapturedV1Cgroup) {
   const auto memory = read_pod_memory(
       {.memory_dir = testing::source_path("tests/fixtures/hybrid-host/sys/fs/cgroup/memory")});
-  EXPECT_EQ(memory->held.count(), HELD);
+  EXPECT_EQ(memory->held.count(), 1962283008 + 102400 + 22568960);
   EXPECT_EQ(memory->shared.count(), 13922304);
   EXPECT_EQ(memory->working_set.count(), 2949201920LL - 540278784);
 }

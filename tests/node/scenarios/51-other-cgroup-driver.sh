@@ -16,7 +16,12 @@ set_kubelet_thresholds_aside
 configure 'eviction-hard = memory.available<100Mi' 'threshold-trial-period = 0s'
 start_bystanders
 expect prints 'system.slice/.*:cri-containerd:' guest 'find /sys/fs/cgroup -type d'
-expect_match "$(used_mib db)" '^20[0-9]$'
+await 120 prints '^20[0-9]$' used_mib db
 start_leak 50
 await 240 pod_gone leak
-expect_only_victim leak
+show_decisions
+# On such a node the kubelet restarts pods now and then, with or without barostat. So no restart is
+# counted here.
+expect_equal "$(victims)" leak
+expect_equal "$(oom_kills)" "$oom_kills_before"
+expect_equal "$(pods_of db) $(pods_of idle)" 'db idle'

@@ -64,9 +64,9 @@ void add_signal(Families& families, Signal signal, const policy::SignalVerdict& 
   add("limit_available", kLimitHelp, {{"limit", "pods"}}, limits.pods->available);
   families.add("signal_bound_by",
                "1 for the limit that binds, where the pods have one of their own.",
-               {{"signal", name_of(signal)},
-                {"condition", name_of(condition_of(signal))},
-                {"limit", limits.binding_name()}},
+               {{"condition", name_of(condition_of(signal))},
+                {"limit", limits.binding_name()},
+                {"signal", name_of(signal)}},
                1);
 }
 

@@ -83,7 +83,9 @@ std::set<std::string> selectors_in_alerts() {
   std::set<std::string> selectors;
   for (auto at = rules.find("barostat_"); at != std::string::npos;
        at = rules.find("barostat_", at + 1)) {
-    selectors.insert(rules.substr(at, rules.find_first_of(" [\n", at) - at));
+    // A summary's query has a placeholder for each label's value.
+    selectors.insert(with_substitutes(rules.substr(at, rules.find_first_of(" [\n\\", at) - at),
+                                      {{"='%s'", "!=''"}}));
   }
   return selectors;
 }
@@ -108,6 +110,8 @@ TEST_F(MonitoringOnACluster, EveryDashboardQueryAndAlertSelectorFindsData) {
                                 .text()};
   leak.set_memory(host, mebibytes(100));
   host.lease_addresses(1);
+  host.write("sys/fs/cgroup/kubepods/pids.max", "2000\n");
+  host.write("sys/fs/cgroup/kubepods/pids.current", "10\n");
   const auto log_disk = ScopedMount::tmpfs(host.path("var/log"), "size=1m");
   const RunningDaemon daemon(
       host, {"--kubeconfig", cluster().admin_kubeconfig(), "--node-name", node, "--mode", "taint",

@@ -12,27 +12,34 @@ namespace {
 class MemoryReadings : public LocalEviction {
  protected:
   void set_use(const std::string& cgroup, Bytes anonymous) const {
-    host_.write("sys/fs/cgroup/" + cgroup + "/memory.stat", fmt::format("anon {}\n", anonymous.count()));
+    host_.write("sys/fs/cgroup/" + cgroup + "/memory.stat",
+                fmt::format("anon {}\n", anonymous.count()));
   }
   void add_process(int pid, int parent, const std::string& cgroup, const char* name = "sh") const {
-    host_.write(fmt::format("proc/{}/status", pid), fmt::format("Name:\t{}\nPPid:\t{}\n", name, parent));
+    host_.write(fmt::format("proc/{}/status", pid),
+                fmt::format("Name:\t{}\nPPid:\t{}\n", name, parent));
     host_.write(fmt::format("proc/{}/cgroup", pid), "0::/" + cgroup + "\n");
     host_.write(fmt::format("proc/{}/oom_score_adj", pid), "0\n");
     host_.write("sys/fs/cgroup/" + cgroup + "/cgroup.procs", fmt::format("{}\n", pid));
     host_.write("sys/fs/cgroup/" + cgroup + "/pids.current", "1\n");
   }
   void set_arc(Bytes evictable) const {
-    host_.write("proc/spl/kstat/zfs/arcstats",
-                fmt::format("c_min 4 {0}\nsize 4 {1}\nmru_evictable_data 4 {2}\nmru_evictable_metadata 4 {2}\n"
-                            "mru_ghost_evictable_data 4 {1}\nmfu_evictable_data 4 {2}\nmfu_evictable_metadata 4 {2}\n",
-                            gibibytes(1).count(), gibibytes(6).count(), evictable.count() / 4));
+    host_.write(
+        "proc/spl/kstat/zfs/arcstats",
+        fmt::format(
+            "c_min 4 {0}\nsize 4 {1}\nmru_evictable_data 4 {2}\nmru_evictable_metadata 4 {2}\n"
+            "mru_ghost_evictable_data 4 {1}\nmfu_evictable_data 4 {2}\nmfu_evictable_metadata 4 "
+            "{2}\n",
+            gibibytes(1).count(), gibibytes(6).count(), evictable.count() / 4));
   }
 };
 
 TEST_F(MemoryReadings, ALockedFileCountsAndPagesThatWereGivenBackDoNot) {
   const auto stat = [](int anon, int on_anon_lists, int file, int unevictable) {
-    return fmt::format("anon {}\nfile {}\nshmem 0\ninactive_anon {}\nactive_anon 0\nunevictable {}\n", mebibytes(anon).count(),
-                       mebibytes(file).count(), mebibytes(on_anon_lists).count(), mebibytes(unevictable).count());
+    return fmt::format(
+        "anon {}\nfile {}\nshmem 0\ninactive_anon {}\nactive_anon 0\nunevictable {}\n",
+        mebibytes(anon).count(), mebibytes(file).count(), mebibytes(on_anon_lists).count(),
+        mebibytes(unevictable).count());
   };
   const std::string file = "sys/fs/cgroup/kubepods/besteffort/poduid-idle/memory.stat";
   start();
@@ -53,10 +60,12 @@ TEST_F(MemoryReadings, OnlyTheEvictablePartOfTheZfsCacheIsAvailable) {
 
 TEST_F(MemoryReadings, AnLxcGuestHasNoneOfItsHostsZfsCache) {
   set_arc(gibibytes(4));
-  const std::string table = "1 0 0:1 / / rw - zfs pool/guest rw\n2 1 0:2 / /var/lib/lxcfs rw - fuse.lxcfs lxcfs rw\n";
+  const std::string table =
+      "1 0 0:1 / / rw - zfs pool/guest rw\n2 1 0:2 / /var/lib/lxcfs rw - fuse.lxcfs lxcfs rw\n";
   host_.write("proc/1/mountinfo", table);
   EXPECT_EQ(checked("memory.available")["available"], Json(mebibytes(800) + gibibytes(4)));
-  host_.write("proc/1/mountinfo", table + "3 1 0:2 /proc/meminfo /proc/meminfo rw - fuse.lxcfs lxcfs rw\n");
+  host_.write("proc/1/mountinfo",
+              table + "3 1 0:2 /proc/meminfo /proc/meminfo rw - fuse.lxcfs lxcfs rw\n");
   EXPECT_EQ(checked("memory.available")["available"], Json(mebibytes(800)));
   EXPECT_EQ(checked("memory.stall")["state"].text(), "unsupported");
   EXPECT_TRUE(DoctorReport(host_, {}).says("info lxcfs: "));
@@ -93,7 +102,7 @@ TEST_F(MemoryReadings, ContainersOfARuntimeWithAnotherCgroupDriverAreTheirPods) 
 TEST_F(MemoryReadings, AFileThatAnEvictedPodLeavesInDevShmIsNamedAndCostsNobodyElse) {
   // Small figures, since the file is real.
   host_.set_memory_available(mebibytes(40));
-  leak_.set_memory(host_, mebibytes(2));
+  add(FakePod{"leak", Qos::Burstable, mebibytes(1)}, mebibytes(2));
   start({"--eviction-hard", "memory.available<20Mi", "--threshold-trial-period", "0s"});
   host_.write("dev/shm/spool/file", std::string(mebibytes(24).count(), 'x'));
   host_.write("dev/shm/other/file", "x");
@@ -108,9 +117,14 @@ TEST_F(MemoryReadings, AFileThatAnEvictedPodLeavesInDevShmIsNamedAndCostsNobodyE
 
 TEST_F(MemoryReadings, DoctorSaysThatAPodMayBeEvictedBeforeItSwaps) {
   const auto is_mentioned = [&](const char* behavior, int free_kib) {
-    host_.write("var/lib/kubelet/config.yaml", fmt::format("kind: KubeletConfiguration\nmemorySwap: {{swapBehavior: {}}}\n", behavior));
-    host_.write("proc/meminfo", fmt::format("MemTotal: 8388608 kB\nMemAvailable: 819200 kB\nSwapFree: {} kB\n", free_kib));
-    return DoctorReport(host_, {}).says("info swap: the kubelet lets pods swap (LimitedSwap) and 4Gi");
+    host_.write(
+        "var/lib/kubelet/config.yaml",
+        fmt::format("kind: KubeletConfiguration\nmemorySwap: {{swapBehavior: {}}}\n", behavior));
+    host_.write(
+        "proc/meminfo",
+        fmt::format("MemTotal: 8388608 kB\nMemAvailable: 819200 kB\nSwapFree: {} kB\n", free_kib));
+    return DoctorReport(host_, {}).says(
+        "info swap: the kubelet lets pods swap (LimitedSwap) and 4Gi");
   };
   EXPECT_TRUE(is_mentioned("LimitedSwap", 4 << 20));
   EXPECT_FALSE(is_mentioned("NoSwap", 4 << 20));
@@ -130,7 +144,9 @@ TEST_F(MemoryReadings, TheOverheadOfAPodWithItsOwnRequestsCountsOnce) {
 }
 
 TEST_F(MemoryReadings, TheServicesOfMicroK8sAreUntouchable) {
-  for (const std::string unit : {"snap.microk8s.daemon-cluster-agent.service", "snap.microk8s.daemon-apiserver-proxy.service", "snap.nextcloud.php-fpm.service"}) {
+  for (const std::string unit :
+       {"snap.microk8s.daemon-cluster-agent.service",
+        "snap.microk8s.daemon-apiserver-proxy.service", "snap.nextcloud.php-fpm.service"}) {
     const std::string cgroup = "system.slice/" + unit;
     add_process(30, 1, cgroup, "cluster-agent");
     set_use(cgroup, mebibytes(20));
@@ -155,14 +171,20 @@ TEST_F(MemoryReadings, AVirtualMachineThatMigratesIsWaitedForAndOneThatCannotIsP
     ScriptedApi api(Json::array({idle_.manifest("edge"), other.manifest("edge"), important}));
     api.set_fault([=](const SeenRequest& request, const Peer& peer) {
       if (!request.mentions("/eviction")) return false;
-      const std::string why = migrates ? "Eviction triggered evacuation of VMI default/vm"
-                                       : "VMI vm is configured with an eviction strategy but is not live-migratable";
-      peer.reply(429, to_json_text(Json::object({{"message", "admission webhook \"virt-launcher-eviction-interceptor.kubevirt.io\" denied the request: " + why}})));
+      const std::string why =
+          migrates ? "Eviction triggered evacuation of VMI default/vm"
+                   : "VMI vm is configured with an eviction strategy but is not live-migratable";
+      peer.reply(429, to_json_text(Json::object(
+                          {{"message",
+                            "admission webhook \"virt-launcher-eviction-interceptor.kubevirt.io\" "
+                            "denied the request: " +
+                                why}})));
       return true;
     });
     leak_.set_memory(host_, mebibytes(100));
     host_.set_memory_available(mebibytes(800));
-    const std::string kubeconfig = host_.write("kubeconfig", kubeconfig_text(api.server().url(), "token: t"));
+    const std::string kubeconfig =
+        host_.write("kubeconfig", kubeconfig_text(api.server().url(), "token: t"));
     daemon_.emplace(host_, Arguments{"--kubeconfig", kubeconfig, "--node-name", "edge"});
     await_pods(3);
     const GrowingPod growing(host_, leak_, mebibytes(600));
@@ -173,7 +195,8 @@ TEST_F(MemoryReadings, AVirtualMachineThatMigratesIsWaitedForAndOneThatCannotIsP
       // Longer than a refusal stands.
       ASSERT_TRUE(holds_for([&] { return requests("/eviction") == 1; }, 12s));
       EXPECT_TRUE(logs("started the migration of the virtual machine of pod default/idle"));
-      const Outcome replay = run_barostat({"replay", "--incident", "1", "--runtime-dir", daemon_->runtime_dir()});
+      const Outcome replay =
+          run_barostat({"replay", "--incident", "1", "--runtime-dir", daemon_->runtime_dir()});
       EXPECT_NE(replay.out.find("would evict pod default/idle"), std::string::npos);
       EXPECT_EQ(replay.out.find("would evict pod default/other"), std::string::npos);
     } else {

@@ -25,12 +25,14 @@ class PodsLimit : public LocalEviction {
   void leave_to_pods(Bytes left, Bytes shared = {}) const {
     const Bytes held = mebibytes(4000) - left;
     write_to_kubepods("memory.current", fmt::format("{}\n", mebibytes(4000).count()));
-    write_to_kubepods("memory.stat",
-                      fmt::format("anon {}\nshmem {}\ninactive_anon {}\nactive_anon 0\nactive_file {}\n",
-                                  (held - shared).count(), shared.count(), held.count(), left.count()));
+    write_to_kubepods(
+        "memory.stat",
+        fmt::format("anon {}\nshmem {}\ninactive_anon {}\nactive_anon 0\nactive_file {}\n",
+                    (held - shared).count(), shared.count(), held.count(), left.count()));
   }
   [[nodiscard]] std::string said_by(const Arguments& command) const {
-    const Outcome outcome = run_barostat(command + Arguments{"--runtime-dir", daemon_->runtime_dir()});
+    const Outcome outcome =
+        run_barostat(command + Arguments{"--runtime-dir", daemon_->runtime_dir()});
     std::vector<std::string> words;
     for (const std::string_view word : split_words(outcome.out)) words.emplace_back(word);
     return join(words, " ");
@@ -60,11 +62,13 @@ TEST_F(PodsLimit, TheNodeUnderItsOwnThresholdIsPressureThoughThePodsHaveLess) {
   leave_to_pods(mebibytes(250));
   host_.set_memory_available(mebibytes(400));
   const Outcome check = run_barostat({"check", "--host-root", host_.path()});
-  EXPECT_NE(check.out.find("memory.available is 400Mi on the whole node, under"), std::string::npos) << check.out;
+  EXPECT_NE(check.out.find("memory.available is 400Mi on the whole node, under"), std::string::npos)
+      << check.out;
 }
 
 TEST_F(PodsLimit, IsReadOnBothCgroupVersionsWithBothDriversAndBelowACgroupRoot) {
-  host_.write("var/lib/kubelet/config.yaml", "kind: KubeletConfiguration\ncgroupRoot: /edge\nevictionHard: {}\n");
+  host_.write("var/lib/kubelet/config.yaml",
+              "kind: KubeletConfiguration\ncgroupRoot: /edge\nevictionHard: {}\n");
   for (const std::string tree : {"kubepods", "kubepods.slice", "edge.slice/edge-kubepods.slice"}) {
     for (const bool v1 : {false, true}) {
       SCOPED_TRACE(fmt::format("{}, v1: {}", tree, v1));
@@ -74,8 +78,10 @@ TEST_F(PodsLimit, IsReadOnBothCgroupVersionsWithBothDriversAndBelowACgroupRoot) 
       const std::string pids = fmt::format("sys/fs/cgroup/{}{}/", v1 ? "pids/" : "", tree);
       host_.write(memory + (v1 ? "memory.limit_in_bytes" : "memory.max"), "4000000000\n");
       host_.write(memory + "memory.stat",
-                  v1 ? "rss 0\ninactive_anon 0\ntotal_rss 3000000000\ntotal_inactive_anon 3000000000\ntotal_active_anon 900000000\ntotal_unevictable 50000000\n"
-                     : "anon 3000000000\ninactive_anon 3000000000\nactive_anon 900000000\nunevictable 50000000\n");
+                  v1 ? "rss 0\ninactive_anon 0\ntotal_rss 3000000000\ntotal_inactive_anon "
+                       "3000000000\ntotal_active_anon 900000000\ntotal_unevictable 50000000\n"
+                     : "anon 3000000000\ninactive_anon 3000000000\nactive_anon "
+                       "900000000\nunevictable 50000000\n");
       host_.write(pids + "pids.max", "2000\n");
       host_.write(pids + "pids.current", "1950\n");
       EXPECT_EQ(checked("memory.available")["available"], Json(50'000'000));
@@ -86,7 +92,7 @@ TEST_F(PodsLimit, IsReadOnBothCgroupVersionsWithBothDriversAndBelowACgroupRoot) 
 }
 
 TEST_F(PodsLimit, OneThatCannotBeReadLeavesTheNodesAndDoctorSaysWhy) {
-  EXPECT_TRUE(DoctorReport(host_, {}).says("and the pods' limit of 4000Mi"));
+  EXPECT_TRUE(DoctorReport(host_, {}).says("and the pods' limit of 3.9Gi"));
   write_to_kubepods("memory.stat", "anon 41");
   EXPECT_EQ(checked("memory.available")["available"], Json(gibibytes(3)));
   const DoctorReport doctor(host_, {});
@@ -105,16 +111,27 @@ TEST_F(PodsLimit, ALeakGoesAndNotForTheServiceThatGrewMoreAndEveryReportSaysWhic
   expect_only_victim(leak_);
   EXPECT_TRUE(eventually([&] { return tainted(); }));
 
-  const std::string words = "memory.available is 150Mi within the pods' limit of 4000Mi";
+  const std::string words = "memory.available is 150Mi within the pods' limit of 3.9Gi";
   EXPECT_TRUE(daemon_->logged("MemoryPressure is True: " + words));
   EXPECT_TRUE(daemon_->logged("of grace: " + words));
-  for (const Arguments& command : {Arguments{"top"}, {"status"}, {"incidents", "1"}, {"replay", "--incident", "1"}}) {
-    EXPECT_TRUE(eventually([&] { return said_by(command).find(words) != std::string::npos; })) << said_by(command);
+  for (const Arguments& command :
+       {Arguments{"top"}, {"status"}, {"incidents", "1"}, {"replay", "--incident", "1"}}) {
+    EXPECT_TRUE(eventually([&] { return said_by(command).find(words) != std::string::npos; }))
+        << said_by(command);
   }
-  EXPECT_TRUE(eventually([&] { return said_by({"replay", "--incident", "1"}).find("would evict pod default/leak") != std::string::npos; }));
-  EXPECT_EQ(daemon_->metric(R"(barostat_signal_available_bytes{signal="memory.available"})"), mebibytes(150).count());
-  EXPECT_EQ(daemon_->metric(R"(barostat_signal_limit_available_bytes{limit="node",signal="memory.available"})"), gibibytes(1).count());
-  EXPECT_EQ(daemon_->metric(R"(barostat_signal_bound_by{condition="MemoryPressure",limit="pods",signal="memory.available"})"), 1);
+  EXPECT_TRUE(eventually([&] {
+    return said_by({"replay", "--incident", "1"}).find("would evict pod default/leak") !=
+           std::string::npos;
+  }));
+  EXPECT_EQ(daemon_->metric(R"(barostat_signal_available_bytes{signal="memory.available"})"),
+            mebibytes(150).count());
+  EXPECT_EQ(daemon_->metric(
+                R"(barostat_signal_limit_available_bytes{limit="node",signal="memory.available"})"),
+            gibibytes(1).count());
+  EXPECT_EQ(
+      daemon_->metric(
+          R"(barostat_signal_bound_by{condition="MemoryPressure",limit="pods",signal="memory.available"})"),
+      1);
 }
 
 TEST_F(PodsLimit, AThreadLeakGoesAndAPodAtItsOwnLimitIsNoPressure) {
@@ -127,7 +144,8 @@ TEST_F(PodsLimit, AThreadLeakGoesAndAPodAtItsOwnLimitIsNoPressure) {
   const GrowingPod growing([&](int step) { leak_.set_threads(host_, 1200 + step * 5); });
   write_to_kubepods("pids.current", "1850\n");
   expect_only_victim(leak_);
-  EXPECT_TRUE(daemon_->logged("PIDPressure is True: pid.available is 150 within the pods' limit of 2000"));
+  EXPECT_TRUE(
+      daemon_->logged("PIDPressure is True: pid.available is 150 within the pods' limit of 2000"));
 }
 
 TEST_F(PodsLimit, ALeakIsWarnedOfByTheRoomUnderIt) {
@@ -137,7 +155,8 @@ TEST_F(PodsLimit, ALeakIsWarnedOfByTheRoomUnderIt) {
       })) {
     return;
   }
-  EXPECT_TRUE(logs("reaches its threshold of memory.available within the pods' limit of 4000Mi in "));
+  EXPECT_TRUE(
+      logs("reaches its threshold of memory.available within the pods' limit of 3.9Gi in "));
 }
 
 TEST_F(PodsLimit, WhatAnEvictedPodLeavesInSharedMemoryCostsNobodyElse) {

@@ -139,7 +139,7 @@ TEST(Mountinfo, AnyPathReadsBackThroughTheKernelsEscapes) {
       const bool special = std::string_view(" \t\n\\,").find(letter) != std::string_view::npos;
       escaped += special ? fmt::format("\\{:03o}", int{letter}) : std::string(1, letter);
     }
-    const Mount expected{9, "0:5", "/", path, "overlay", false, false, path};
+    const Mount expected{9, "0:5", "/", path, "overlay", false, false, path, "overlay"};
     ASSERT_TRUE(parse_mount(fmt::format(
                     "9 1 0:5 / {0} rw - overlay overlay rw,upperdir={0},workdir=/w", escaped)) ==
                 expected)

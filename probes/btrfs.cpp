@@ -10,8 +10,8 @@
 namespace barostat::probes {
 namespace {
 
-// The kernel itself takes metadata for full with less than this beside its reserve.
-constexpr Bytes kLeastMetadataRoom = mebibytes(4);
+// On a real btrfs, writes began to fail with 3.8Mi free beside the kernel's reserve.
+constexpr Bytes kLeastMetadataRoom = mebibytes(8);
 // The first 1Mi of each device is never allocated, and a chunk of a few Mi is full at once.
 constexpr Bytes kLeastUnallocated = mebibytes(16);
 constexpr std::int64_t kSectorBytes = 512;

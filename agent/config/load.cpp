@@ -24,8 +24,10 @@ constexpr std::string_view kDefaultConfigFile = "/etc/barostat/barostat.conf";
   throw InputError(fmt::format("{}: \"{}\" {}", given.place, printable(given.value), cause));
 }
 
-// A mount that does not answer is trouble to report while running, not a wrong setting.
-bool can_look_at(const Given& path) { return path && !probes::is_on_dead_mount(path.value); }
+// A mount that does not answer, or has shut down, is trouble to report and not a wrong setting.
+bool can_look_at(const Given& path) {
+  return path && !probes::is_on_dead_mount(path.value) && (path_exists(path.value) || errno != EIO);
+}
 
 void require_existing(const Given& path) {
   if (can_look_at(path) && !path_exists(path.value)) {

@@ -18,7 +18,9 @@ namespace {
 void answer_with_errors(const std::stop_token& stop, const Fd& device) {
   std::vector<fuse_in_header> buffer(65536);
   for (pollfd ready{device.get(), POLLIN, 0}; !stop.stop_requested();) {
-    if (poll(&ready, 1, 50) <= 0 || read(device.get(), buffer.data(), buffer.size() * sizeof(fuse_in_header)) <= 0) continue;
+    if (poll(&ready, 1, 50) <= 0 ||
+        read(device.get(), buffer.data(), buffer.size() * sizeof(fuse_in_header)) <= 0)
+      continue;
     struct {
       fuse_out_header header;
       fuse_init_out init{.major = FUSE_KERNEL_VERSION, .minor = FUSE_KERNEL_MINOR_VERSION};
@@ -32,8 +34,10 @@ class FilesystemReadings : public LocalEviction {
  protected:
   // The fake host lies on a real disk, whose free space must not count.
   [[nodiscard]] Json disk_condition() const {
-    return report_of({"check", "--host-root", host_.path(), "--eviction-hard",
-                      "nodefs.available<1,imagefs.available<1,nodefs.inodesFree<1,imagefs.inodesFree<1"})["conditions"]["DiskPressure"];
+    return report_of(
+        {"check", "--host-root", host_.path(), "--eviction-hard",
+         "nodefs.available<1,imagefs.available<1,nodefs.inodesFree<1,imagefs.inodesFree<1"})
+        ["conditions"]["DiskPressure"];
   }
   void set_mounts(const std::string& lines) const {
     host_.write("proc/1/mountinfo", "1 0 8:1 / / rw - ext4 /dev/sda1 rw\n" + lines);
@@ -52,7 +56,11 @@ TEST_F(FilesystemReadings, OneThatGivesIoErrorsTaintsAndEvictsNobody) {
     ASSERT_TRUE(logs("DiskPressure is True: imagefs has shut down"));
     EXPECT_TRUE(eventually([&] { return tainted(); }));
     EXPECT_TRUE(nobody_goes());
-    EXPECT_TRUE(DoctorReport(host_, {}).says("problem imagefs.available: the filesystem has shut down"));
+    const Outcome named = run_barostat({"check", "--host-root", host_.path(), "--nodefs-path",
+                                        host_.path("var/lib/containerd/below")});
+    EXPECT_NE(named.out.find("nodefs has shut down"), std::string::npos) << named.err;
+    EXPECT_TRUE(
+        DoctorReport(host_, {}).says("problem imagefs.available: the filesystem has shut down"));
   }
   EXPECT_TRUE(eventually([&] { return !tainted(); }));
 }
@@ -75,13 +83,18 @@ TEST_F(FilesystemReadings, AReadOnlyLogFolderTaintsAndAFullOneDoesNot) {
   ASSERT_TRUE(logs("DiskPressure is True: logfs has turned read-only"));
   EXPECT_TRUE(eventually([&] { return tainted(); }));
   EXPECT_TRUE(nobody_goes());
-  EXPECT_EQ(report_of({"incidents", "--runtime-dir", daemon_->runtime_dir()})["incidents"].items().at(0)["signal"].text(), "logfs.available");
+  EXPECT_EQ(report_of({"incidents", "--runtime-dir", daemon_->runtime_dir()})["incidents"]
+                .items()
+                .at(0)["signal"]
+                .text(),
+            "logfs.available");
   logs_disk.set_filesystem_read_only(false);
   EXPECT_TRUE(eventually([&] { return !tainted(); }));
 }
 
 TEST_F(FilesystemReadings, BtrfsIsPressureOnlyWithNoRoomForMetadataAndNoneToAllocate) {
-  const auto reason_with = [&](int metadata_used_mib, int unallocated_mib, const std::string& source) {
+  const auto reason_with = [&](int metadata_used_mib, int unallocated_mib,
+                               const std::string& source) {
     const auto set = [&](const std::string& file, std::int64_t number) {
       host_.write("sys/fs/btrfs/1234/" + file, fmt::format("{}\n", number));
     };
@@ -114,27 +127,33 @@ TEST_F(FilesystemReadings, AFullRunIsAFindingThatNamesItsFolderAndNoTaint) {
   EXPECT_TRUE(DoctorReport(host_, {}).says("problem /run: /run is 100% full"));
   ASSERT_TRUE(eventually([&] { return daemon_->status()["findings"].items().size() == 1; }));
   EXPECT_EQ(daemon_->status()["findings"].items()[0]["holder"].text(), "/run/log/journal");
-  EXPECT_TRUE(eventually([&] { return local_.read("events.jsonl").find("ResourceShort") != std::string::npos; }));
+  EXPECT_TRUE(eventually(
+      [&] { return local_.read("events.jsonl").find("ResourceShort") != std::string::npos; }));
   EXPECT_FALSE(tainted());
   host_.remove("run/log");
   EXPECT_TRUE(eventually([&] { return daemon_->status()["findings"].items().empty(); }));
 }
 
 TEST_F(FilesystemReadings, ImagefsFollowsEachPlaceWhereCriOIsGivenItsStore) {
-  const auto takes = [&](const std::string& file, const std::string& text, const std::string& folder) {
+  const auto takes = [&](const std::string& file, const std::string& text,
+                         const std::string& folder) {
     host_.write(file, text);
     make_folders(host_.path(folder)).or_throw();
     const std::string source = checked("imagefs.available")["source"].text();
     EXPECT_TRUE(source.starts_with(host_.path(folder) + " ")) << file << ": " << source;
   };
-  const auto storage = [](const char* key, const char* folder) { return fmt::format("[storage]\n{} = \"/{}\"\n", key, folder); };
+  const auto storage = [](const char* key, const char* folder) {
+    return fmt::format("[storage]\n{} = \"/{}\"\n", key, folder);
+  };
   takes("etc/crio/crio.conf", "", "var/lib/containers/storage");
   takes("usr/share/containers/storage.conf", storage("graphroot", "vendor"), "vendor");
-  takes("etc/containers/storage.conf", "[storage]\ndriver = \"overlay\"\n", "var/lib/containers/storage");
+  takes("etc/containers/storage.conf", "[storage]\ndriver = \"overlay\"\n",
+        "var/lib/containers/storage");
   takes("usr/share/containers/storage.conf.d/20-a.conf", storage("graphroot", "twenty"), "twenty");
   takes("etc/containers/storage.conf.d/10-b.conf", storage("graphroot", "ten"), "twenty");
   takes("etc/containers/storage.conf.d/20-a.conf", "", "ten");
-  takes("etc/containers/storage.rootful.conf.d/30-c.conf", storage("imagestore", "images"), "images");
+  takes("etc/containers/storage.rootful.conf.d/30-c.conf", storage("imagestore", "images"),
+        "images");
   takes("etc/crio/crio.conf.d/10-store.conf", "[crio]\nimagestore = \"/own\"\n", "own");
 }
 

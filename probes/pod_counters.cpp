@@ -31,7 +31,8 @@ std::optional<PodMemory> parse_pod_memory(std::string_view stat, Bytes usage, By
     return PodMemory{.held = held("total_", *anonymous),
                      .shared = counter("total_shmem"),
                      .working_set = working_set("total_inactive_file"),
-                     .swapped = counter("total_swap")};
+                     .swapped = counter("total_swap"),
+                     .locked = counter("total_unevictable")};
   }
   const auto anonymous = parse_keyed_number(stat, "anon");
   if (!anonymous) return std::nullopt;
@@ -45,7 +46,8 @@ std::optional<PodMemory> parse_pod_memory(std::string_view stat, Bytes usage, By
                    .shared = counter("shmem"),
                    .kernel = kernel + counter("sock"),
                    .working_set = working_set("inactive_file"),
-                   .swapped = std::max(swap - counter("swapcached"), Bytes(0))};
+                   .swapped = std::max(swap - counter("swapcached"), Bytes(0)),
+                   .locked = counter("unevictable")};
 }
 
 }  // namespace barostat::probes

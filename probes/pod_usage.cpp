@@ -29,8 +29,10 @@ bool file_is_absent(const Result<std::int64_t>& count) {
   return !count && count.error().system_code == ENOENT;
 }
 
-Reading<PodMemory> read_tree_memory(const PodCgroup& cgroup, bool with_swap, bool with_working_set,
-                                    KeptFiles* kept) {
+}  // namespace
+
+Reading<PodMemory> read_pod_memory(const PodCgroup& cgroup, bool with_swap, bool with_working_set,
+                                   KeptFiles* kept) {
   using Answer = Reading<PodMemory>;
   if (cgroup.memory_dir.empty()) return Answer::unsupported("no memory cgroup controller");
   auto usage = with_working_set ? read_cgroup_counter(cgroup.memory_dir, "memory.current") : 0;
@@ -48,7 +50,7 @@ Reading<PodMemory> read_tree_memory(const PodCgroup& cgroup, bool with_swap, boo
   return *memory;
 }
 
-Reading<Amount> read_tree_threads(const PodCgroup& cgroup, KeptFiles* kept) {
+Reading<Amount> read_pod_threads(const PodCgroup& cgroup, KeptFiles* kept) {
   using Answer = Reading<Amount>;
   const std::string& dir = process_dir_of(cgroup);
   if (dir.empty()) return Answer::unsupported("no cgroup lists the pod's processes");
@@ -61,9 +63,9 @@ Reading<Amount> read_tree_threads(const PodCgroup& cgroup, KeptFiles* kept) {
   return Amount(*threads);
 }
 
-Reading<PodPids> read_tree_pids(const PodCgroup& cgroup) {
+Reading<PodPids> read_pod_pids(const PodCgroup& cgroup) {
   using Answer = Reading<PodPids>;
-  const auto threads = read_tree_threads(cgroup, nullptr);
+  const auto threads = read_pod_threads(cgroup);
   if (!threads) return Answer::absent_like(threads);
   const std::string& dir = process_dir_of(cgroup);
   auto processes = count_tree_members(dir, "cgroup.procs");
@@ -71,46 +73,6 @@ Reading<PodPids> read_tree_pids(const PodCgroup& cgroup) {
   if (file_is_absent(processes) && is_folder(dir)) processes = threads->count();
   if (!processes) return Answer::unknown(processes.error().message);
   return PodPids{*threads, Amount(*processes)};
-}
-
-PodMemory operator+(const PodMemory& a, const PodMemory& b) {
-  return {a.held + b.held, a.shared + b.shared, a.kernel + b.kernel, a.working_set + b.working_set,
-          a.swapped + b.swapped};
-}
-
-PodPids operator+(const PodPids& a, const PodPids& b) {
-  return {a.threads + b.threads, a.processes + b.processes};
-}
-
-// An outlier that has just ended adds nothing.
-template <class Read>
-auto sum_with_outliers(const PodCgroup& cgroup, Read read_tree) {
-  auto sum = read_tree(cgroup);
-  for (const PodCgroup& outlier : cgroup.outliers) {
-    if (!sum) break;
-    const auto part = read_tree(outlier);
-    if (part) sum = *sum + *part;
-    if (part.health() == Health::Unknown && is_folder(process_dir_of(outlier))) sum = part;
-  }
-  return sum;
-}
-
-}  // namespace
-
-Reading<PodMemory> read_pod_memory(const PodCgroup& cgroup, bool with_swap, bool with_working_set,
-                                   KeptFiles* kept) {
-  return sum_with_outliers(cgroup, [&](const PodCgroup& tree) {
-    return read_tree_memory(tree, with_swap, with_working_set, kept);
-  });
-}
-
-Reading<Amount> read_pod_threads(const PodCgroup& cgroup, KeptFiles* kept) {
-  return sum_with_outliers(cgroup,
-                           [&](const PodCgroup& tree) { return read_tree_threads(tree, kept); });
-}
-
-Reading<PodPids> read_pod_pids(const PodCgroup& cgroup) {
-  return sum_with_outliers(cgroup, read_tree_pids);
 }
 
 }  // namespace barostat::probes

@@ -18,6 +18,7 @@ struct PodMemory {
   Bytes kernel;       // that cannot be reclaimed
   Bytes working_set;  // the kubelet's measure
   Bytes swapped;      // and not also in RAM
+  Bytes locked{};     // the part of `held` that mlock keeps
 
   [[nodiscard]] Bytes use() const { return held + kernel; }
 };
@@ -40,6 +41,7 @@ std::map<std::string, PodCgroup> find_pod_cgroups(const HostLayout& host);
 // The pod's containers that have a process, by the name of their cgroup, without the sandbox.
 std::map<std::string, PodCgroup> find_container_cgroups(const HostLayout& host,
                                                         const PodCgroup& pod);
+// These three read one tree, without a pod's outliers.
 // The swap and the working set each cost another file. Without it, they are zero.
 Reading<PodMemory> read_pod_memory(const PodCgroup& cgroup, bool with_swap = false,
                                    bool with_working_set = true, KeptFiles* kept = nullptr);

@@ -27,7 +27,8 @@ bool stall_is_in_doubt(const policy::Pressure& pressure) {
 // With memory to spare, only a stall that is over the threshold so far is worth the wait.
 bool stall_is_worth_sampling(const policy::PressureSettings& settings,
                              const policy::Pressure& pressure, Duration stalled, Duration watched) {
-  if (policy::memory_is_short(pressure.signals[Signal::MemoryAvailable])) return stalled > 0s;
+  if (policy::memory_is_short(verdict_on_node(pressure, Signal::MemoryAvailable)))
+    return stalled > 0s;
   return settings.stall_threshold_share && stalled > watched * *settings.stall_threshold_share;
 }
 

@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
-#include "agent/model/readings.h"
-#include "agent/model/threshold.h"
+#include "agent/base/reading.h"
+#include "agent/model/signal.h"
 
 namespace barostat::policy {
 
@@ -18,9 +18,7 @@ struct Limits {
   [[nodiscard]] std::string_view binding_name() const { return pods_bind ? "pods" : "node"; }
 };
 
-// The one with less left binds. A percentage is of the limit that it is held against, so the other
-// may be under its threshold alone, and then that one binds. The reading must have a level.
-Limits limits_of(const SignalReading& reading, const SignalThresholds& thresholds);
+inline constexpr std::string_view kWithinPodsLimit = " within the pods' limit of ";
 
 // " within the pods' limit of 12Gi", or " on the whole node". Empty if there is only one limit.
 std::string describe_binding(Resource resource, const Limits& limits);

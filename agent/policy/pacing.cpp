@@ -39,8 +39,12 @@ Duration delay_for(const SignalVerdict& signal, Amount use_per_second) {
 }  // namespace
 
 Duration next_sample_delay(const Pressure& pressure) {
-  return std::min(delay_for(pressure.signals[Signal::MemoryAvailable], kFastestMemoryUsePerSecond),
-                  delay_for(pressure.signals[Signal::PidAvailable], kFastestPidUsePerSecond));
+  const auto under_both_limits = [&](Signal signal, Amount use_per_second) {
+    return std::min(delay_for(verdict_on_node(pressure, signal), use_per_second),
+                    delay_for(verdict_on_pods(pressure, signal), use_per_second));
+  };
+  return std::min(under_both_limits(Signal::MemoryAvailable, kFastestMemoryUsePerSecond),
+                  under_both_limits(Signal::PidAvailable, kFastestPidUsePerSecond));
 }
 
 bool nears_threshold(const SignalMonitor& monitor, const History& history, Instant now) {

@@ -65,10 +65,36 @@ std::optional<ThresholdVerdict> judge_threshold(const std::optional<Threshold>& 
   return ThresholdVerdict{value, threshold->origin, met, state.firing};
 }
 
-SignalVerdict judge_signal(const SignalThresholds& thresholds, SignalState& state,
-                           const SignalReading& reading, bool kubelet_agrees,
-                           std::optional<Instant> ahead_since, Instant now) {
-  SignalVerdict verdict{.taken_at = reading.taken_at};
+// As if the one of `limits` that binds were the only one.
+SignalVerdict judge_limit(const SignalThresholds& thresholds, LimitState& state,
+                          const Limits& limits, bool kubelet_agrees, Instant now) {
+  const Level& level = limits.binding();
+  SignalVerdict verdict{.level = level, .limits = limits};
+  const Amount reclaim = resolve(thresholds.minimum_reclaim, level.capacity);
+  const bool at_once = !thresholds.reclaim_inherited || kubelet_agrees;
+  verdict.hard = judge_threshold(thresholds.hard, state.hard, level, reclaim, at_once, now);
+  verdict.soft = judge_threshold(thresholds.soft, state.soft, level, reclaim, at_once, now);
+  const bool is_met = met_threshold(verdict) != nullptr;
+  const bool is_dip = is_met && !at_once && !state.hard.lasted && !state.soft.lasted;
+  verdict.minimum_reclaim = is_dip ? Amount() : reclaim;
+  verdict.status = is_met ? SignalStatus::Low : SignalStatus::Ok;
+  return verdict;
+}
+
+// The limit with less left binds. But a percentage is of the limit that it is held against, so the
+// other may be further under its own thresholds.
+bool binds_before(const SignalVerdict& one, const SignalVerdict& other) {
+  const auto ease = [](const SignalVerdict& of) {
+    return std::tuple(!of.hard || !of.hard->met, !of.soft || !of.soft->firing,
+                      !of.soft || !of.soft->met, of.level.value().available);
+  };
+  return ease(one) < ease(other);
+}
+
+void judge_signal(Signal signal, const SignalThresholds& thresholds, const SignalReading& reading,
+                  Instant now, PressureState& kept, Pressure& pressure) {
+  SignalState& state = kept.signals[signal];
+  SignalVerdict& verdict = pressure.signals[signal];
   const bool fresh = now - reading.taken_at <= kReadingLifetime;
   if (reading.level.health() == Health::Unsupported) {
     state = {};
@@ -78,31 +104,40 @@ SignalVerdict judge_signal(const SignalThresholds& thresholds, SignalState& stat
     verdict.why_absent = "its threshold is not known: " + thresholds.why_unknown;
   } else if (!reading.level || !fresh) {
     // A grace period counts only time that was seen.
-    if (!state.soft.firing) state.soft.met_since.reset();
+    for (LimitState* limit : {&state.node, &state.pods}) {
+      if (!limit->soft.firing) limit->soft.met_since.reset();
+    }
     verdict.why_absent = reading.level ? kNoAnswer : reading.level.why();
   } else {
-    verdict.limits = limits_of(reading, thresholds);
-    const Level& level = verdict.level.emplace(verdict.limits.binding());
+    const bool kubelet_agrees = kept.facts.kubelet_agrees[condition_of(signal)];
+    const auto pods = reading.pods_level ? std::optional(*reading.pods_level) : std::nullopt;
+    verdict = judge_limit(thresholds, state.node, {*reading.level, pods}, kubelet_agrees, now);
+    if (pods) {
+      SignalVerdict& other = pressure.under_other_limit[signal].emplace(
+          judge_limit(thresholds, state.pods, {*reading.level, pods, true}, kubelet_agrees, now));
+      if (binds_before(other, verdict)) std::swap(other, verdict);
+      other.taken_at = reading.taken_at;
+    } else {
+      state.pods = {};
+    }
     verdict.device = reading.device;
-    const Amount reclaim = resolve(thresholds.minimum_reclaim, level.capacity);
-    const bool at_once = !thresholds.reclaim_inherited || kubelet_agrees;
-    verdict.hard = judge_threshold(thresholds.hard, state.hard, level, reclaim, at_once, now);
-    verdict.soft = judge_threshold(thresholds.soft, state.soft, level, reclaim, at_once, now);
-    const bool is_dip =
-        met_threshold(verdict) != nullptr && !at_once && !state.hard.lasted && !state.soft.lasted;
-    verdict.minimum_reclaim = is_dip ? Amount() : reclaim;
-    if (verdict.hard && level.available < ahead_level_of(verdict.hard->value))
-      verdict.ahead_since = ahead_since;
-    state.was_low = met_threshold(verdict) != nullptr || verdict.ahead_since;
-    verdict.status = state.was_low ? SignalStatus::Low : SignalStatus::Ok;
+    if (verdict.hard && reading.level->available < ahead_level_of(verdict.hard->value))
+      verdict.ahead_since = kept.facts.ahead_since[signal];
+    if (verdict.ahead_since) verdict.status = SignalStatus::Low;
+    state.was_low = verdict.status == SignalStatus::Low;
   }
+  verdict.taken_at = reading.taken_at;
   if (fresh && reading.fault != FilesystemFault::None &&
       verdict.status != SignalStatus::Unsupported) {
     verdict.fault = reading.fault;
     verdict.status = SignalStatus::Low;
     state.was_low = true;
   }
-  return verdict;
+}
+
+bool is_roomy(const SignalVerdict& verdict) {
+  return !verdict.level ||
+         verdict.level->available >= first_threshold_of(verdict) * kRoomyThresholds;
 }
 
 ConditionVerdict describe_low(Signal signal, const SignalVerdict& verdict) {
@@ -244,7 +279,7 @@ void weigh_network(const PressureSettings& settings, const Readings& readings, I
 void weigh_stall(const PressureSettings& settings, const Readings& readings, PressureState& state,
                  Pressure& pressure, Findings& findings) {
   const auto step = judge_stall(settings.stall_threshold_share, state.stall, readings.stall,
-                                pressure.signals[Signal::MemoryAvailable]);
+                                verdict_on_node(pressure, Signal::MemoryAvailable));
   state.stall = step.state;
   pressure.signals[Signal::MemoryStall] = step.verdict;
   pressure.stall = step.figures;
@@ -277,9 +312,8 @@ void weigh_level(Signal signal, const PressureSettings& settings, const Readings
                  Instant now, PressureState& state, Pressure& pressure, Findings& findings) {
   const Condition condition = condition_of(signal);
   const SignalThresholds& thresholds = settings.thresholds[signal];
-  SignalVerdict& verdict = pressure.signals[signal] =
-      judge_signal(thresholds, state.signals[signal], readings.signals[signal],
-                   state.facts.kubelet_agrees[condition], state.facts.ahead_since[signal], now);
+  judge_signal(signal, thresholds, readings.signals[signal], now, state, pressure);
+  SignalVerdict& verdict = pressure.signals[signal];
   if (!raises(signal, condition)) {
     // Pods run on with full logs, but none can start where its logs' folder cannot be made.
     const bool has_failed = verdict.fault != FilesystemFault::None;
@@ -295,9 +329,8 @@ void weigh_level(Signal signal, const PressureSettings& settings, const Readings
   }
   if (verdict.level) {
     findings.measured = true;
-    if (verdict.level->available < first_threshold_of(verdict) * kRoomyThresholds) {
-      findings.roomy = false;
-    }
+    findings.roomy &=
+        is_roomy(verdict_on_node(pressure, signal)) && is_roomy(verdict_on_pods(pressure, signal));
   } else if (!thresholds.hard && !thresholds.soft && thresholds.why_unknown.empty()) {
     if (findings.why_unsupported.empty())
       findings.why_unsupported = fmt::format("{} is switched off", name_of(signal));
@@ -348,8 +381,9 @@ PressureState adopt_raised(PressureState state, Condition condition, ConditionVe
   for (const Signal signal : kThresholdSignals) {
     if (verdict.reason != row_of(signal).low_reason) continue;
     names_signal = true;
-    SignalState& raising = state.signals[signal];
-    raising.was_low = true;
+    SignalState& of_signal = state.signals[signal];
+    of_signal.was_low = true;
+    LimitState& raising = is_pods_crossing(message.finding) ? of_signal.pods : of_signal.node;
     raising.hard.adopted = is_hard_crossing(message.finding);
     raising.soft.adopted = message.past_grace;
     raising.hard.lasted |= lasted && raising.hard.adopted;

@@ -23,9 +23,14 @@ struct ThresholdState {
   Amount value;          // when it was last met
 };
 
-struct SignalState {
+struct LimitState {
   ThresholdState hard;
   ThresholdState soft;
+};
+
+struct SignalState {
+  LimitState node;
+  LimitState pods;
   bool was_low = false;  // it was low when it was last known
 };
 

@@ -17,12 +17,16 @@ Choice choose(const Situation& situation) {
                                                       : choose_for_disk(situation);
 }
 
-// What grows outside the pods' cgroup takes nothing from under its limit.
-std::vector<Suspect> suspects_of(const Shortage& shortage, std::vector<Suspect> suspects) {
-  std::erase_if(suspects, [&](const Suspect& one) {
-    return shortage.limits.pods_bind && !one.id.is_under_pods_limit();
-  });
-  return suspects;
+// What lies outside the pods' cgroup takes nothing from under its limit, and frees nothing there.
+// `ranking` is that of `measured`.
+std::vector<Suspect> under_pods_limit(const History& history, const Measurement& measured,
+                                      Ranking& ranking, WallTime wall) {
+  for (RankedPod& ranked : ranking) {
+    if (!ranked.usage) continue;
+    const Amount outside = measured.usage.at({Kind::Pod, ranked.pod->host_uid})->outside;
+    ranked.reclaimable = std::max(ranked.reclaimable - outside, Amount());
+  }
+  return line_up(history, measured, wall, Look::UnderPodsLimit);
 }
 
 // A blame lasts while its workload's growth does, or for half an hour if others made room, so that
@@ -90,8 +94,7 @@ Duration Round::read(const Sample& sample) {
     if (const auto& reclaim = evictor.reclaim) {
       thrashing = std::min(thrashing, now_ - reclaim->came_at.value_or(reclaim->acted_at));
     }
-    const bool counts = signal == Signal::MemoryAvailable && memory_is_short(verdict);
-    monitors_[signal].update(signal, verdict, counts ? thrashing : 0s, now_);
+    monitors_[signal].update(signal, pressure, thrashing, now_);
     if (pressure.conditions[condition_of(signal)].status == ConditionStatus::False) {
       evictor.watched.reset();
     }
@@ -101,20 +104,20 @@ Duration Round::read(const Sample& sample) {
 
 bool Round::wants_usage(Signal signal, Duration rest) const {
   const bool expectant = evictors_[condition_of(signal)].expects_change(signal);
-  return measurement_is_due(monitors_[signal], histories_[signal], expectant, rest, now_);
+  return measurement_is_due(monitors_[signal].binding(), histories_[signal], expectant, rest, now_);
 }
 
 bool Round::is_pressed(Signal signal) const {
-  return is_short(signal) || nears_threshold(monitors_[signal], histories_[signal], now_);
+  return is_short(signal) || nears_threshold(monitors_[signal].binding(), histories_[signal], now_);
 }
 
 Decision Round::decide(Signal signal, const std::vector<Pod>& pods, const Usage& usage) {
-  SignalMonitor& monitor = monitors_[signal];
+  SignalMonitor& monitor = monitors_[signal].binding();
   if (!monitor.level) return {};
   History& history = histories_[signal];
   Evictor& evictor = evictors_[condition_of(signal)];
   const Resource resource = resource_of(signal);
-  const Ranking ranking = rank_pods(pods, usage, resource, eviction_settings);
+  Ranking ranking = rank_pods(pods, usage, resource, eviction_settings);
   const Limits& limits = evicting().signals[signal].limits;
   const Measurement measured{resource,          usage, ranking,    *monitor.level,
                              monitor.threshold, now_,  limits.node};
@@ -133,7 +136,8 @@ Decision Round::decide(Signal signal, const std::vector<Pod>& pods, const Usage&
   forecast_at_[signal] = now_;
   if (!monitor.shortage) return {};
 
-  suspects = suspects_of(*monitor.shortage, std::move(suspects));
+  if (monitor.shortage->limits.pods_bind)
+    suspects = under_pods_limit(history, measured, ranking, wall_);
   const Situation situation{.history = history,
                             .measured = measured,
                             .suspects = suspects,
@@ -169,8 +173,8 @@ void Round::acted(const Action& action) {
   Evictor& evictor = evictors_[condition_of(signal)];
   evictor.watched = {signal, action.consumer};
   evictor.watched_has_left = false;
-  monitors_[signal].changed_at = now_ + 1us;
-  monitors_[signal].lowest_measured_at.reset();
+  monitors_[signal].binding().changed_at = now_ + 1us;
+  monitors_[signal].binding().lowest_measured_at.reset();
   if (!action.usual) return;
   History& history = histories_[signal];
   if (const auto blame = history.blamed.find(action.volume); blame != history.blamed.end()) {
@@ -220,13 +224,14 @@ Preview Round::preview(Signal signal, const std::vector<Pod>& pods, const Usage&
     preview.forecast =
         make_forecast(history, suspects, verdict.limits, evicting_thresholds(signal), now);
   preview.consumers =
-      list_consumers(history, line_up(history, measured, wall_, true), preview.forecast);
+      list_consumers(history, line_up(history, measured, wall_, Look::Closely), preview.forecast);
   const ThresholdVerdict* met = met_threshold(verdict);
   if (met == nullptr && !verdict.ahead_since) return preview;
 
   Shortage& shortage = preview.shortage.emplace(
       shortage_of(signal, verdict, !met || (verdict.hard && verdict.hard->met)));
-  suspects = suspects_of(shortage, std::move(suspects));
+  if (shortage.limits.pods_bind)
+    suspects = under_pods_limit(history, measured, preview.ranking, wall_);
   RateLimiter limiter;
   limiter.follow(pods, now);
   const Situation situation{.history = history,
@@ -258,17 +263,18 @@ Consumers Round::consumers(Signal signal, const std::vector<Pod>& pods) const {
   const Resource resource = resource_of(signal);
   const Ranking ranking = rank_pods(pods, usage, resource, eviction_settings);
   const Measurement measured{
-      resource, usage, ranking, {}, monitors_[signal].threshold, *history.measured_at};
-  return list_consumers(history, line_up(history, measured, wall_, true), forecasts_[signal]);
+      resource, usage, ranking, {}, monitors_[signal].binding().threshold, *history.measured_at};
+  return list_consumers(history, line_up(history, measured, wall_, Look::Closely),
+                        forecasts_[signal]);
 }
 
 void Round::look_again() {
   forecast_at_ = {};
-  for (SignalMonitor& monitor : monitors_.values) monitor.changed_at = now_ + 1us;
+  for (LimitMonitors& monitors : monitors_.values) monitors.binding().changed_at = now_ + 1us;
 }
 
 Forecast Round::take_forecast(Signal signal) {
-  if (!monitors_[signal].level) forecasts_[signal] = {};
+  if (!monitors_[signal].binding().level) forecasts_[signal] = {};
   Forecast forecast = forecasts_[signal];
   for (Leak& leak : forecasts_[signal].leaks) leak.is_news = false;
   // Where two signals measure one filesystem, the warning is for the threshold that comes first.
@@ -294,7 +300,7 @@ SignalMemory Round::memory(Signal signal) const {
 
 void Round::restore(Signal signal, SignalMemory memory) {
   tainting_.state.signals[signal] = memory.thresholds;
-  monitors_[signal] = std::move(memory.monitor);
+  monitors_[signal] = std::move(memory.monitors);
   evictors_[condition_of(signal)].limiter = std::move(memory.limiter);
   forecast_at_[signal] = memory.forecast_at;
 }

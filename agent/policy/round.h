@@ -30,7 +30,7 @@ struct Sample {
 // All that a verdict on one signal needs of earlier rounds, beside the history.
 struct SignalMemory {
   SignalState thresholds;
-  SignalMonitor monitor;
+  LimitMonitors monitors;
   RateLimiter limiter;
   std::optional<Instant> forecast_at;
 };
@@ -90,7 +90,7 @@ class Round {
   PressureState& pressure_state() { return tainting_.state; }
   [[nodiscard]] const OtherFacts& facts() const { return tainting_.state.facts; }
   [[nodiscard]] bool is_short(Signal signal) const {
-    return monitors_[signal].shortage.has_value();
+    return monitors_[signal].binding().shortage.has_value();
   }
   // Its measurements must not wait.
   [[nodiscard]] bool is_pressed(Signal signal) const;
@@ -113,7 +113,7 @@ class Round {
   PressureStep tainting_;
   PressureStep evicting_;
   Histories histories_;
-  PerSignal<SignalMonitor> monitors_;
+  PerSignal<LimitMonitors> monitors_;
   PerSignal<Forecast> forecasts_;
   PerSignal<std::optional<Instant>> forecast_at_;
   PerCondition<Evictor> evictors_;

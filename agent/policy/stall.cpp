@@ -81,7 +81,7 @@ bool may_be_at_a_limit(const StarvedCgroups& starved, Instant suspect_since, Ins
 bool memory_is_short(const SignalVerdict& memory) {
   const auto& threshold = memory.hard ? memory.hard : memory.soft;
   return memory.level && threshold &&
-         memory.limits.node.available < threshold->value * kThresholdsOfThrashing;
+         memory.level->available < threshold->value * kThresholdsOfThrashing;
 }
 
 StallStep judge_stall(std::optional<double> threshold_share, StallState state,

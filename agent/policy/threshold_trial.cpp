@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "agent/policy/limits.h"
-
 namespace barostat::policy {
 namespace {
 
@@ -75,9 +73,7 @@ TrialState judge_trials(const PressureSettings& settings, TrialState state,
                         const Readings& readings, Instant now) {
   for (const Signal signal : kEvictionSignals) {
     const SignalThresholds& wanted = settings.thresholds[signal];
-    const SignalReading& reading = readings.signals[signal];
-    const Reading<Level> level =
-        reading.level ? limits_of(reading, wanted).binding() : reading.level;
+    const Reading<Level>& level = readings.signals[signal].level;
     auto& proven = state.proven[signal];
     auto& trial = state.trials[signal];
     if (trial && trial->tried != wanted) trial.reset();
@@ -85,9 +81,11 @@ TrialState judge_trials(const PressureSettings& settings, TrialState state,
     if (!trial && proven != wanted) {
       const SignalThresholds before = proven.value_or(inherited_or_built_in(settings, signal));
       if (!level && before != wanted) continue;
-      if (level && is_raised(wanted, before, *level, !proven && state.is_first_start)) {
+      const bool only_if_under = !proven && state.is_first_start;
+      for (const Reading<Level>* limit : {&level, &readings.signals[signal].pods_level}) {
+        if (trial || !*limit || !is_raised(wanted, before, **limit, only_if_under)) continue;
         trial = Trial{wanted, now};
-        proven = lower_of(wanted, before, *level);
+        proven = lower_of(wanted, before, **limit);
       }
     }
     if (trial && now - trial->began_at < settings.trial_period) continue;

@@ -12,6 +12,19 @@ std::string_view name_of(SignalStatus status) {
   return "";
 }
 
+const SignalVerdict& verdict_on_node(const Pressure& pressure, Signal signal) {
+  const SignalVerdict& binding = pressure.signals[signal];
+  return binding.limits.pods_bind ? pressure.under_other_limit[signal].value() : binding;
+}
+
+const SignalVerdict& verdict_on_pods(const Pressure& pressure, Signal signal) {
+  static const SignalVerdict none;
+  const SignalVerdict& binding = pressure.signals[signal];
+  const std::optional<SignalVerdict>& other = pressure.under_other_limit[signal];
+  if (!other) return none;
+  return binding.limits.pods_bind ? binding : *other;
+}
+
 const ThresholdVerdict* met_threshold(const SignalVerdict& signal) {
   if (signal.hard && signal.hard->met) return &*signal.hard;
   if (signal.soft && signal.soft->met) return &*signal.soft;

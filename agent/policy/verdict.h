@@ -64,6 +64,8 @@ struct ConditionVerdict {
 // What one sample comes to.
 struct Pressure {
   PerSignal<SignalVerdict> signals;
+  // Where the pods have a limit of their own: the verdict under the one that does not bind.
+  PerSignal<std::optional<SignalVerdict>> under_other_limit;
   StallFigures stall;
   bool wants_discovery = false;  // NetworkUnavailable is due, but for a fresh discovery
   PerCondition<ConditionVerdict> conditions;
@@ -72,6 +74,9 @@ struct Pressure {
 };
 
 std::string_view name_of(SignalStatus status);
+// Whichever binds. The pods' has no level unless they have a limit of their own.
+const SignalVerdict& verdict_on_node(const Pressure& pressure, Signal signal);
+const SignalVerdict& verdict_on_pods(const Pressure& pressure, Signal signal);
 // The hard threshold if it is met, else the soft one if it is, else null.
 const ThresholdVerdict* met_threshold(const SignalVerdict& signal);
 // The higher of the two; zero with neither.

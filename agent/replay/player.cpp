@@ -160,7 +160,7 @@ void Player::take_answer(const std::string& uid, policy::Answer answer) {
   const auto found = requests_.find(uid);
   if (found == requests_.end()) return;
   Request& request = found->second;
-  if (!std::exchange(request.answered, true) || answer == policy::Answer::Refused) {
+  if (!std::exchange(request.answered, true) || leaves_pod_running(answer)) {
     round_.eviction_answered(request.action, answer);
   }
 }

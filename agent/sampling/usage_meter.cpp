@@ -19,7 +19,8 @@ UseReading memory_use_of(const probes::PodCgroup& cgroup, bool with_swap, bool b
   return policy::Use{.reclaimable = amount_of(memory->use()),
                      .by_kubelet = amount_of(memory->working_set),
                      .outlives_kill = amount_of(memory->shared),
-                     .swapped = amount_of(memory->swapped)};
+                     .swapped = amount_of(memory->swapped),
+                     .locked = amount_of(memory->locked)};
 }
 
 UseReading pid_use_of(const probes::PodCgroup& cgroup) {
@@ -33,6 +34,25 @@ UseReading thread_use_of(const probes::PodCgroup& cgroup, probes::KeptFiles* kep
   return threads ? policy::Use{.reclaimable = *threads} : UseReading::absent_like(threads);
 }
 
+// An outlier that has just ended adds nothing.
+template <class Read>
+UseReading use_with_outliers(const probes::PodCgroup& cgroup, Read read_tree) {
+  UseReading inside = read_tree(cgroup);
+  if (!inside || cgroup.outliers.empty()) return inside;
+  policy::Use sum = *inside;
+  for (const probes::PodCgroup& outlier : cgroup.outliers) {
+    UseReading part = read_tree(outlier);
+    if (part.health() == Health::Unknown && is_folder(probes::process_dir_of(outlier))) return part;
+    if (!part) continue;
+    sum.reclaimable += part->reclaimable;
+    sum.outside += part->reclaimable;
+    sum.by_kubelet += part->by_kubelet;
+    sum.outlives_kill += part->outlives_kill;
+    sum.swapped += part->swapped;
+  }
+  return sum;
+}
+
 // The kernel goes on charging the pods' cgroup for the shared memory of a pod that has gone.
 void add_leftover(const probes::HostLayout& host, policy::Usage& usage) {
   const UseReading all = memory_use_of(probes::find_kubepods_cgroup(host), false, false);
@@ -43,7 +63,7 @@ void add_leftover(const probes::HostLayout& host, policy::Usage& usage) {
     if (!use) return;
     left = std::max(left - use->outlives_kill, Amount());
   }
-  usage[{policy::Kind::Leftover}] = policy::Use{.reclaimable = left, .outlives_kill = left};
+  usage[policy::leftover_id()] = policy::Use{.reclaimable = left, .outlives_kill = left};
 }
 
 }  // namespace
@@ -78,7 +98,8 @@ policy::Usage CgroupMeter::measure(const probes::HostLayout& host, const Cgroups
   std::erase_if(parts_, [&](const auto& entry) { return !cgroups.contains(entry.first); });
   policy::Usage usage;
   for (const auto& [consumer, cgroup] : cgroups) {
-    const UseReading whole = usage[consumer] = use_of(cgroup, &kept_);
+    const UseReading whole = usage[consumer] = use_with_outliers(
+        cgroup, [&](const probes::PodCgroup& tree) { return use_of(tree, &kept_); });
     if (!whole) continue;
     const auto [place, is_new] = parts_.try_emplace(consumer);
     policy::Use& parts = place->second;
@@ -108,8 +129,10 @@ policy::Usage CgroupMeter::measure_wholes(const probes::HostLayout& host,
   const bool with_swap = resource_ == Resource::Memory && probes::swaps_to_zram(host.root);
   policy::Usage usage;
   for (const auto& [consumer, cgroup] : cgroups) {
-    usage[consumer] = resource_ == Resource::Pids ? thread_use_of(cgroup)
-                                                  : memory_use_of(cgroup, with_swap, false);
+    usage[consumer] = use_with_outliers(cgroup, [&](const probes::PodCgroup& tree) {
+      return resource_ == Resource::Pids ? thread_use_of(tree)
+                                         : memory_use_of(tree, with_swap, false);
+    });
   }
   if (resource_ == Resource::Memory) add_leftover(host, usage);
   return usage;

@@ -78,6 +78,7 @@ Result<Done> read_history_of_format_1(const Json& line, Instant latest,
     current.at("spans") = finer_spans(line);
     current.at("containers") = container_spans(line);
     current.at("inherited") = 0;
+    current.at("byOldMeasure") = true;
     current.at("endedWith") = line["killedWith"];
     if (!spans.empty()) current.at("usualWhenEnded") = spans.front()["low"];
     if (!spans.empty() && line["born"] == Json(true)) current.at("bornAt") = spans.front()["start"];

@@ -28,6 +28,8 @@ void fields_of(policy::Track& track, auto& field) {
   field("endedWith", track.ended_with);
   field("usualWhenEnded", track.usual_when_ended);
   field("containers", track.containers);
+  field("inside", track.inside);
+  field("byOldMeasure", track.by_old_measure);
 }
 
 void fields_of(policy::Writers& writers, auto& field) {
@@ -81,16 +83,23 @@ void fields_of(policy::RateLimiter::Wait& wait, auto& field) {
   field("length", wait.length);
 }
 
+void fields_of(policy::SignalMonitor& monitor, auto& field) {
+  field("latest", monitor.latest);
+  field("previous", monitor.previous);
+  field("quickSpans", monitor.quick.starts);
+  field("steadySpans", monitor.steady.starts);
+  field("underHardSince", monitor.under_hard_since);
+  field("underSoftSince", monitor.under_soft_since);
+  field("firstMeasuredAt", monitor.first_measured_at);
+}
+
 void fields_of(policy::SignalMemory& memory, auto& field) {
-  field("hard", memory.thresholds.hard);
-  field("soft", memory.thresholds.soft);
-  field("latest", memory.monitor.latest);
-  field("previous", memory.monitor.previous);
-  field("quickSpans", memory.monitor.quick.starts);
-  field("steadySpans", memory.monitor.steady.starts);
-  field("underHardSince", memory.monitor.under_hard_since);
-  field("underSoftSince", memory.monitor.under_soft_since);
-  field("firstMeasuredAt", memory.monitor.first_measured_at);
+  field("hard", memory.thresholds.node.hard);
+  field("soft", memory.thresholds.node.soft);
+  field("podsHard", memory.thresholds.pods.hard);
+  field("podsSoft", memory.thresholds.pods.soft);
+  fields_of(memory.monitors.node, field);
+  field("pods", memory.monitors.pods);
   field("refusals", memory.limiter.refusals);
   field("migrations", memory.limiter.migrations);
   field("failures", memory.limiter.failures);
@@ -105,6 +114,8 @@ void fields_of(policy::Use& use, auto& field) {
   field("byKubelet", use.by_kubelet);
   field("outlivesKill", use.outlives_kill);
   field("swapped", use.swapped);
+  field("outside", use.outside);
+  field("locked", use.locked);
   field("partial", use.partial);
   field("containers", use.containers);
   field("whyUntouchable", use.why_untouchable);

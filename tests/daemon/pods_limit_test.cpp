@@ -169,7 +169,7 @@ TEST_F(PodsLimit, WhatAnEvictedPodLeavesInSharedMemoryCostsNobodyElse) {
     expect_only_victim(leak_);
   }
   leak_.end(host_);
-  EXPECT_TRUE(logs("the growth is in the files that ended pods have left in /dev/shm"));
+  EXPECT_TRUE(logs("because the files that ended pods have left in /dev/shm"));
   EXPECT_TRUE(holds_for([&] { return tainted() && !evicted(idle_); }, kPastADip));
   EXPECT_GE(use_of("(left by ended pods)").integer(), mebibytes(550).count());
 

@@ -360,9 +360,19 @@ TEST_F(PressureTest, ASoftThresholdPastItsGraceIsTakenOverWhateverTheTaintKeys) 
                                       note};
     const SignalState taken =
         adopt_raised({}, Condition::Memory, raised, now).signals[Signal::MemoryAvailable];
-    EXPECT_TRUE(taken.soft.adopted) << note;
-    EXPECT_FALSE(taken.hard.adopted) << note;
+    EXPECT_TRUE(taken.node.soft.adopted) << note;
+    EXPECT_FALSE(taken.node.hard.adopted) << note;
   }
+}
+
+TEST(Adoption, ACrossingAtThePodsLimitIsNotTakenForTheNodes) {
+  const ConditionVerdict raised{
+      ConditionStatus::True, "BarostatMemoryLow",
+      "memory.available is 50Mi within the pods' limit of 12Gi, under the hard threshold of 200Mi"};
+  const SignalState taken =
+      adopt_raised({}, Condition::Memory, raised, {}).signals[Signal::MemoryAvailable];
+  EXPECT_TRUE(taken.pods.hard.adopted);
+  EXPECT_FALSE(taken.node.hard.adopted);
 }
 
 }  // namespace

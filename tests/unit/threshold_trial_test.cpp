@@ -50,6 +50,16 @@ TEST_F(ThresholdTrialTest, OneThatTheNodeIsStillAboveIsOnTrialAndOneThatIsLowere
   EXPECT_EQ(after(1s).hard, threshold(1000));
 }
 
+TEST_F(ThresholdTrialTest, OneThatIsRaisedOnlyUnderThePodsLimitIsOnTrialToo) {
+  const Threshold five_percent{{.share = 0.05F}};
+  readings.signals[kSignal].pods_level = Level{Amount(3500), Amount(4000)};
+  wanted().hard = five_percent;
+  EXPECT_EQ(after(1s).hard, five_percent);
+  wanted().hard = threshold(300);
+  EXPECT_EQ(after(1s).hard, five_percent);
+  EXPECT_EQ(after(10min).hard, threshold(300));
+}
+
 TEST_F(ThresholdTrialTest, AHardOneIsOnTrialUnderAHigherSoftOneWhichMayBeLoweredMeanwhile) {
   wanted().soft = threshold(5000);
   after(1s);

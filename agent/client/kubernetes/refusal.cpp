@@ -44,9 +44,10 @@ ApiError refusal_from_status(int code, const Json& status) {
   if (const std::string& message = status["message"].text(); !message.empty()) {
     error.message += ": " + message;
     error.by_webhook = message.find("webhook") != std::string::npos;
-    // KubeVirt's webhook: "Eviction triggered evacuation of VMI", or "Evacuation in progress".
-    error.starts_migration = error.failure == Failure::Throttled &&
-                             lower_case(message).find("evacuation") != std::string::npos;
+    // The words of KubeVirt's webhook.
+    for (const char* words : {"Eviction triggered evacuation", "Evacuation in progress"}) {
+      error.starts_migration |= message.find(words) != std::string::npos;
+    }
   }
   const std::string& reason = status["reason"].text();
   if (reason == "Expired" || reason == "Gone" ||

@@ -242,7 +242,7 @@ class EvictionManager::Impl {
   replay::Mishap carry_out(const policy::Decision& decision, const sampling::Cgroups& cgroups) {
     if (const auto& inaction = decision.inaction) {
       const bool is_unnamed = decision.cause == policy::ConsumerId{policy::Kind::Rest} ||
-                              decision.cause == policy::ConsumerId{policy::Kind::Leftover};
+                              decision.cause == policy::leftover_id();
       if (decisions_.nothing_done(*inaction) && is_unnamed)
         name_holders(inaction->shortage, cgroups);
     }

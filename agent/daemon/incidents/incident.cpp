@@ -50,6 +50,12 @@ Json threshold_at(const Onset& onset) {
   return met != nullptr ? met->value : policy::guard_threshold(verdict);
 }
 
+Json limit_at(const Onset& onset) {
+  if (row_of(onset.signal).rule != Rule::Level || !has_last_resort(resource_of(onset.signal)))
+    return {};
+  return onset.pressure.signals[onset.signal].limits.binding_name();
+}
+
 // In whole seconds, so that no stored number can overflow the clock's microseconds.
 Duration stored_seconds(const Json& json) {
   return std::chrono::seconds(
@@ -73,7 +79,7 @@ Incident::Incident(store::IncidentName name, const Onset& onset, Instant now, Wa
            {"signal", name_of(onset.signal)},
            {"message", cut_text(onset.pressure.conditions[name.condition].message, kLongestReason)},
            {"threshold", threshold_at(onset)},
-           {"boundBy", onset.pressure.signals[onset.signal].limits.binding_name()},
+           {"boundBy", limit_at(onset)},
            {"before", onset.before.empty() ? Json() : Json(onset.before.front().available)},
            {"lowest", {}},
            {"after", {}},

@@ -38,7 +38,7 @@ Amount least_cause_at(Resource resource, Amount threshold) {
 }
 
 std::vector<Suspect> line_up(const History& history, const Measurement& measured, WallTime wall,
-                             bool closely) {
+                             Look look) {
   const Instant now = measured.now;
   std::map<std::string_view, const RankedPod*> listed;
   for (const RankedPod& ranked : measured.ranking) listed[ranked.pod->host_uid] = &ranked;
@@ -48,9 +48,12 @@ std::vector<Suspect> line_up(const History& history, const Measurement& measured
   for (const auto& [id, track] : history.tracks) {
     const auto use = measured.usage.find(id);
     if (id.kind != Kind::Rest && (use == measured.usage.end() || !use->second)) continue;
+    if (look == Look::UnderPodsLimit && !id.is_under_pods_limit()) continue;
+    const bool in_part = look == Look::UnderPodsLimit && !track.inside.empty();
     const RankedPod* ranked = id.kind == Kind::Pod ? listed[id.name] : nullptr;
     const Pod* pod = ranked ? ranked->pod : nullptr;
-    Suspect one{.id = id, .ranked = ranked, .use = track.use};
+    Suspect one{
+        .id = id, .ranked = ranked, .use = track.use - (in_part ? use->second->outside : Amount())};
     one.owner = pod ? owner_key_of(*pod) : id.name;
     one.workload_key = pod ? workload_of(*pod) : one.owner;
     // A start that lies far ahead is from before the wall clock stepped back.
@@ -62,9 +65,10 @@ std::vector<Suspect> line_up(const History& history, const Measurement& measured
                  track.born_at < warned->second && !(pod && pod->is_job);
     const Amount allowance = std::max(track.inherited.value_or(Amount()),
                                       ranked && one.is_new ? ranked->request : Amount());
-    one.growth = growth_of({track.spans, track.use, allowance, track.born_at, one.is_new,
-                            pod && pod->is_job, id.kind == Kind::Rest},
-                           measured.threshold, closely ? Amount() : measured.threshold / 32, now);
+    one.growth = growth_of({in_part ? track.inside : track.spans, one.use, allowance, track.born_at,
+                            one.is_new, pod && pod->is_job, id.kind == Kind::Rest},
+                           measured.threshold,
+                           look == Look::Closely ? Amount() : measured.threshold / 32, now);
     if (one.warned) one.growth.score = one.growth.size * kWeight;
     add_to(workloads[one.workload_key], one, measured.resource);
     if (const auto writers = history.writers.find(id); writers != history.writers.end()) {
@@ -74,8 +78,11 @@ std::vector<Suspect> line_up(const History& history, const Measurement& measured
   }
   for (Suspect& one : suspects) {
     one.workload = workloads.at(one.workload_key);
-    one.is_cause = one.growth.size > Amount() &&
-                   one.workload.size >= least_cause_at(measured.resource, measured.threshold);
+    const Amount least = least_cause_at(measured.resource, measured.threshold);
+    // Nothing that runs needs a leftover, so none of it is usual, however old it is.
+    one.is_cause = one.id.kind == Kind::Leftover
+                       ? one.use >= least
+                       : one.growth.size > Amount() && one.workload.size >= least;
   }
   std::ranges::sort(suspects, is_likelier);
   return suspects;

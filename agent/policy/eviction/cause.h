@@ -39,10 +39,15 @@ struct Suspect {
 // Ordinary pods drift by nearly this much. Files drift less, and their thresholds are larger.
 Amount least_cause_at(Resource resource, Amount threshold);
 
-// Every consumer of the measurement that `history` has just recorded, the likeliest cause first.
-// `closely` takes longer, and also finds growth that is far too small for a cause.
+enum class Look {
+  Usual,
+  Closely,         // takes longer, and also finds growth that is far too small for a cause
+  UnderPodsLimit,  // only at what the pods' cgroup holds
+};
+
+// The consumers of the measurement that `history` has just recorded, the likeliest cause first.
 std::vector<Suspect> line_up(const History& history, const Measurement& measured, WallTime wall,
-                             bool closely = false);
+                             Look look = Look::Usual);
 // Of a pod's containers, the one that has grown most, or else the largest.
 std::string container_to_kill(const Track& track, const Use& use, Amount threshold);
 

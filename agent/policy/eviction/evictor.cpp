@@ -206,7 +206,7 @@ void Evictor::killed(const Action& action, bool succeeded, Instant now) {
 void Evictor::answered(const Action& action, Answer answer, Instant now) {
   limiter.answered(action.pod, action.grace, answer, now);
   // A replay takes an eviction for accepted until it hears otherwise.
-  const bool is_undone = answer == Answer::Refused && limiter.due.erase(action.pod.ref.uid) > 0;
+  const bool is_undone = leaves_pod_running(answer) && limiter.due.erase(action.pod.ref.uid) > 0;
   if (is_undone && !just_killed(now)) reclaim.reset();
   // After a kill, its reclaim has come or is nearer.
   const auto is_this = [&](const Reclaim& kill) { return kill.action.pod.ref == action.pod.ref; };

@@ -18,7 +18,7 @@ std::string describe_growth(const Suspect& cause, Resource resource) {
   const bool from_start = cause.is_new || growth.size == Amount();
   std::string text = fmt::format(
       "grew by {}", format_amount(resource, from_start ? growth.rise : cause.use - growth.usual));
-  if (cause.id.kind != Kind::Pod && cause.id.kind != Kind::Service) return text;
+  if (cause.id.is_folder() || cause.id.kind == Kind::Rest) return text;
   if (from_start) return text + " since it started";
   return text + " beyond its usual " + format_amount(resource, growth.usual);
 }
@@ -39,8 +39,8 @@ std::string describe_cause(const Suspect& cause, const Situation& situation) {
            format_amount(resource, cause.use - cause.growth.usual);
   }
   if (cause.id.kind == Kind::Leftover) {
-    return fmt::format("the growth is in {}, which {}. Only deleting them frees it",
-                       describe_consumer(cause.id, nullptr), describe_growth(cause, resource));
+    return fmt::format("{} take {}, and only deleting them frees that",
+                       describe_consumer(cause.id, nullptr), format_amount(resource, cause.use));
   }
   std::string text = fmt::format(
       "the growth is {}in {}{}, which {}", is_pod || cause.ranked ? "" : "outside pods, ",

@@ -56,10 +56,18 @@ void add_use(Spans& spans, Amount use, const Measurement& measured) {
 
 void forget_what_it_reached(Track& track, Amount use, Amount threshold) {
   const float most = packed(std::max(use, track.usual_when_ended));
-  for (Span& span : track.spans) {
-    span = {span.start, std::min(span.low, most), std::min(span.high, most)};
+  for (Spans* spans : {&track.spans, &track.inside}) {
+    for (Span& span : *spans)
+      span = {span.start, std::min(span.low, most), std::min(span.high, most)};
   }
   if (use < track.ended_with && use > track.use + noise_at(threshold)) track.ended_with = {};
+}
+
+// What is only now counted is no growth.
+void take_new_measure(Track& track, const Use& use) {
+  const float more = packed(std::clamp(use.size() - track.use, Amount(), use.locked + use.outside));
+  for (Span& span : track.spans) span = {span.start, span.low + more, span.high + more};
+  track.by_old_measure = false;
 }
 
 void record_writers(Writers& writers, const Use& use, const Track& track, Amount threshold) {
@@ -91,10 +99,11 @@ void extend(History& history, const ConsumerId& id, const Reading<Use>& use,
   Track& track = place->second;
   const bool watched = history.measured_at >= now - kLongestGap && (is_new || track.born_at);
   const bool waits = id.kind == Kind::Pod && use && use->size() < sandbox_of(measured.resource);
-  if (track.spans.empty() && (waits || (watched && !id.is_folder()))) track.born_at = now;
+  if (track.spans.empty() && (waits || (watched && id.kind < Kind::Leftover))) track.born_at = now;
   if (!use) return;
   const Amount size = use->size();
   if (id.is_folder()) record_writers(history.writers[id], *use, track, measured.threshold);
+  if (track.by_old_measure) take_new_measure(track, *use);
   if (track.ended_with) forget_what_it_reached(track, size, measured.threshold);
   track.use = size;
   track.seen_at = now;
@@ -106,6 +115,9 @@ void extend(History& history, const ConsumerId& id, const Reading<Use>& use,
     const float before = packed(size - std::clamp(lost, Amount(), std::max(size, Amount())));
     if (!track.born_at) track.spans = {{now - kHistoryLength / kDetail, before, before}};
   }
+  if (use->outside > Amount() && track.inside.empty()) track.inside = track.spans;
+  if (use->outside > Amount() || !track.inside.empty())
+    add_use(track.inside, size - use->outside, measured);
   add_use(track.spans, size, measured);
   std::erase_if(track.containers,
                 [&](const auto& entry) { return !use->containers.contains(entry.first); });

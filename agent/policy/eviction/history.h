@@ -25,6 +25,8 @@ struct Track {
   std::optional<Amount> ended_with;  // its use when it was ended as a cause, until it starts again
   Amount usual_when_ended;
   std::map<std::string, Spans> containers;  // only of a pod that has several
+  Spans inside;                 // its use under the pods' limit; only once it has had some outside
+  bool by_old_measure = false;  // of format 1, which left out locked files and what lay outside
 };
 
 // Who writes a folder. Pods go by their UIDs, and the empty one is the host, or nobody.

@@ -69,8 +69,9 @@ Fate RateLimiter::fate_of(const Pod& pod, const Shortage& shortage, Instant now)
     return in_time ? Fate::Leaving : Fate::Late;
   }
   // At the floor there is no time for a migration, nor to ask again.
-  if (is_waiting(migrations, pod.ref.uid, now)) {
-    return shortage.at_floor() ? Fate::Refused : Fate::Leaving;
+  if (is_waiting(migrations, pod.ref.uid, now, kWaitMemory)) {
+    const bool in_time = !shortage.at_floor() && is_waiting(migrations, pod.ref.uid, now);
+    return in_time ? Fate::Leaving : Fate::Refused;
   }
   const Duration lasts = shortage.at_floor() ? kRateLimitWindow : 0s;
   return is_waiting(refusals, pod.ref.uid, now, lasts) ? Fate::Refused : Fate::Stays;
@@ -78,7 +79,8 @@ Fate RateLimiter::fate_of(const Pod& pod, const Shortage& shortage, Instant now)
 
 bool RateLimiter::may_send(const Pod& pod, Instant now) const {
   return !sent_at && !due.contains(pod.ref.uid) && !is_waiting(failures, pod.ref.uid, now) &&
-         !is_waiting(refusals, pod.ref.uid, now) && !is_waiting(migrations, pod.ref.uid, now);
+         !is_waiting(refusals, pod.ref.uid, now) &&
+         !is_waiting(migrations, pod.ref.uid, now, kWaitMemory);
 }
 
 bool RateLimiter::api_answers(Instant now) const {

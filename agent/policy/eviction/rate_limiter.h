@@ -19,6 +19,10 @@ enum class Fate { Stays, Refused, Leaving, Late, Stuck };
 // `Migrating`: refused, but the pod's virtual machine now moves to another node.
 enum class Answer { Accepted, Gone, Refused, Migrating, Failed, CalledOff };
 
+inline bool leaves_pod_running(Answer answer) {
+  return answer == Answer::Refused || answer == Answer::Migrating;
+}
+
 struct RateLimiter {
   struct Wait {
     Instant since;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "agent/policy/stall.h"
+
 namespace barostat::policy {
 namespace {
 
@@ -103,8 +105,6 @@ void SignalMonitor::update(Signal signal, const SignalVerdict& verdict, Duration
   if (thrashing_for >= (is_urgent ? kThrashingEmergency : kThrashingToEvict)) {
     shortage = shortage_of(signal, verdict, verdict.hard.has_value());
     shortage->thrashing = true;
-    shortage->available = verdict.limits.node.available;
-    shortage->limits.pods_bind = false;
     shortage->lasted = thrashing_for;
     shortage->until_floor = kThrashingEmergency - thrashing_for;
     if (thrashing_for >= kThrashingEmergency) shortage->emergency = Emergency::Thrashing;
@@ -126,6 +126,18 @@ void SignalMonitor::measured(Instant now) {
   first_measured_at = first_measured_at.value_or(now);
   if (shortage->emergency == Emergency::None) return;
   lowest_measured_at = std::min(lowest_measured_at.value_or(latest.available), latest.available);
+}
+
+void LimitMonitors::update(Signal signal, const Pressure& pressure, Duration thrashing_for,
+                           Instant now) {
+  const SignalVerdict& whole = verdict_on_node(pressure, signal);
+  const bool may_thrash = signal == Signal::MemoryAvailable && memory_is_short(whole);
+  node.update(signal, whole, may_thrash ? thrashing_for : 0s, now);
+  pods.update(signal, verdict_on_pods(pressure, signal), 0s, now);
+  const bool node_cannot_wait = node.shortage &&
+                                (node.shortage->thrashing || node.shortage->at_floor()) &&
+                                !(pods.shortage && pods.shortage->at_floor());
+  pods_bind = pressure.signals[signal].limits.pods_bind && !node_cannot_wait;
 }
 
 }  // namespace barostat::policy

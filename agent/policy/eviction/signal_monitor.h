@@ -29,4 +29,16 @@ struct SignalMonitor {
   std::optional<Instant> first_measured_at;  // in this shortage, on this side of the threshold
 };
 
+// Each limit has its own times and rates, so a dip under one is no part of a shortage under the
+// other.
+struct LimitMonitors {
+  void update(Signal signal, const Pressure& pressure, Duration thrashing_for, Instant now);
+  SignalMonitor& binding() { return pods_bind ? pods : node; }
+  [[nodiscard]] const SignalMonitor& binding() const { return pods_bind ? pods : node; }
+
+  SignalMonitor node;
+  SignalMonitor pods;
+  bool pods_bind = false;
+};
+
 }  // namespace barostat::policy

@@ -24,12 +24,16 @@ struct ConsumerId {
   auto operator<=>(const ConsumerId&) const = default;
 };
 
+inline ConsumerId leftover_id() { return {Kind::Leftover, "shared-memory"}; }
+
 // How much of one resource a consumer has.
 struct Use {
   Amount reclaimable;    // what ending it would free
   Amount by_kubelet;     // the kubelet's measure: working set, or processes; only for its order
   Amount outlives_kill;  // the part of `reclaimable` that stays when only its processes end
   Amount swapped;        // in zram, beside `reclaimable`; how much RAM that takes is not known
+  Amount outside{};      // the part of `reclaimable` that the pods' limit does not hold
+  Amount locked{};       // the part of `reclaimable` that is locked in memory
   bool partial = false;  // not all of it could be measured
   std::map<std::string, Amount> containers;  // their sizes, by cgroup name, without the sandbox
   std::string why_untouchable;               // a service's; empty if it may be killed

@@ -74,6 +74,10 @@ bool is_hard_crossing(std::string_view finding) {
   return finding.find(kUnderHard) != std::string_view::npos;
 }
 
+bool is_pods_crossing(std::string_view finding) {
+  return finding.find(kWithinPodsLimit) != std::string_view::npos;
+}
+
 std::string misread_finding(std::string_view pod, WallTime time, std::string_view disproved) {
   return fmt::format("the probe has misread this node: pod {} got its address at {}{}{}",
                      printable(pod), format_timestamp(time), kBeforeDisproved, disproved);

@@ -49,6 +49,7 @@ struct Crossing {
 };
 std::string crossing_finding(const Crossing& crossing);
 bool is_hard_crossing(std::string_view finding);
+bool is_pods_crossing(std::string_view finding);
 
 // `pod` got its address at `time`, though the CNI probe says `disproved`.
 std::string misread_finding(std::string_view pod, WallTime time, std::string_view disproved);

@@ -3,6 +3,9 @@
 #include <gtest/gtest.h>
 
 #include "agent/base/clock.h"
+#include "agent/base/documents.h"
+#include "agent/policy/eviction/cause.h"
+#include "agent/store/history_migration.h"
 #include "tests/support/temp_dir.h"
 
 namespace barostat::daemon {
@@ -25,7 +28,9 @@ policy::Histories busy_histories(Instant now) {
                    .inherited = Amount(),
                    .ended_with = Amount(12),
                    .usual_when_ended = Amount(13),
-                   .containers = {{"main", spans}}}},
+                   .containers = {{"main", spans}},
+                   .inside = spans,
+                   .by_old_measure = true}},
                  {folder, {.spans = {{Instant(-1min), 1, 1}}}},
                  {{}, {.use = Amount(-15)}}},
       .writers = {{folder,
@@ -36,6 +41,28 @@ policy::Histories busy_histories(Instant now) {
       .blamed = {{"shop/ReplicaSet/web", {now - 5us, now - 3us, Amount(16)}}},
       .leaked_at = {{"shop/ReplicaSet/web", now - 1us}}};
   return histories;
+}
+
+TEST(HistoryFile, WhatTheFirstFormatLeftOutOfAPodsUseIsNoGrowth) {
+  const auto growth_with = [](const policy::Use& use) {
+    policy::Histories histories;
+    const char* line = R"({"signal": "memory.available", "consumer": "model", "use": 500000000,
+        "seenAt": 36000000000, "spans": [{"start": 0, "low": 500000000, "peak": 500000000}]})";
+    store::read_history_of_format_1(parse_json(line, "").or_throw(), Instant::max(), histories)
+        .or_throw();
+    policy::History& history = histories[Signal::MemoryAvailable];
+    const policy::Usage usage{{{policy::Kind::Pod, "model"}, use}};
+    const policy::Ranking ranking;
+    const policy::Measurement measured{Resource::Memory, usage, ranking, {}, Amount(400'000'000),
+                                       Instant(10h + 5s)};
+    record_usage(history, measured);
+    return line_up(history, measured, {}).front().growth.size;
+  };
+  constexpr Amount kMore{2'000'000'000};
+  constexpr Amount kUse = Amount(500'000'000) + kMore;
+  EXPECT_EQ(growth_with({.reclaimable = kUse, .locked = kMore}), Amount());
+  EXPECT_EQ(growth_with({.reclaimable = kUse, .outside = kMore}), Amount());
+  EXPECT_EQ(growth_with({.reclaimable = kUse}), kMore);
 }
 
 TEST(HistoryFile, ReadsBackAsItWasWritten) {

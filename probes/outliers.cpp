@@ -1,5 +1,7 @@
 #include "probes/outliers.h"
 
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <deque>
 
@@ -23,6 +25,13 @@ std::optional<std::string> uid_in_path(std::string_view path) {
     if (auto uid = pod_uid_of_cgroup(step.substr(0, step.find_first_of(":\n")))) return uid;
   }
   return std::nullopt;
+}
+
+// Several times cheaper than a list of its files. A folder has two links, and one for each folder
+// in it.
+bool is_leaf(const std::string& dir) {
+  struct stat about {};
+  return stat(dir.c_str(), &about) == 0 && about.st_nlink == 2;
 }
 
 class OutlierSearch {
@@ -57,7 +66,10 @@ class OutlierSearch {
     if (parent.of_children == Maker::Service) return;
     if (parent.of_children == Maker::Systemd) {
       if (name.ends_with(".slice")) return waiting_.push_back({path, Maker::Systemd});
-      if (name.ends_with(".service")) return waiting_.push_back({path, Maker::Service});
+      if (name.ends_with(".service")) {
+        if (!is_leaf(dir)) waiting_.push_back({path, Maker::Service});
+        return;
+      }
     }
     const auto members = read_members(dir, "cgroup.procs");
     if (!members || members->empty()) return waiting_.push_back({path, Maker::Other});

@@ -209,6 +209,13 @@ TEST_F(Footprint, AtRestOnRealCgroups) {
         }
       },
       cgroups.confine());
+  // As the kubelet does where a little is reserved, so that the pods' limits are read too.
+  const char* reserve = R"(cd /sys/fs/cgroup
+    bytes=$(awk '/^MemTotal/ {printf "%.0f", ($2 - 262144) * 1024}' /proc/meminfo)
+    pids=$(($(sort -n /proc/sys/kernel/pid_max /proc/sys/kernel/threads-max | head -n 1) - 1000))
+    if [ -d memory ]; then echo $bytes >memory/kubepods/memory.limit_in_bytes && echo $pids >pids/kubepods/pids.max
+    else echo $bytes >kubepods/memory.max && echo $pids >kubepods/pids.max; fi)";
+  ASSERT_EQ(run_program(cgroups.confine() + Arguments{"sh", "-c", reserve}).status, 0);
   std::this_thread::sleep_for(15s);
   report_rest();
   daemon.reset();

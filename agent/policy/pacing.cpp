@@ -19,6 +19,11 @@ constexpr int kFarSeconds = 4;
 constexpr Amount kFastestMemoryUsePerSecond = amount_of(gibibytes(2));
 constexpr Amount kFastestPidUsePerSecond{20000};
 
+Duration time_to_use(Amount amount, Amount use_per_second) {
+  return Duration(1s) * std::min(amount, use_per_second * kFarSeconds).count() /
+         use_per_second.count();
+}
+
 // The time that the fastest consumer would need to reach the next threshold.
 Duration delay_for(const SignalVerdict& signal, Amount use_per_second) {
   Duration delay = kSlowestSampling;
@@ -26,9 +31,8 @@ Duration delay_for(const SignalVerdict& signal, Amount use_per_second) {
     if (!signal.level || !threshold) continue;
     // Under a threshold, the next level that matters is exhaustion.
     const Amount available = signal.level->available;
-    const Amount headroom = std::min(threshold->met ? available : available - threshold->value,
-                                     use_per_second * kFarSeconds);
-    const Duration until_reached = Duration(1s) * headroom.count() / use_per_second.count();
+    const Duration until_reached =
+        time_to_use(threshold->met ? available : available - threshold->value, use_per_second);
     delay =
         std::min(delay, threshold->met ? std::max(until_reached / 4, kSamplingUnderThreshold)
                                        : std::max(until_reached - kSamplingLead, kFastestSampling));
@@ -45,6 +49,10 @@ Duration next_sample_delay(const Pressure& pressure) {
   };
   return std::min(under_both_limits(Signal::MemoryAvailable, kFastestMemoryUsePerSecond),
                   under_both_limits(Signal::PidAvailable, kFastestPidUsePerSecond));
+}
+
+Duration time_to_spare(Amount room) {
+  return time_to_use(std::max(room, Amount()), kFastestMemoryUsePerSecond) - kSlowestSampling;
 }
 
 bool nears_threshold(const SignalMonitor& monitor, const History& history, Instant now) {

@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "agent/base/clock.h"
+#include "agent/policy/pacing.h"
 #include "probes/cni.h"
 #include "probes/cni_addresses.h"
 
@@ -156,12 +157,17 @@ Reading<Level> Sampler::read_memory(const SignalThresholds& thresholds) {
   return plain->available < near ? memory_.read_available(near) : plain;
 }
 
-void Sampler::read_pods_limits() {
-  SignalReading& memory = sample_.readings.signals[Signal::MemoryAvailable];
+void Sampler::read_pods_limits(const SignalThresholds& of_memory, Instant now) {
   SignalReading& pids = sample_.readings.signals[Signal::PidAvailable];
-  if (memory.level)
-    memory.pods_level = pods_limit_.read_memory(*shared_->host, memory.level->capacity);
   if (pids.level) pids.pods_level = pods_limit_.read_pids(*shared_->host, pids.level->capacity);
+  SignalReading& memory = sample_.readings.signals[Signal::MemoryAvailable];
+  // The memory.stat of all pods costs as much as the rest of a sample.
+  if (!memory.level || now < pods_memory_due_) return;
+  memory.pods_level = pods_limit_.read_memory(*shared_->host, memory.level->capacity);
+  if (const Reading<Level>& pods = memory.pods_level) {
+    pods_memory_due_ =
+        now + policy::time_to_spare(pods->available - resolve_first(of_memory, pods->capacity));
+  }
 }
 
 void Sampler::refresh_cgroup_stalls() {
@@ -209,7 +215,7 @@ const HostSample& Sampler::sample(const policy::PressureSettings& settings) {
   readings.signals[Signal::MemoryAvailable].level =
       read_memory(settings.thresholds[Signal::MemoryAvailable]);
   readings.signals[Signal::MemoryAvailable].taken_at = now;
-  read_pods_limits();
+  read_pods_limits(settings.thresholds[Signal::MemoryAvailable], now);
   return sample_;
 }
 

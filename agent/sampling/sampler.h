@@ -43,12 +43,13 @@ class Sampler {
   struct Shared;
 
   Reading<Level> read_memory(const SignalThresholds& thresholds);
-  void read_pods_limits();
+  void read_pods_limits(const SignalThresholds& of_memory, Instant now);
   void refresh_cgroup_stalls();
 
   std::shared_ptr<Shared> shared_;
   probes::MemoryProbe memory_;
   probes::PodsLimitProbe pods_limit_;
+  Instant pods_memory_due_;
   std::vector<LevelProbe> level_probes_;
   probes::CgroupStallProbe cgroup_stall_probe_;
   bool needs_cgroup_stalls_ = false;

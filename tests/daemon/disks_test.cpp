@@ -57,19 +57,25 @@ class Disks : public LocalEviction {
 };
 
 TEST_F(Disks, AnEmptyDirIsItsPodsOwnWhereTheKubeletsFolderIsABindMount) {
-  disk().append("var/nvme/kubelet/pods/uid-db/volumes/kubernetes.io~empty-dir/scratch/file", mebibytes(8));
+  disk().append("var/nvme/kubelet/pods/uid-db/volumes/kubernetes.io~empty-dir/scratch/file",
+                mebibytes(8));
   disk().append("var/nvme/pv/table", mebibytes(4));
-  const auto bound = ScopedMount::bind(host_.path("var/nvme/kubelet"), host_.path("var/lib/kubelet"));
+  const auto bound =
+      ScopedMount::bind(host_.path("var/nvme/kubelet"), host_.path("var/lib/kubelet"));
   const std::string table = host_.read("proc/1/mountinfo");
   host_.write("proc/1/mountinfo",
-              table + fmt::format("3 2 {} /nvme/kubelet /var/lib/kubelet rw - tmpfs test rw\n", split(split(table, '\n')[1], ' ')[2]));
-  disk().run(40, db_.uid, {{"/var/nvme/kubelet/pods/uid-db/volumes/kubernetes.io~empty-dir/scratch"}, {"/var/nvme/pv"}});
+              table + fmt::format("3 2 {} /nvme/kubelet /var/lib/kubelet rw - tmpfs test rw\n",
+                                  split(split(table, '\n')[1], ' ')[2]));
+  disk().run(40, db_.uid,
+             {{"/var/nvme/kubelet/pods/uid-db/volumes/kubernetes.io~empty-dir/scratch"},
+              {"/var/nvme/pv"}});
   guard();
   const Json report = top();
   for (const Json& consumer : report["consumers"].items()) {
     if (consumer["name"].text() != "default/db") continue;
     EXPECT_EQ(consumer["usage"], Json(mebibytes(12)));
-    EXPECT_EQ(consumer["volumes"], Json::array({Json::object({{"path", "/var/nvme/pv"}, {"usage", mebibytes(4)}})}));
+    EXPECT_EQ(consumer["volumes"],
+              Json::array({Json::object({{"path", "/var/nvme/pv"}, {"usage", mebibytes(4)}})}));
     return;
   }
   FAIL() << "top does not list the pod";
@@ -81,10 +87,12 @@ TEST_F(Disks, LayersThatAreBoundOnThemselvesCountOnceAndAnotherFoldersMountIsNot
   disk().append(store + "overlay/image/diff/file", mebibytes(20));
   disk().append(store + "overlay/container/diff/file", mebibytes(6));
   disk().append("var/elsewhere/file", mebibytes(5));
-  const auto itself = ScopedMount::bind(host_.path(store + "overlay"), host_.path(store + "overlay"));
+  const auto itself =
+      ScopedMount::bind(host_.path(store + "overlay"), host_.path(store + "overlay"));
   const auto other = ScopedMount::bind(host_.path("var/elsewhere"), host_.path(store + "other"));
   disk().run(40, db_.uid);
-  host_.write("proc/40/mountinfo", "9 8 0:5 / / rw - overlay overlay rw,upperdir=/" + store + "overlay/container/diff\n");
+  host_.write("proc/40/mountinfo", "9 8 0:5 / / rw - overlay overlay rw,upperdir=/" + store +
+                                       "overlay/container/diff\n");
   guard();
   EXPECT_EQ(use_of("/var/lib/containers/storage", "disk"), Json(mebibytes(20)));
   EXPECT_EQ(use_of("default/db", "disk"), Json(mebibytes(6)));

@@ -124,7 +124,8 @@ class LocalEviction : public ::testing::Test {
   }
   // By `barostat top`; null if it does not list that consumer.
   [[nodiscard]] Json use_of(const std::string& name, const std::string& resource = "memory") const {
-    const Json top = report_of({"top", "--resource", resource, "--runtime-dir", daemon_->runtime_dir()});
+    const Json top =
+        report_of({"top", "--resource", resource, "--runtime-dir", daemon_->runtime_dir()});
     for (const Json& consumer : top["consumers"].items()) {
       if (consumer["name"].text() == name) return consumer["usage"];
     }

@@ -3,8 +3,8 @@
 #include <memory>
 #include <string>
 
+#include "agent/base/filesystem_fault.h"
 #include "agent/base/reading.h"
-#include "agent/model/filesystem_fault.h"
 #include "probes/host_layout.h"
 
 namespace barostat::probes {

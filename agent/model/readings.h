@@ -4,8 +4,8 @@
 #include <memory>
 #include <string>
 
+#include "agent/base/filesystem_fault.h"
 #include "agent/base/reading.h"
-#include "agent/model/filesystem_fault.h"
 #include "agent/model/signal.h"
 
 namespace barostat {

@@ -56,14 +56,17 @@ expect_unharmed() { # POD...
   done
 }
 
-# The last incident, replayed, chooses what the daemon chose, in the same order.
+# Lines of "METHOD pod NAME", each once, with each pod's together.
+by_pod() { awk '!($3 in place) {place[$3] = NR} {print place[$3], $0}' | sort -k1,1n -k2 -u | cut -d' ' -f2- | xargs; }
+
+# The last incident, replayed, chooses what the daemon chose, with the pods in the same order. An
+# incident lists an eviction when its answer comes, which may be after that pod's kill.
 replay_agrees() {
   local incident chosen replayed
   incident=$(guest barostat incidents -o json | jq '.incidents[-1]')
-  chosen=$(jq -r '.actions[] | select(.outcome != "called-off") | "\(.method) pod \(.target)"' <<<"$incident" |
-    awk '!seen[$0]++' | xargs)
+  chosen=$(jq -r '.actions[] | select(.outcome != "called-off") | "\(.method) pod \(.target)"' <<<"$incident" | by_pod)
   replayed=$(guest barostat replay --incident "$(jq -r .id <<<"$incident")" | tr -s ' \n' ' ' |
-    grep -oE 'would (evict|kill) pod [a-z0-9/-]+' | cut -d' ' -f2- | awk '!seen[$0]++' | xargs)
+    grep -oE 'would (evict|kill) pod [a-z0-9/-]+' | cut -d' ' -f2- | by_pod)
   step "the daemon chose: $chosen; the replay: $replayed"
   [[ $chosen && $chosen == "$replayed" ]]
 }

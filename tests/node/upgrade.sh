@@ -29,6 +29,8 @@ expect_upgrade_from() { # VERSION
   expect test "$(guest cat $CONFIG)" != "$config"
 
   step "the release, as an operator has it"
+  # A daemon that runs would write its summary again while that is being removed.
+  guest dpkg --purge barostat
   undo_setup
   defer undo_setup
   install_release

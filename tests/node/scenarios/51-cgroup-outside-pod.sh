@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # A privileged pod puts a child into /docker/ID, as Docker in a pod does. The child leaks, and that
-# pod alone is ended.
+# pod alone is ended. It ignores SIGTERM, so that takes a kill.
 # shellcheck source=tests/node/eviction.sh
 source "$TOP/tests/node/eviction.sh"
 
@@ -14,7 +14,7 @@ for tree in $trees; do
 done
 [[ $trees != . ]] || guest 'echo +memory +pids >/sys/fs/cgroup/docker/cgroup.subtree_control'
 start_privileged_pod runner "(for tree in $trees; do echo 0 >/host/cgroup/\$tree/docker/build/cgroup.procs; done;
-  exec hog memory 4000 100 2) & exec hog idle"
+  exec hog memory 4000 100 2) & exec busybox sleep 600"
 await 240 pod_gone runner
 expect_only_victim runner
 expect_match "$(journal)" 'killed pod default/runner \(only its container build\)'

@@ -54,7 +54,7 @@ void record_blame(History& history, const Choice& choice, Instant now) {
     blame.room_from = cause.workload.use;
   }
   // Nothing ends files, but somebody may clean them up.
-  if (cause.id.kind >= Kind::Leftover) record_end(history, cause.id, cause.growth.usual);
+  if (cause.id.is_files()) record_end(history, cause.id, cause.growth.usual);
 }
 
 }  // namespace

@@ -74,7 +74,7 @@ struct Pressure {
 };
 
 std::string_view name_of(SignalStatus status);
-// Whichever binds. The pods' has no level unless they have a limit of their own.
+// Under one limit, whether or not it binds. The pods' has no level where nothing is reserved.
 const SignalVerdict& verdict_on_node(const Pressure& pressure, Signal signal);
 const SignalVerdict& verdict_on_pods(const Pressure& pressure, Signal signal);
 // The hard threshold if it is met, else the soft one if it is, else null.

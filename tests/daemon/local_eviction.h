@@ -7,9 +7,11 @@
 #include "agent/base/clock.h"
 #include "agent/base/documents.h"
 #include "agent/store/history_file.h"
+#include "tests/support/credential_files.h"
 #include "tests/support/fake_pods.h"
 #include "tests/support/growing_pod.h"
 #include "tests/support/running_daemon.h"
+#include "tests/support/scripted_api.h"
 #include "tests/support/shifted_clock.h"
 #include "tests/support/wait.h"
 
@@ -40,6 +42,15 @@ class LocalEviction : public ::testing::Test {
         Arguments{"--client", "local", "--local-dir", local_.path(), "--node-name", "edge"} + flags,
         Arguments{}, wrapper);
     ASSERT_TRUE(eventually([&] { return daemon_->metric("barostat_pods") >= 2; }));
+  }
+  // With that server in place of the local client, and the leak back at its first size.
+  void start_afresh_on(const ScriptedApi& api, int pods) {
+    leak_.set_memory(host_, mebibytes(100));
+    host_.set_memory_available(mebibytes(800));
+    const std::string kubeconfig =
+        host_.write("kubeconfig", kubeconfig_text(api.server().url(), "token: t"));
+    daemon_.emplace(host_, Arguments{"--kubeconfig", kubeconfig, "--node-name", "edge"});
+    await_pods(pods);
   }
   struct PastMinute {
     Bytes use_of_leak;

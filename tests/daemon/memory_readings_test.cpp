@@ -2,7 +2,6 @@
 #include <fmt/core.h>
 
 #include "tests/daemon/local_eviction.h"
-#include "tests/support/credential_files.h"
 #include "tests/support/doctor_report.h"
 #include "tests/support/scripted_api.h"
 
@@ -181,12 +180,7 @@ TEST_F(MemoryReadings, AVirtualMachineThatMigratesIsWaitedForAndOneThatCannotIsP
                                 why}})));
       return true;
     });
-    leak_.set_memory(host_, mebibytes(100));
-    host_.set_memory_available(mebibytes(800));
-    const std::string kubeconfig =
-        host_.write("kubeconfig", kubeconfig_text(api.server().url(), "token: t"));
-    daemon_.emplace(host_, Arguments{"--kubeconfig", kubeconfig, "--node-name", "edge"});
-    await_pods(3);
+    start_afresh_on(api, 3);
     const GrowingPod growing(host_, leak_, mebibytes(600));
     set_available(300);
     const auto requests = [&](const char* part) { return api.server().requests(part).size(); };

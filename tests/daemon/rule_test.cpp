@@ -6,7 +6,6 @@
 #include "agent/base/clock.h"
 #include "agent/base/text.h"
 #include "tests/daemon/local_eviction.h"
-#include "tests/support/credential_files.h"
 #include "tests/support/scripted_api.h"
 
 namespace barostat::testing {
@@ -130,12 +129,7 @@ TEST_F(TheRule, APodWithABudgetMakesNoRoomSoTheLeakGoesAndWithoutOneItDoes) {
       peer.reply(429, R"({"details": {"causes": [{"reason": "DisruptionBudget"}]}})");
       return true;
     });
-    leak_.set_memory(host_, mebibytes(100));
-    host_.set_memory_available(mebibytes(800));
-    const std::string kubeconfig =
-        host_.write("kubeconfig", kubeconfig_text(api.server().url(), "token: t"));
-    daemon_.emplace(host_, Arguments{"--kubeconfig", kubeconfig, "--node-name", "edge"});
-    await_pods(2);
+    start_afresh_on(api, 2);
     const GrowingPod growing(host_, leak_, mebibytes(600));
     set_available(300);
     expect_only_victim(has_budget ? leak_ : idle_);

@@ -76,9 +76,9 @@ std::vector<Suspect> line_up(const History& history, const Measurement& measured
     }
     suspects.push_back(std::move(one));
   }
+  const Amount least = least_cause_at(measured.resource, measured.threshold);
   for (Suspect& one : suspects) {
     one.workload = workloads.at(one.workload_key);
-    const Amount least = least_cause_at(measured.resource, measured.threshold);
     // Nothing that runs needs a leftover, so none of it is usual, however old it is.
     one.is_cause = one.id.kind == Kind::Leftover
                        ? one.use >= least

@@ -99,7 +99,7 @@ void extend(History& history, const ConsumerId& id, const Reading<Use>& use,
   Track& track = place->second;
   const bool watched = history.measured_at >= now - kLongestGap && (is_new || track.born_at);
   const bool waits = id.kind == Kind::Pod && use && use->size() < sandbox_of(measured.resource);
-  if (track.spans.empty() && (waits || (watched && id.kind < Kind::Leftover))) track.born_at = now;
+  if (track.spans.empty() && (waits || (watched && !id.is_files()))) track.born_at = now;
   if (!use) return;
   const Amount size = use->size();
   if (id.is_folder()) record_writers(history.writers[id], *use, track, measured.threshold);

@@ -68,11 +68,11 @@ Fate RateLimiter::fate_of(const Pod& pod, const Shortage& shortage, Instant now)
     const bool in_time = known->second <= now + 2 * shortage.until_floor + kKubeletLag;
     return in_time ? Fate::Leaving : Fate::Late;
   }
-  // At the floor there is no time for a migration, nor to ask again.
   if (is_waiting(migrations, pod.ref.uid, now, kWaitMemory)) {
     const bool in_time = !shortage.at_floor() && is_waiting(migrations, pod.ref.uid, now);
     return in_time ? Fate::Leaving : Fate::Refused;
   }
+  // At the floor there is no time to ask again.
   const Duration lasts = shortage.at_floor() ? kRateLimitWindow : 0s;
   return is_waiting(refusals, pod.ref.uid, now, lasts) ? Fate::Refused : Fate::Stays;
 }

@@ -18,6 +18,8 @@ struct ConsumerId {
 
   // A volume is a folder too, so that its history outlasts its pods.
   [[nodiscard]] bool is_folder() const { return kind >= Kind::Folder; }
+  // It has no process, so it neither starts nor can be ended.
+  [[nodiscard]] bool is_files() const { return kind >= Kind::Leftover; }
   [[nodiscard]] bool is_under_pods_limit() const {
     return kind == Kind::Pod || kind == Kind::Leftover;
   }

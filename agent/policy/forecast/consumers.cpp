@@ -82,7 +82,7 @@ Consumers list_consumers(const History& history, const std::vector<Suspect>& sus
     if (const auto pod = pods.extract(id.is_folder() ? history.writers.at(id).pod : id.name)) {
       consumers.all.push_back(std::move(rows[pod.mapped()]));
     }
-    if (id.kind == Kind::Pod || (id.kind >= Kind::Leftover && rows[at].use == Amount())) continue;
+    if (id.kind == Kind::Pod || (id.is_files() && rows[at].use == Amount())) continue;
     consumers.all.push_back(std::move(rows[at]));
   }
   return consumers;

@@ -1,7 +1,7 @@
 #include "probes/cgroup_stalls.h"
 
 #include <cerrno>
-#include <optional>
+#include <utility>
 
 #include "agent/base/files.h"
 #include "probes/cgroup_tree.h"
@@ -12,12 +12,6 @@ namespace barostat::probes {
 namespace {
 
 constexpr Bytes kLargestStallFile = kibibytes(4);
-
-std::optional<Duration> read_full_stall(const std::string& dir) {
-  const auto text = read_file(join_path(dir, "memory.pressure"), kLargestStallFile);
-  const auto totals = text ? parse_pressure(*text) : std::nullopt;
-  return totals ? std::optional(totals->full) : std::nullopt;
-}
 
 // The hits of this cgroup's own limits: a parent's memory.events also counts its other children's.
 // Before Linux 5.2 there is only that file, and it is local.
@@ -47,22 +41,29 @@ std::optional<std::int64_t> read_limit_hits(const std::string& top, const std::s
 
 }  // namespace
 
+std::optional<Duration> StallTotals::read_if_risen(const std::string& unified_dir) {
+  if (unified_dir.empty()) return std::nullopt;
+  const auto text = read_file(join_path(unified_dir, "memory.pressure"), kLargestStallFile);
+  const auto totals = text ? parse_pressure(*text) : std::nullopt;
+  if (!totals) return std::nullopt;
+  this_round_[unified_dir] = totals->full;
+  return totals->full == last_round_[unified_dir] ? std::nullopt : std::optional(totals->full);
+}
+
+void StallTotals::end_round() { last_round_ = std::exchange(this_round_, {}); }
+
 std::map<std::string, CgroupStall> CgroupStallProbe::read(const HostLayout& host) {
   const std::string top = join_path(host.root, "sys/fs/cgroup");
   std::map<std::string, CgroupStall> stalls;
-  std::map<std::string, Duration> totals;
   for (const auto& cgroups : {find_pod_cgroups(host), find_service_cgroups(host)}) {
     for (const auto& [name, cgroup] : cgroups) {
       const std::string& dir = cgroup.unified_dir;
-      const auto total = dir.empty() ? std::nullopt : read_full_stall(dir);
+      const auto total = totals_.read_if_risen(dir);
       if (!total) continue;
-      totals[dir] = *total;
-      // The limits take many more reads, which an idle cgroup is spared.
-      if (*total == last_totals_[dir]) continue;
       if (const auto hits = read_limit_hits(top, dir)) stalls[dir] = {*total, *hits};
     }
   }
-  last_totals_ = std::move(totals);
+  totals_.end_round();
   return stalls;
 }
 

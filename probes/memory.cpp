@@ -15,6 +15,9 @@
 namespace barostat::probes {
 namespace {
 
+// To read vmstat costs a sixth as much as all else in a sample.
+constexpr Duration kCalmVmstatPeriod = 5s;
+constexpr Duration kAlertVmstatPeriod = 100ms;
 // zoneinfo grows with CPUs times zones, and the kernel holds each zone's lock while it prints it. A
 // reading serves this long for each whole portion of text, so a small host's is always fresh.
 constexpr Bytes kZoneinfoPortion = kibibytes(32);
@@ -64,6 +67,7 @@ struct MemoryProbe::Files {
   Reading<Bytes> read_zfs_reclaimable();
   Bytes read_per_cpu_free();
   Reading<Bytes> read_root_working_set();
+  Result<std::string_view> read_vmstat();
 
   KernelFile meminfo;
   KernelFile arcstats;
@@ -78,6 +82,9 @@ struct MemoryProbe::Files {
   bool has_had_psi = false;
   std::int64_t pages_reclaimed = 0;
   std::optional<Duration> stalled_when_counted;
+  Instant stalled_at;
+  Instant vmstat_read_at;
+  std::optional<Amount> oom_kills;
   Bytes per_cpu_free;
   Instant zoneinfo_due;
   Instant zfs_check_due;
@@ -141,6 +148,14 @@ Reading<Bytes> MemoryProbe::Files::read_root_working_set() {
   return std::max(usage - Bytes(*inactive), Bytes(0));
 }
 
+Result<std::string_view> MemoryProbe::Files::read_vmstat() {
+  vmstat_read_at = monotonic_now();
+  auto text = vmstat.read();
+  if (const auto kills = text ? parse_keyed_number(*text, "oom_kill") : std::nullopt)
+    oom_kills = Amount(*kills);
+  return text;
+}
+
 MemoryProbe::MemoryProbe(const std::string& root) : files_(std::make_unique<Files>(root)) {}
 
 MemoryProbe::~MemoryProbe() = default;
@@ -183,11 +198,21 @@ Reading<MemoryStall> MemoryProbe::read_stall() {
   if (files_->vmstat.is_the_kernels() && files_->stalled_when_counted == totals->some) {
     return MemoryStall{totals->some, totals->full, files_->pages_reclaimed};
   }
-  const auto vmstat = files_->vmstat.read();
+  if (files_->stalled_when_counted != totals->some) files_->stalled_at = monotonic_now();
+  const auto vmstat = files_->read_vmstat();
   const auto reclaimed = vmstat ? parse_pages_reclaimed(*vmstat) : std::nullopt;
   if (reclaimed) files_->pages_reclaimed = *reclaimed;
   files_->stalled_when_counted = reclaimed ? std::optional(totals->some) : std::nullopt;
   return MemoryStall{totals->some, totals->full, files_->pages_reclaimed, reclaimed.has_value()};
+}
+
+// The kernel reclaims before it kills, and that shows as a stall.
+std::optional<Amount> MemoryProbe::read_oom_kills() {
+  const Instant now = monotonic_now();
+  const bool is_calm = files_->has_had_psi && now - files_->stalled_at > kCalmVmstatPeriod;
+  if (now - files_->vmstat_read_at >= (is_calm ? kCalmVmstatPeriod : kAlertVmstatPeriod))
+    (void)files_->read_vmstat();
+  return files_->oom_kills;
 }
 
 Reading<Bytes> MemoryProbe::read_kubelet_available() {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "agent/base/files.h"
@@ -35,6 +36,9 @@ class MemoryProbe {
   // it.
   Reading<Level> read_available(Amount near = {});
   Reading<MemoryStall> read_stall();
+  // Processes that the OOM killer has ended since boot, as of a few seconds ago at most. Call
+  // read_stall() first. None before Linux 4.13.
+  std::optional<Amount> read_oom_kills();
   // MemTotal less the root cgroup's working set, to show beside our own figure.
   Reading<Bytes> read_kubelet_available();
   [[nodiscard]] std::string source() const;

@@ -32,6 +32,7 @@ class Reading {
   }
 
   explicit operator bool() const { return value_.has_value(); }
+  [[nodiscard]] const std::optional<T>& if_known() const { return value_; }
   const T& operator*() const { return value_.value(); }
   const T* operator->() const { return &value_.value(); }
   [[nodiscard]] Health health() const { return health_; }

@@ -17,14 +17,36 @@ constexpr int kChartColumns = 72;
 constexpr int kChartRows = 10;
 // What the other columns leave of kReportWidth.
 constexpr std::size_t kConsumerNameWidth = 44;
+constexpr std::size_t kLimitColumnWidth = 14;
 
 // A pod's name differs from its replicas' at the end.
-std::string shortened_name(const std::string& name) {
+std::string shortened_name(const std::string& name, std::size_t width) {
   constexpr std::size_t kTail = 12;
   std::string text = printable(name);
-  if (text.size() <= kConsumerNameWidth) return text;
-  const std::string head = cut_text(text, kConsumerNameWidth - kTail);
+  if (text.size() <= width) return text;
+  const std::string head = cut_text(text, width - kTail);
   return head + printable(text.substr(text.size() - kTail)).substr(0, kTail);
+}
+
+// "512Mi in 3h"
+std::string limit_cell(const Json& consumer) {
+  std::string limit = amount_cell(consumer["limit"], Resource::Memory);
+  const auto seconds = consumer["secondsToLimit"].integer();
+  if (!seconds) return limit;
+  const auto [length, unit] = *seconds < 120      ? std::pair(1, 's')
+                              : *seconds < 7200   ? std::pair(60, 'm')
+                              : *seconds < 172800 ? std::pair(3600, 'h')
+                                                  : std::pair(86400, 'd');
+  return fmt::format("{} in {}{}", limit, *seconds / length, unit);
+}
+
+std::string marks_cell(const Json& consumer) {
+  std::vector<std::string> marks;
+  if (consumer["leaking"] == Json(true) || consumer["nearingLimit"] == Json(true))
+    marks.emplace_back("LEAK");
+  if (consumer["thrashing"] == Json(true)) marks.emplace_back("THRASHING");
+  if (consumer["oomKills"].integer() > 0) marks.push_back("OOM:" + consumer["oomKills"].text());
+  return join(marks, " ");
 }
 
 struct ChartScale {
@@ -112,18 +134,23 @@ std::string sparkline(const Json& values, bool ascii) {
 std::string consumer_table(const Json& consumers, Resource resource, bool ascii) {
   const bool has_history = !consumers.items().empty() && consumers.items()[0].has("history");
   std::vector<TableRow> rows{{"NAME", "USE", "USUAL", "PER HOUR"}};
+  const bool has_limits = std::ranges::any_of(
+      consumers.items(), [](const Json& one) { return !one["limit"].is_null(); });
+  const std::size_t name_width = kConsumerNameWidth - (has_limits ? kLimitColumnWidth : 0);
+  if (has_limits) rows[0].emplace_back("LIMIT");
   if (has_history) rows[0].emplace_back("HISTORY");
   for (const Json& one : consumers.items()) {
     const Json& growth = one["growthPerHour"];
-    TableRow row{shortened_name(one["name"].text()), amount_cell(one["usage"], resource),
-                 amount_cell(one["usual"], resource),
+    TableRow row{shortened_name(one["name"].text(), name_width),
+                 amount_cell(one["usage"], resource), amount_cell(one["usual"], resource),
                  (growth.integer() > 0 ? "+" : "") + amount_cell(growth, resource)};
+    if (has_limits) row.push_back(limit_cell(one));
     if (has_history) row.push_back(sparkline(one["history"], ascii));
-    if (one["leaking"] == Json(true)) row.emplace_back("LEAK");
+    if (std::string marks = marks_cell(one); !marks.empty()) row.push_back(std::move(marks));
     rows.push_back(std::move(row));
     for (const Json& volume : one["volumes"].items()) {
-      rows.push_back(
-          {shortened_name("  " + volume["path"].text()), amount_cell(volume["usage"], resource)});
+      rows.push_back({shortened_name("  " + volume["path"].text(), name_width),
+                      amount_cell(volume["usage"], resource)});
     }
   }
   return format_table(rows);
@@ -137,7 +164,8 @@ std::string incident_chart(const Json& incident, Resource resource) {
     samples.push_back({pair[0].number().value_or(0), pair[1].number().value_or(0)});
   }
   if (samples.empty()) return "";
-  const double threshold = incident["threshold"].number().value_or(0);
+  const std::string line_name = incident.has("limit") ? "limit" : "threshold";
+  const double threshold = incident[line_name].number().value_or(0);
   ChartScale scale{samples.front().second, samples.back().second, threshold};
   for (const ChartSample& sample : samples) scale.top = std::max(scale.top, sample.amount);
   // With gigabytes free before and after, the trouble would fit in the bottom row.
@@ -162,7 +190,7 @@ std::string incident_chart(const Json& incident, Resource resource) {
     if (row == kChartRows - 1) name = label(scale.top) + (highest > scale.top ? "+" : "");
     if (is_threshold) name = label(threshold);
     line.resize(line.find_last_not_of(' ') + 1);
-    chart += fmt::format("{:>9} |{}{}\n", name, line, is_threshold ? " threshold" : "");
+    chart += fmt::format("{:>9} |{}{}\n", name, line, is_threshold ? " " + line_name : "");
   }
   return chart + chart_axis(incident, scale);
 }

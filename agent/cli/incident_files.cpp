@@ -68,11 +68,12 @@ std::string recording_of_incident(const Invocation& invocation, const std::strin
     throw InputError(file.error().message +
                      (file.error().system_code == EACCES ? "; run this as root" : ""));
   }
-  throw InputError(fmt::format("incident {} has no recording: {}", id,
-                               name.condition == Condition::Network
-                                   ? "nobody is evicted for the network"
-                                   : "barostat 0.2.0 made none, none is made for logfs, and the "
-                                     "oldest are deleted to make room for newer ones"));
+  throw InputError(fmt::format(
+      "incident {} has no recording: {}", id,
+      name.condition == Condition::Network ? "nobody is evicted for the network"
+      : name.is_oom_kill() ? "the kernel chose its victim, and barostat decided nothing"
+                           : "barostat 0.2.0 made none, none is made for logfs, and the "
+                             "oldest are deleted to make room for newer ones"));
 }
 
 }  // namespace barostat::cli

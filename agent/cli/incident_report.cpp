@@ -10,6 +10,7 @@
 #include "agent/base/text.h"
 #include "agent/cli/charts.h"
 #include "agent/model/summary.h"
+#include "agent/store/incident_folder.h"
 
 namespace barostat::cli {
 namespace {
@@ -20,6 +21,15 @@ Resource resource_in(const Json& incident) {
 
 std::int64_t uptime_in(const Json& incident, std::string_view key) {
   return std::clamp<std::int64_t>(incident[key].integer().value_or(0), 0, INT32_MAX);
+}
+
+bool is_oom_kill(const Json& incident) {
+  return incident["condition"].text() == store::kOomKillCondition;
+}
+
+std::string kills_cell(const Json& incident) {
+  const std::string& count = incident["count"].text();
+  return fmt::format("{} kill{} by the kernel", count, count == "1" ? "" : "s");
 }
 
 std::string length_of_incident(const Json& incident) {
@@ -35,6 +45,7 @@ std::string length_of_incident(const Json& incident) {
 
 // "evicted default/web, and 2 more". A try that came to nothing leads only if all did.
 std::string actions_cell(const Json& incident) {
+  if (is_oom_kill(incident)) return kills_cell(incident);
   const auto& actions = incident["actions"].items();
   if (actions.empty()) return "-";
   const auto telling = std::ranges::find_if(actions, [](const Json& action) {
@@ -94,6 +105,22 @@ std::string incident_timeline(const Json& incident) {
   return text;
 }
 
+std::string format_oom_incident(const Json& incident) {
+  const bool is_loop = incident["count"].integer() > 1;
+  const std::string& start = incident["start"].text();
+  std::string text =
+      wrap_words(fmt::format("Incident {}: OOMKill. There {} {}, {}.", incident["id"].text(),
+                             is_loop ? "were" : "was", kills_cell(incident),
+                             is_loop ? fmt::format("from {} to {}", start, incident["end"].text())
+                                     : "at " + start),
+                 kReportWidth);
+  text += wrap_words((is_loop ? "The first time, " : "Then ") + incident["message"].text() + ".",
+                     kReportWidth);
+  if (incident["samples"].items().size() < 2) return text;
+  return text + "\n" + incident_chart(incident, Resource::Memory) +
+         fmt::format("{:11}its use until | the {}kill\n", "", is_loop ? "first " : "");
+}
+
 }  // namespace
 
 std::string format_incident_list(const Json& incidents) {
@@ -107,6 +134,7 @@ std::string format_incident_list(const Json& incidents) {
 }
 
 std::string format_incident(const Json& incident) {
+  if (is_oom_kill(incident)) return format_oom_incident(incident);
   const Resource resource = resource_in(incident);
   std::vector<std::string> parts{incident_heading(incident)};
   if (const std::string chart = incident_chart(incident, resource); !chart.empty()) {

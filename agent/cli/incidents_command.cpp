@@ -63,7 +63,7 @@ ExitCode run_incidents(const Invocation& invocation) {
 Command incidents_command() {
   return {
       .name = "incidents",
-      .summary = "List this node's episodes of pressure, or tell one with a chart",
+      .summary = "List this node's episodes of pressure and OOM kills, or tell one with a chart",
       .examples =
           "sudo barostat incidents\n"
           "sudo barostat incidents 12\n"

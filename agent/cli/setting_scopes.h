@@ -42,8 +42,8 @@ inline std::vector<SettingScope> setting_scopes() {
           // clang-format on
           {.command = "doctor",
            .all_but = true,
-           .keys = {"eviction-max-pod-grace-period", "metrics-address", "metrics-allow",
-                    "metrics-workloads"}},
+           .keys = {"eviction-max-pod-grace-period", "evict-at-limit", "metrics-address",
+                    "metrics-allow", "metrics-workloads"}},
           {.command = "clear",
            .keys = {"client", "local-dir", "kubeconfig", "node-name", "host-root", "state-dir"}}};
 }

@@ -45,6 +45,8 @@ std::string format_status(const Json& status) {
     summary.push_back({"Warning:", warning.text()});
   }
   for (const Json& leak : status["leaks"].items()) summary.push_back({"Leak:", leak.text()});
+  for (const Json& warning : status["limitWarnings"].items())
+    summary.push_back({"Own limit:", warning.text()});
   for (const Json& finding : status["findings"].items()) {
     summary.push_back({"Finding:", finding["message"].text()});
   }

@@ -44,6 +44,9 @@ std::string format_top(const Json& top, Resource resource, bool ascii) {
   for (const Json& warning : top["warnings"].items()) {
     text += wrap_words("Leak: " + warning.text() + ".", kReportWidth);
   }
+  for (const Json& warning : top["limitWarnings"].items()) {
+    text += wrap_words("Own limit: " + warning.text() + ".", kReportWidth);
+  }
   if (top["consumers"].items().empty()) return text;
   const std::chrono::seconds covered(top["historySeconds"].integer().value_or(0));
   if (covered > 0s) text += fmt::format("The history covers {}.\n", format_duration(covered));
@@ -92,15 +95,16 @@ ExitCode run_top(const Invocation& invocation) {
 }  // namespace
 
 Command top_command() {
-  return {.name = "top",
-          .summary = "Show who uses what, who is growing, and the time until the threshold",
-          .examples =
-              "sudo barostat top\n"
-              "sudo barostat top --watch\n"
-              "sudo barostat top --resource pids -o json",
-          .flags = {resource_flag(),
-                    {.name = "watch", .letter = 'w', .help = "Keep it fresh, until interrupted"}},
-          .run = run_top};
+  return {
+      .name = "top",
+      .summary = "Show who uses what, who is growing, and the time until a threshold or a limit",
+      .examples =
+          "sudo barostat top\n"
+          "sudo barostat top --watch\n"
+          "sudo barostat top --resource pids -o json",
+      .flags = {resource_flag(),
+                {.name = "watch", .letter = 'w', .help = "Keep it fresh, until interrupted"}},
+      .run = run_top};
 }
 
 }  // namespace barostat::cli

@@ -7,6 +7,7 @@
 #include "agent/config/choices.h"
 #include "agent/config/namespace_pattern.h"
 #include "agent/config/values.h"
+#include "agent/model/marks.h"
 
 namespace barostat::config {
 namespace {
@@ -115,6 +116,14 @@ void set_protect_priority(Choices& choices, const Assignment& given) {
   if (!given.value.empty()) priority = parse_priority(given.value).or_throw();
 }
 
+void set_evict_at_limit(Choices& choices, const Assignment& given) {
+  const auto share = given.value.empty() ? 0 : parse_limit_share(given.value);
+  if (!share)
+    throw InputError(in_quotes(given.value) +
+                     " is not a percentage under 100%: write one such as 90%, or off");
+  choices.settings.eviction.evict_at_limit_share = *share;
+}
+
 void set_taint_keys(Choices& choices, const Assignment& given) {
   choices.settings.taint_keys =
       choose(given, {TaintKeys::Auto, TaintKeys::Standard, TaintKeys::Own});
@@ -201,8 +210,8 @@ constexpr Key kKeyTable[] = {
      "once the cause has left and twice the threshold is free",
      set_transition_period},
     {"eviction-max-pod-grace-period", "SECONDS",
-     "The most grace for any evicted pod. Default: none; a pod gets its own, cut to the time "
-     "that is left, and at least 1s",
+     "The most grace for a pod that is evicted in a shortage. Default: none; a pod gets its own, "
+     "cut to the time that is left, and at least 1s",
      set_max_pod_grace},
     {"threshold-trial-period", "DURATION",
      "How long a raised threshold taints, while only the one before it evicts; 0s for not at all. "
@@ -218,6 +227,10 @@ constexpr Key kKeyTable[] = {
     {"evict-within-request", "BOOL",
      "Let the order also take pods that use no more than they request. Default: false",
      set_eviction_switch<&policy::EvictionSettings::evict_within_request>},
+    {"evict-at-limit", "PERCENT",
+     "Evict a pod that grows past this share of its own memory limit, before the kernel kills it. "
+     "The pod's annotation barostat/evict-at-limit wins. Default: off",
+     set_evict_at_limit},
     {"emergency-kill", "BOOL",
      "Kill the victim locally when the API would be too slow. Default: true",
      set_eviction_switch<&policy::EvictionSettings::emergency_kill>},

@@ -83,6 +83,7 @@ class Daemon {
     parting_.set(monotonic_now());
     run_round();
     incidents_.save_all();
+    eviction_.save_incidents();
     state_files_.retry_now();
   }
 
@@ -133,7 +134,7 @@ class Daemon {
                       .further_taints = settings_.further_taints});
     announcer_.on_pressure(pressure_, now);
     incidents_.step(pressure_, settings_, mode(), now);
-    eviction_.step(mode());
+    eviction_.step(mode(), *sample_);
     reconciler_.want_summary({.running = !stops_at_,
                               .version = std::string(version()),
                               .mode = std::string(name_of(mode())),
@@ -305,6 +306,7 @@ class Daemon {
     status.at("taints") = taint_report(reconciler_.report());
     status.at("decisions") = eviction_.recent_decisions();
     status.at("leaks") = eviction_.forecaster().leaks();
+    status.at("limitWarnings") = eviction_.limit_warnings();
     status.at("findings") = findings_.report();
     status.at("lastIncident") = incidents_.last_incident();
     status.at("stateDir") = state_files_.folder();

@@ -36,14 +36,15 @@ void FolderStore::retry_now() {
 
 void FolderStore::give_up_oldest() {
   std::size_t recordings = 0;
-  std::size_t records = 0;
-  Bytes size;
+  std::map<bool, store::IncidentQuota> taken;
   std::erase_if(waiting_, [&](const auto& entry) {
     const store::StateFile& file = *entry.second.file;
     if (file.incident == 0) return false;
     if (!file.text) return ++recordings > kMostWaitingRecordings;
+    auto& [records, size] = taken[file.is_oom_kill];
+    const store::IncidentQuota quota = store::quota_of(file.is_oom_kill);
     size += Bytes(std::ssize(*file.text));
-    return ++records > store::kMostIncidents || size > store::kMostIncidentBytes;
+    return ++records > quota.records || size > quota.size;
   });
 }
 

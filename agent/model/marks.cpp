@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <charconv>
+#include <cmath>
 #include <vector>
 
 #include "agent/base/text.h"
@@ -43,6 +45,28 @@ ProtectMark read_protect_mark(const Json& metadata) {
     const auto answer = yes_or_no(mark.word);
     found.protects |= answer.value_or(true);
     if (!answer) found.slip = mark.source + " is neither true nor false, and counts as true";
+  }
+  return found;
+}
+
+std::optional<double> parse_limit_share(std::string_view text) {
+  if (!yes_or_no(text).value_or(true)) return 0;
+  double percent = -1;
+  const char* end = text.data() + text.size();
+  const char* sign = std::from_chars(text.data(), end, percent, std::chars_format::fixed).ptr;
+  if (trim({sign, end}) != "%" || !(percent >= 0.01 || percent == 0) || percent > 99.99)
+    return std::nullopt;
+  return std::round(percent * 100) / 10000;
+}
+
+LimitMark read_limit_mark(const Json& metadata) {
+  LimitMark found;
+  for (const Mark& mark : find_marks(metadata, kEvictAtLimitAnnotation, found.slip)) {
+    const auto share = parse_limit_share(mark.word);
+    if (found.share != 0) found.share = share.value_or(0);
+    if (!share)
+      found.slip = mark.source +
+                   " is neither off nor a percentage under 100%, such as 90%, and counts as off";
   }
   return found;
 }

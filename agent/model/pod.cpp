@@ -112,7 +112,10 @@ Result<Pod> pod_from_json(const Json& json) {
   pod.is_static = pod.host_uid != pod.ref.uid;
   const ProtectMark mark = read_protect_mark(metadata);
   pod.annotated = mark.protects;
-  pod.slip = mark.slip;
+  const LimitMark limit_mark = read_limit_mark(metadata);
+  pod.evict_at_limit_share = limit_mark.share;
+  pod.slip =
+      mark.slip + (mark.slip.empty() || limit_mark.slip.empty() ? "" : "; ") + limit_mark.slip;
   const std::string& restarts = spec["restartPolicy"].text();
   pod.is_job = pod.owner.starts_with("Job/") || restarts == "Never" || restarts == "OnFailure";
   pod.keeps_data = pod.owner.starts_with("StatefulSet/") ||
@@ -128,6 +131,7 @@ Result<Pod> pod_from_json(const Json& json) {
   pod.terminating = !metadata["deletionTimestamp"].is_null();
   pod.started_at = parse_timestamp(json["status"]["startTime"].text());
   pod.addressed_at = pod_addressed_at(json);
+  pod.containers = containers_of(json);
   return pod;
 }
 
@@ -136,6 +140,9 @@ Json to_json(const Pod& pod) {
       {{"namespace", pod.ref.namespace_name}, {"name", pod.ref.name}, {"uid", pod.ref.uid}});
   if (pod.is_static) metadata.at("annotations").at(kMirrorAnnotation) = pod.host_uid;
   if (pod.annotated) metadata.at("annotations").at(kProtectAnnotation) = "true";
+  if (const auto share = pod.evict_at_limit_share) {
+    metadata.at("annotations").at(kEvictAtLimitAnnotation) = fmt::format("{:g}%", *share * 100);
+  }
   if (const auto slash = pod.owner.find('/'); slash != std::string::npos) {
     metadata.at("ownerReferences") =
         Json::array({Json::object({{"apiVersion", pod.owner_api_version},
@@ -150,6 +157,7 @@ Json to_json(const Pod& pod) {
 
   Json status = Json::object(
       {{"qosClass", name_of(pod.qos)}, {"phase", pod.finished ? "Succeeded" : "Running"}});
+  if (!pod.containers.empty()) status.at("containerStatuses") = to_json(pod.containers);
   if (pod.started_at) status.at("startTime") = format_timestamp(*pod.started_at);
   if (pod.addressed_at) {
     status.at("podIP") = "0.0.0.0";  // only its presence is read

@@ -9,6 +9,7 @@
 #include "agent/base/json.h"
 #include "agent/base/result.h"
 #include "agent/base/units.h"
+#include "agent/model/containers.h"
 
 namespace barostat {
 
@@ -40,7 +41,7 @@ struct Pod {
   bool is_job = false;      // it is meant to end by itself
   bool keeps_data = false;  // it belongs to a StatefulSet, or has a PersistentVolumeClaim
   bool annotated = false;   // with kProtectAnnotation
-  std::string slip;         // in that annotation
+  std::string slip;         // in barostat's annotations
   std::int32_t priority = 0;
   Bytes memory_request;
   Bytes storage_request;
@@ -50,6 +51,9 @@ struct Pod {
   bool terminating = false;
   std::optional<WallTime> started_at;
   std::optional<WallTime> addressed_at;  // by the CNI
+  // The rule for the node reads neither of these.
+  std::vector<Container> containers;
+  std::optional<double> evict_at_limit_share;  // by its annotation; 0 for off
 
   bool operator==(const Pod&) const = default;
 };

@@ -103,6 +103,7 @@ Duration Round::read(const Sample& sample) {
 }
 
 bool Round::wants_usage(Signal signal, Duration rest) const {
+  if (measurement_asked_[signal] && monitors_[signal].binding().level) return true;
   const bool expectant = evictors_[condition_of(signal)].expects_change(signal);
   return measurement_is_due(monitors_[signal].binding(), histories_[signal], expectant, rest, now_);
 }
@@ -123,6 +124,7 @@ Decision Round::decide(Signal signal, const std::vector<Pod>& pods, const Usage&
                              monitor.threshold, now_,  limits.node};
   record_usage(history, measured);
   monitor.measured(now_);
+  measurement_asked_[signal] = false;
   evictor.after_measurement(signal, pods, usage, now_);
   const bool looks_ahead =
       monitor.on_disk &&
@@ -225,6 +227,7 @@ Preview Round::preview(Signal signal, const std::vector<Pod>& pods, const Usage&
         make_forecast(history, suspects, verdict.limits, evicting_thresholds(signal), now);
   preview.consumers =
       list_consumers(history, line_up(history, measured, wall_, Look::Closely), preview.forecast);
+  preview.own_limits = look_at_limits(history, pods, usage, eviction_settings, true);
   const ThresholdVerdict* met = met_threshold(verdict);
   if (met == nullptr && !verdict.ahead_since) return preview;
 

@@ -8,6 +8,7 @@
 #include "agent/policy/eviction/evictor.h"
 #include "agent/policy/eviction/signal_monitor.h"
 #include "agent/policy/forecast/consumers.h"
+#include "agent/policy/own_limit/outlook.h"
 #include "agent/policy/pressure.h"
 
 namespace barostat::policy {
@@ -40,6 +41,7 @@ struct Preview {
   Ranking ranking;
   Forecast forecast;
   Consumers consumers;
+  LimitOutlook own_limits;
   std::vector<const RankedPod*> victims;
   std::optional<Shortage> shortage;
   Skip skip = Skip::None;
@@ -74,6 +76,8 @@ class Round {
 
   // Asks for a measurement and a forecast of every signal, as when the pods have become known.
   void look_again();
+  // Asks for a measurement of one signal.
+  void look_again_at(Signal signal) { measurement_asked_[signal] = true; }
   // Each leak is news in one forecast, until this is called.
   Forecast take_forecast(Signal signal);
   [[nodiscard]] const Forecast& forecast(Signal signal) const { return forecasts_[signal]; }
@@ -116,6 +120,7 @@ class Round {
   PerSignal<LimitMonitors> monitors_;
   PerSignal<Forecast> forecasts_;
   PerSignal<std::optional<Instant>> forecast_at_;
+  PerSignal<bool> measurement_asked_;
   PerCondition<Evictor> evictors_;
 };
 

@@ -43,6 +43,7 @@ struct EvictionSettings {
   NamespacePatterns protect_annotation_namespaces{"kube-system"};  // where it protects fully
   bool annotation_shields_elsewhere = true;  // from others' growth; not with a given list
   std::optional<std::int32_t> protect_priority;
+  double evict_at_limit_share = 0;  // of a pod's own memory limit; 0 for off
 
   bool operator==(const EvictionSettings&) const = default;
 };

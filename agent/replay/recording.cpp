@@ -12,6 +12,15 @@ namespace {
 
 constexpr std::size_t kPartBytes = 65536;
 
+// With only what the rule reads.
+std::shared_ptr<std::vector<Pod>> recorded_pods(std::vector<Pod> pods) {
+  for (Pod& pod : pods) {
+    pod.containers = std::vector<Container>();
+    pod.evict_at_limit_share.reset();
+  }
+  return std::make_shared<std::vector<Pod>>(std::move(pods));
+}
+
 std::string pod_line(const Pod& pod) { return "{\"pod\":" + to_json_text(to_json(pod)) + "}\n"; }
 
 std::string line_naming(std::string_view key, const std::string& id) {
@@ -36,7 +45,7 @@ Recording::Recording(const std::string& node, Signal signal, const policy::Round
       shift_(round.wall().time_since_epoch() - round.now().time_since_epoch()),
       capacity_(round.evicting().signals[signal].limits.node.capacity),
       first_history_(std::make_shared<policy::History>(round.histories()[signal])),
-      first_pods_(std::make_shared<std::vector<Pod>>(pods)),
+      first_pods_(recorded_pods(pods)),
       pods_(first_pods_) {
   const Json capacity = Json::object({{std::string(name_of(resource_of(signal))), capacity_}});
   header_ = fmt::format("{{\"recording\":{},\"node\":{},\"capacity\":{}}}\n", kRecordingFormat,
@@ -57,12 +66,13 @@ void Recording::add_line(const std::string& line) {
 void Recording::add_pods(const std::vector<Pod>& pods) {
   std::map<std::string, const Pod*> before;
   for (const Pod& pod : *pods_) before[pod.ref.uid] = &pod;
-  for (const Pod& pod : pods) {
+  const auto recorded = recorded_pods(pods);
+  for (const Pod& pod : *recorded) {
     const auto old = before.extract(pod.ref.uid);
     if (!old || *old.mapped() != pod) add_line(pod_line(pod));
   }
   for (const auto& [uid, pod] : before) add_line(line_naming("gone", uid));
-  pods_ = std::make_shared<std::vector<Pod>>(pods);
+  pods_ = recorded;
 }
 
 void Recording::add_settings(const policy::Round& round) {

@@ -203,6 +203,7 @@ const HostSample& Sampler::sample(const policy::PressureSettings& settings) {
 
   const Instant now = monotonic_now();
   sample_.stall = memory_.read_stall();
+  sample_.oom_kills = memory_.read_oom_kills();
   readings.stall = sample_.stall
                        ? StallCounters{sample_.stall->full_total, sample_.stall->pages_reclaimed,
                                        sample_.stall->reclaim_known, cgroup_stalls_}

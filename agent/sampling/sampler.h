@@ -18,6 +18,7 @@ namespace barostat::sampling {
 struct HostSample {
   Readings readings;
   Reading<probes::MemoryStall> stall;
+  std::optional<Amount> oom_kills;  // of processes, since boot
   Reading<Bytes> kubelet_memory_available;
   Reading<probes::AddressUse> addresses;  // only for show: no policy sees it
 };

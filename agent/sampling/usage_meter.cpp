@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
+#include "agent/policy/own_limit/outlook.h"
 #include "probes/cgroup_tree.h"
 #include "probes/host_services.h"
 #include "probes/memory.h"
+#include "probes/own_limits.h"
 #include "probes/pods_limit.h"
 
 namespace barostat::sampling {
@@ -66,6 +68,25 @@ void add_leftover(const probes::HostLayout& host, policy::Usage& usage) {
   usage[policy::leftover_id()] = policy::Use{.reclaimable = left, .outlives_kill = left};
 }
 
+// Near a limit, a smaller move matters.
+bool has_moved(const policy::Use& whole, const policy::Use& parts, Amount least_move) {
+  for (const auto& [name, limit] : parts.container_limits) {
+    const Amount step = policy::step_toward(limit, parts.containers.at(name));
+    least_move = std::min(least_move, parts.needs_container_history() ? step / 4 : step);
+  }
+  if (parts.limit)
+    least_move = std::min(least_move, policy::step_toward(*parts.limit, parts.size()));
+  return std::max(whole.size() - parts.size(), parts.size() - whole.size()) > least_move;
+}
+
+policy::Use with_parts(policy::Use whole, const policy::Use& parts) {
+  whole.containers = parts.containers;
+  whole.limit = parts.limit;
+  whole.container_limits = parts.container_limits;
+  whole.why_untouchable = parts.why_untouchable;
+  return whole;
+}
+
 }  // namespace
 
 Cgroups find_consumer_cgroups(const probes::HostLayout& host) {
@@ -103,21 +124,25 @@ policy::Usage CgroupMeter::measure(const probes::HostLayout& host, const Cgroups
     if (!whole) continue;
     const auto [place, is_new] = parts_.try_emplace(consumer);
     policy::Use& parts = place->second;
-    if (is_new ||
-        std::max(whole->size() - parts.size(), parts.size() - whole->size()) > least_move) {
+    if (is_new || has_moved(*whole, parts, least_move)) {
       parts = {.reclaimable = whole->reclaimable, .swapped = whole->swapped};
+      const auto limit_of = [&](const probes::PodCgroup& one) {
+        return resource_ == Resource::Memory ? probes::read_memory_limit(one.memory_dir).if_known()
+                                             : std::nullopt;
+      };
+      parts.limit = limit_of(cgroup);
       if (consumer.kind == policy::Kind::Service) {
         parts.why_untouchable = probes::why_untouchable(host, cgroup);
       } else {
         for (const auto& [name, container] : probes::find_container_cgroups(host, cgroup)) {
-          if (const auto use = use_of(container, nullptr)) parts.containers[name] = use->size();
+          const auto use = use_of(container, nullptr);
+          if (use) parts.containers[name] = use->size();
+          if (const auto limit = limit_of(container); limit && use)
+            parts.container_limits[name] = *limit;
         }
       }
     }
-    policy::Use use = *whole;
-    use.containers = parts.containers;
-    use.why_untouchable = parts.why_untouchable;
-    usage[consumer] = std::move(use);
+    usage[consumer] = with_parts(*whole, parts);
   }
   kept_.end_round();
   if (resource_ == Resource::Memory) add_leftover(host, usage);
@@ -133,9 +158,29 @@ policy::Usage CgroupMeter::measure_wholes(const probes::HostLayout& host,
       return resource_ == Resource::Pids ? thread_use_of(tree)
                                          : memory_use_of(tree, with_swap, false);
     });
+    const auto parts = parts_.find(consumer);
+    if (resource_ != Resource::Memory || !usage[consumer]) continue;
+    policy::Use use =
+        parts == parts_.end() ? *usage[consumer] : with_parts(*usage[consumer], parts->second);
+    use.limit = probes::read_memory_limit(cgroup.memory_dir).if_known();
+    for (const auto& [name, size] : use.containers) {
+      const auto limit = probes::read_memory_limit(join_path(cgroup.memory_dir, name));
+      if (limit.health() == Health::Unsupported) use.container_limits.erase(name);
+      if (limit) use.container_limits[name] = *limit;
+    }
+    usage[consumer] = std::move(use);
   }
   if (resource_ == Resource::Memory) add_leftover(host, usage);
   return usage;
+}
+
+std::optional<Amount> peek_at_memory(const probes::HostLayout& host, probes::PodCgroup cgroup,
+                                     const std::string& container) {
+  if (!container.empty()) cgroup = {join_path(cgroup.memory_dir, container)};
+  const bool with_swap = probes::swaps_to_zram(host.root);
+  const UseReading use = use_with_outliers(
+      cgroup, [&](const probes::PodCgroup& tree) { return memory_use_of(tree, with_swap, false); });
+  return use ? std::optional(use->size()) : std::nullopt;
 }
 
 }  // namespace barostat::sampling

@@ -16,6 +16,10 @@ using Cgroups = std::map<policy::ConsumerId, probes::PodCgroup>;
 // Never waits on a disk.
 Cgroups find_consumer_cgroups(const probes::HostLayout& host);
 
+// The memory of one container, or of the whole if `container` is empty.
+std::optional<Amount> peek_at_memory(const probes::HostLayout& host, probes::PodCgroup cgroup,
+                                     const std::string& container);
+
 // For memory or PIDs. A pod's containers and a service's processes cost several times as much to
 // read as the whole, so they are read again only once the whole has moved.
 class CgroupMeter {
@@ -24,7 +28,7 @@ class CgroupMeter {
 
   policy::Usage measure(const probes::HostLayout& host, const Cgroups& cgroups, Amount least_move,
                         policy::EvictionOrder order);
-  // With no containers.
+  // Of the containers it reads only the limits, and takes the rest from the last measurement.
   [[nodiscard]] policy::Usage measure_wholes(const probes::HostLayout& host,
                                              const Cgroups& cgroups) const;
   // Its parts have turned out to be stale.

@@ -22,7 +22,8 @@ std::string incident_folder(const std::string& state_folder) {
 }
 
 std::string file_name_of(IncidentName name) {
-  return fmt::format("{}-{}.json", name.number, name_of(name.condition));
+  return fmt::format("{}-{}.json", name.number,
+                     name.condition ? name_of(*name.condition) : kOomKillCondition);
 }
 
 std::optional<IncidentName> parse_incident_name(const std::string& file) {
@@ -31,7 +32,8 @@ std::optional<IncidentName> parse_incident_name(const std::string& file) {
   for (const Condition condition : kConditions) {
     if (file == file_name_of({*number, condition})) return IncidentName{*number, condition};
   }
-  return std::nullopt;
+  const IncidentName of_kill{*number, std::nullopt};
+  return file == file_name_of(of_kill) ? std::optional(of_kill) : std::nullopt;
 }
 
 Bytes space_taken_by(const std::string& path) {
@@ -40,23 +42,26 @@ Bytes space_taken_by(const std::string& path) {
   return Bytes(std::max<std::int64_t>(status.st_size, status.st_blocks * kStatBlockBytes));
 }
 
+template <bool IsOomKill>
 void make_room_for_record(const std::string& state_folder, std::int64_t kept) {
   const auto names = list_incidents(state_folder);
   if (!names) return;
   std::size_t count = 1;
   Bytes size = kRoomForWriting;
   for (auto name = names->rbegin(); name != names->rend(); ++name) {
-    if (name->number == kept) continue;
+    if (name->number == kept || name->is_oom_kill() != IsOomKill) continue;
     const std::string path = join_path(incident_folder(state_folder), file_name_of(*name));
     size += space_taken_by(path);
-    if (++count > kMostIncidents || size > kMostIncidentBytes) ::unlink(path.c_str());
+    if (++count > quota_of(IsOomKill).records || size > quota_of(IsOomKill).size)
+      ::unlink(path.c_str());
   }
 }
 
 void make_room_for_recording(const std::string& state_folder, std::int64_t kept) {
   const auto files = list_folder(parent_folder(recording_path(state_folder, kept)));
-  const auto names = list_incidents(state_folder);
+  auto names = list_incidents(state_folder);
   if (!files || !names) return;
+  std::erase_if(*names, [](IncidentName name) { return name.is_oom_kill(); });
   std::set<std::int64_t, std::greater<>> numbers;
   for (const std::string& file : *files) {
     if (const auto number = parse_integer(split(file, '.').front())) numbers.insert(*number);
@@ -92,7 +97,8 @@ Result<Json> load_incident(const std::string& state_folder, IncidentName name) {
 StateFile incident_file(IncidentName name, Json record) {
   StateFile file = json_file(join_path(incident_folder(""), file_name_of(name)), std::move(record));
   file.incident = name.number;
-  file.make_room = make_room_for_record;
+  file.is_oom_kill = name.is_oom_kill();
+  file.make_room = name.is_oom_kill() ? make_room_for_record<true> : make_room_for_record<false>;
   return file;
 }
 

@@ -9,14 +9,25 @@
 
 namespace barostat::store {
 
-constexpr std::size_t kMostIncidents = 100;
-constexpr Bytes kMostIncidentBytes = mebibytes(2);
+struct IncidentQuota {
+  std::size_t records = 0;
+  Bytes size;
+};
+// Apart, so that no tenant's crashes push the node's own story out.
+constexpr IncidentQuota kPressureQuota{100, mebibytes(2)};
+constexpr IncidentQuota kOomKillQuota{50, mebibytes(1)};
+constexpr IncidentQuota quota_of(bool is_oom_kill) {
+  return is_oom_kill ? kOomKillQuota : kPressureQuota;
+}
+
+constexpr std::string_view kOomKillCondition = "OOMKill";
 constexpr Bytes kMostRecordingBytes = mebibytes(16);  // of all but the one that is being written
 
 struct IncidentName {
-  std::int64_t number = 0;  // its ID; it counts up, since a node's clock may not
-  Condition condition = Condition::Memory;
+  std::int64_t number = 0;             // its ID; it counts up, since a node's clock may not
+  std::optional<Condition> condition;  // none for an OOM kill
 
+  [[nodiscard]] bool is_oom_kill() const { return !condition; }
   auto operator<=>(const IncidentName&) const = default;
 };
 

@@ -28,6 +28,7 @@ void fields_of(policy::Track& track, auto& field) {
   field("endedWith", track.ended_with);
   field("usualWhenEnded", track.usual_when_ended);
   field("containers", track.containers);
+  field("oomKilledAt", track.oom_killed_at);
   field("inside", track.inside);
   field("byOldMeasure", track.by_old_measure);
 }
@@ -62,6 +63,7 @@ void fields_of(policy::History& history, auto& field) {
   field("peaks", history.peaks);
   field("blamed", history.blamed);
   field("leakedAt", history.leaked_at);
+  field("nearedLimitAt", history.neared_limit_at);
   field("ahead", history.ahead);
 }
 

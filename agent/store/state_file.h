@@ -17,6 +17,7 @@ struct StateFile {
   std::function<void(FileDraft&)> stream;  // for one that is too large to hold as text
   std::int64_t incident = 0;               // the ID of the one that it belongs to, if any
   void (*make_room)(const std::string& folder, std::int64_t incident) = nullptr;
+  bool is_oom_kill = false;  // such incidents have a quota of their own
 };
 
 // Adds the format's version to the object `content`.

@@ -4,6 +4,7 @@
 
 #include "agent/base/clock.h"
 #include "agent/base/text.h"
+#include "agent/daemon/eviction/eviction_request.h"
 #include "agent/policy/eviction/explanation.h"
 
 namespace barostat::daemon {
@@ -128,11 +129,8 @@ void DecisionLog::failed(const policy::Action& action, std::string_view kind,
   tell(Severity::Warning, kind, event.message, action.shortage, &action);
   record_event_(event);
   if (!pod_of(action)) return;
-  // The cause may name a server, a webhook or a file of the host.
   event.pod = pod_of(action);
-  event.message = printable(attempt + (kind == "refused"
-                                           ? "a disruption budget, a webhook or a policy refused it"
-                                           : "the Node's Events say why"));
+  event.message = printable(attempt).append(why_failed_for_tenant(kind == "refused"));
   record_event_(std::move(event));
 }
 
@@ -175,7 +173,6 @@ void DecisionLog::tell(Severity severity, std::string_view outcome, const std::s
                     {"threshold", shortage.threshold},
                     {"shortfall", policy::shortfall_of(shortage)}});
   if (shortage.limits.pods) entry.append("limit", shortage.limits.binding_name());
-  std::string line = message;
   if (action != nullptr) {
     if (const auto pod = pod_of(*action)) {
       entry.append("pod", full_name(*pod));
@@ -188,14 +185,20 @@ void DecisionLog::tell(Severity severity, std::string_view outcome, const std::s
     entry.append("method", name_of(action->method));
     entry.append("usage", action->use.reclaimable);
     entry.append("ranking", action->top_of_ranking);
-    if (!action->follows_kill) line += ". Top of the ranking: " + action->top_of_ranking;
   }
+  const bool has_ranking = action != nullptr && !action->follows_kill;
+  write_down(severity, message, std::move(entry),
+             has_ranking ? ". Top of the ranking: " + action->top_of_ranking : "");
+}
+
+void DecisionLog::write_down(Severity severity, const std::string& message, Json entry,
+                             const std::string& for_journal) {
   LogFields fields;
   for (auto [key, value] : entry.members()) {
     for (char& letter : key) letter = static_cast<char>(std::toupper(letter));
     fields.emplace_back(key, value.text());
   }
-  log(severity, line, fields);
+  log(severity, message + for_journal, fields);
 
   entry.append("time", format_timestamp(wall_now()));
   entry.append("message", message);

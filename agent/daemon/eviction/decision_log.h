@@ -34,6 +34,9 @@ class DecisionLog {
   // Whether this is news.
   bool nothing_done(const policy::Inaction& inaction);
   void note(const policy::Shortage& shortage, const std::string& message);
+  // To the journal, with `entry` as its fields, and to `status`.
+  void write_down(Severity severity, const std::string& message, Json entry,
+                  const std::string& for_journal = "");
   void end_episode(Condition condition) { said_[condition].clear(); }
   void end_shortage(Signal signal) { withheld_[signal].clear(); }
 

@@ -8,9 +8,14 @@
 #include "agent/daemon/eviction/decision_log.h"
 #include "agent/daemon/eviction/disk_walker.h"
 #include "agent/daemon/eviction/eviction_metrics.h"
+#include "agent/daemon/eviction/eviction_request.h"
 #include "agent/daemon/eviction/history_keeper.h"
 #include "agent/daemon/eviction/killer.h"
 #include "agent/daemon/forecast/forecaster.h"
+#include "agent/daemon/forecast/top_report.h"
+#include "agent/daemon/own_limit/limit_evictor.h"
+#include "agent/daemon/own_limit/limit_watcher.h"
+#include "agent/daemon/own_limit/oom_watcher.h"
 #include "agent/policy/eviction/explanation.h"
 #include "agent/sampling/unaccounted.h"
 #include "agent/sampling/usage_meter.h"
@@ -24,47 +29,6 @@ constexpr Duration kKillRetry = 500ms;
 // Outside an emergency a signal's measurement is followed by a rest, so that the loop stays free.
 constexpr int kRestPerMeasurement = 15;
 constexpr Duration kLongestRest = 1s;
-
-EvictionFailure eviction_failure_of(client::Failure failure) {
-  using client::Failure;
-  switch (failure) {
-    case Failure::DisruptionBudget: return EvictionFailure::DisruptionBudget;
-    case Failure::NotFound:
-    case Failure::Conflict:  // most often, another pod has taken the name
-      return EvictionFailure::PodGone;
-    case Failure::NoCredential:
-    case Failure::Unreachable: return EvictionFailure::Unreachable;
-    case Failure::Unauthorized:
-    case Failure::Forbidden: return EvictionFailure::Forbidden;
-    case Failure::Gone:
-    case Failure::Throttled:
-    case Failure::Invalid:
-    case Failure::ServerError:
-    case Failure::BadReply: break;
-  }
-  return EvictionFailure::ApiError;
-}
-
-// Whether the server has turned down this very eviction, as opposed to being in trouble.
-bool is_refusal_of_pod(const client::ApiError& error) {
-  using client::Failure;
-  return error.failure == Failure::DisruptionBudget || error.failure == Failure::Forbidden ||
-         error.failure == Failure::Invalid || error.by_webhook;
-}
-
-// What an eviction rests on, as the server has it now.
-struct FreshFacts {
-  Node node;
-  std::optional<Pod> pod;
-};
-
-client::ApiResult<FreshFacts> read_anew(client::ApiClient& client, const PodRef& victim) {
-  auto node = client.get_node();
-  if (!node) return node.error();
-  auto pod = client.find_pod(victim);
-  if (!pod) return pod.error();
-  return FreshFacts{std::move(*node), std::move(*pod)};
-}
 
 struct TopQuestion {
   Resource resource;
@@ -96,6 +60,9 @@ class EvictionManager::Impl {
         decisions_(services.record_event, incidents),
         walker_(services, sampling::recall_folders(round_.histories())),
         forecaster_(services, round_, cache_, workloads_),
+        limits_(services, round_, cache_),
+        ooms_(services, round_, cache_, incidents),
+        limit_evictor_(services, cache_, decisions_),
         cache_(services, [this] { on_pods(); }) {
     round_.eviction_settings = settings.eviction;
     on_pods();
@@ -105,6 +72,7 @@ class EvictionManager::Impl {
 
   void configure(const config::Settings& settings) {
     round_.eviction_settings = settings.eviction;
+    limits_.pods_changed();
     if (settings.metrics_workloads && !workloads_.enabled()) forecaster_.hurry();
     workloads_.set_enabled(settings.metrics_workloads);
     if (settings.host == host_) return;
@@ -120,7 +88,7 @@ class EvictionManager::Impl {
             .kill = killer_->able() && now >= kill_retry_at_};
   }
 
-  void step(Mode mode) {
+  void step(Mode mode, const sampling::HostSample& sample) {
     mode_ = mode;
     const policy::Pressure& pressure = round_.evicting();
     const Instant now = round_.now();
@@ -141,6 +109,9 @@ class EvictionManager::Impl {
     measured |= measure_disks(walked);
     recordings_.end_round(round_);
     forecaster_.step(measured, now);
+    ooms_.step(host_, sample.oom_kills, mode);
+    limits_.look_for_thrashing(host_, sample);
+    limit_evictor_.step(limits_.outlook(), round_.eviction_settings, mode, now);
     answer_top(pressure, walked, now);
     const bool in_shortage =
         std::any_of(kEvictionSignals.begin(), kEvictionSignals.end(), [&](Signal signal) {
@@ -156,14 +127,18 @@ class EvictionManager::Impl {
     top_questions_.push_back({resource, std::move(reply), monotonic_now()});
     services_.wake();
   }
+  void save_incidents() { ooms_.save(); }
   void stop() { keeper_.save_at_stop(); }
 
   [[nodiscard]] Json recent_decisions() const { return decisions_.recent(); }
+  [[nodiscard]] Json limit_warnings() const { return limits_.warnings(limits_.outlook()); }
 
  private:
   void on_pods() {
     metrics_.set_pods(cache_.pods().size());
     recordings_.pods_changed();
+    limits_.pods_changed();
+    ooms_.pods_changed();
     if (!cache_.listed() || std::exchange(pods_were_listed_, true)) return;
     round_.look_again();
     forecaster_.hurry();
@@ -178,6 +153,12 @@ class EvictionManager::Impl {
   bool measure_cgroups() {
     std::optional<sampling::Cgroups> cgroups;
     for (auto& [signal, meter, rest] : cgroup_signals_) {
+      const bool is_memory = signal == Signal::MemoryAvailable;
+      for (const auto& mover :
+           is_memory ? limits_.take_movers(host_) : std::vector<policy::ConsumerId>()) {
+        meter.forget(mover);
+        round_.look_again_at(signal);
+      }
       if (!round_.wants_usage(signal, rest)) continue;
       const Instant began = monotonic_now();
       if (!cgroups) cgroups = sampling::find_consumer_cgroups(host_);
@@ -188,6 +169,10 @@ class EvictionManager::Impl {
       const policy::Decision decision = round_.decide(signal, cache_.pods(), usage);
       const replay::Mishap mishap = carry_out(decision, *cgroups);
       recordings_.measured(signal, round_, usage, decision.action.has_value(), mishap);
+      if (is_memory) {
+        limits_.measured(*cgroups, usage);
+        ooms_.measured(usage);
+      }
       rest = std::min(kRestPerMeasurement * (monotonic_now() - began), kLongestRest);
     }
     return cgroups.has_value();
@@ -225,8 +210,8 @@ class EvictionManager::Impl {
       const policy::SignalVerdict& verdict = pressure.signals[signal];
       policy::Usage usage;
       if (condition_of(signal) != Condition::Disk) {
-        usage = sampling::CgroupMeter(question.resource)
-                    .measure_wholes(host_, sampling::find_consumer_cgroups(host_));
+        usage = std::ranges::find(cgroup_signals_, signal, &CgroupSignal::signal)
+                    ->meter.measure_wholes(host_, sampling::find_consumer_cgroups(host_));
       } else if (walked) {
         usage = sampling::disk_usage_for(walker_.survey(), signal);
       } else if (verdict.level) {
@@ -234,9 +219,20 @@ class EvictionManager::Impl {
         walker_.request(host_, true, now);
         return now - question.asked_at > kPatienceWithWalk;
       }
-      question.reply(forecaster_.top(signal, usage));
+      question.reply(top(signal, usage));
       return true;
     });
+  }
+
+  // The measurement leaves no trace, so that asking changes no verdict.
+  [[nodiscard]] Json top(Signal signal, const policy::Usage& usage) const {
+    const policy::Preview preview = round_.preview(signal, cache_.pods(), usage);
+    const bool is_memory = signal == Signal::MemoryAvailable;
+    const auto trouble_of = [&](const policy::ConsumerId& id) {
+      return is_memory ? LimitTrouble{ooms_.kills_of(id), limits_.thrashes(id)} : LimitTrouble();
+    };
+    return top_report(signal, round_.evicting().signals[signal], preview, trouble_of,
+                      is_memory ? limits_.warnings(preview.own_limits) : Json::array());
   }
 
   replay::Mishap carry_out(const policy::Decision& decision, const sampling::Cgroups& cgroups) {
@@ -278,7 +274,6 @@ class EvictionManager::Impl {
     return replay::Mishap::Failed;
   }
 
-  // A watch can die with no sign, so the off switch and the victim are always read first.
   void evict(const policy::Action& action) {
     round_.eviction_sent(action);
     recordings_.sent(action);
@@ -340,27 +335,21 @@ class EvictionManager::Impl {
   }
 
   policy::Answer report(const policy::Action& action, const client::ApiResult<Done>& reply) {
-    if (reply) {
+    const policy::Answer answer = answer_of(reply);
+    if (reply || answer == policy::Answer::Migrating) {
       count(action);
-      decisions_.done(action, describe_target(action));
-      return policy::Answer::Accepted;
+      reply ? decisions_.done(action, describe_target(action)) : decisions_.migrating(action);
+      return answer;
     }
-    if (reply.error().starts_migration) {
-      count(action);
-      decisions_.migrating(action);
-      return policy::Answer::Migrating;
+    metrics_.count(eviction_failure_of(reply.error().failure));
+    const std::string& cause = reply.error().message;
+    if (answer == policy::Answer::Gone) {
+      decisions_.failed(action, "gone",
+                        "it is gone, or another pod has taken its name (" + cause + ")");
+    } else {
+      decisions_.failed(action, answer == policy::Answer::Refused ? "refused" : "failed", cause);
     }
-    const EvictionFailure failure = eviction_failure_of(reply.error().failure);
-    metrics_.count(failure);
-    if (failure == EvictionFailure::PodGone) {
-      decisions_.failed(
-          action, "gone",
-          "it is gone, or another pod has taken its name (" + reply.error().message + ")");
-      return policy::Answer::Gone;
-    }
-    const bool refused = is_refusal_of_pod(reply.error());
-    decisions_.failed(action, refused ? "refused" : "failed", reply.error().message);
-    return refused ? policy::Answer::Refused : policy::Answer::Failed;
+    return answer;
   }
 
   void name_holders(const policy::Shortage& shortage, const sampling::Cgroups& measured) {
@@ -390,6 +379,9 @@ class EvictionManager::Impl {
   DecisionLog decisions_;
   DiskWalker walker_;
   Forecaster forecaster_;
+  LimitWatcher limits_;
+  OomWatcher ooms_;
+  LimitEvictor limit_evictor_;
   bool pods_were_listed_ = false;
   std::vector<TopQuestion> top_questions_;
   Worker chores_{"evict-chores"};
@@ -413,7 +405,9 @@ policy::AllowedMethods EvictionManager::allowed(Mode mode, bool taints_permitted
   return impl_->allowed(mode, taints_permitted, now);
 }
 
-void EvictionManager::step(Mode mode) { impl_->step(mode); }
+void EvictionManager::step(Mode mode, const sampling::HostSample& sample) {
+  impl_->step(mode, sample);
+}
 
 const PodCache& EvictionManager::pod_cache() const { return impl_->pod_cache(); }
 
@@ -423,7 +417,11 @@ void EvictionManager::describe_top(Resource resource, Reply reply) {
   impl_->describe_top(resource, std::move(reply));
 }
 
+void EvictionManager::save_incidents() { impl_->save_incidents(); }
+
 void EvictionManager::stop() { impl_->stop(); }
+
+Json EvictionManager::limit_warnings() const { return impl_->limit_warnings(); }
 
 Json EvictionManager::recent_decisions() const { return impl_->recent_decisions(); }
 

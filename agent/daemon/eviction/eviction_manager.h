@@ -10,6 +10,7 @@
 #include "agent/daemon/services.h"
 #include "agent/daemon/sockets.h"
 #include "agent/policy/round.h"
+#include "agent/sampling/sampler.h"
 
 namespace barostat::daemon {
 
@@ -26,17 +27,21 @@ class EvictionManager {
   void configure(const config::Settings& settings);
   [[nodiscard]] policy::AllowedMethods allowed(Mode mode, bool taints_permitted, Instant now) const;
   // Called after the round has read each sample.
-  void step(Mode mode);
+  void step(Mode mode, const sampling::HostSample& sample);
 
   [[nodiscard]] const PodCache& pod_cache() const;
   [[nodiscard]] const Forecaster& forecaster() const;
   // Replies after the next sample, or the next walk of the disk.
   void describe_top(Resource resource, Reply reply);
+  // Writes the latest counts of OOM kills, before the daemon stops.
+  void save_incidents();
   // Saves the history for the next run.
   void stop();
 
   // For `status`, oldest first: [{"time": "RFC 3339", "message": "", ...}].
   [[nodiscard]] Json recent_decisions() const;
+  // For `status`: a sentence for each pod that leaks toward its own limit, or thrashes at it.
+  [[nodiscard]] Json limit_warnings() const;
 
  private:
   class Impl;

@@ -4,7 +4,6 @@
 #include <prometheus/registry.h>
 
 #include "agent/base/text.h"
-#include "agent/daemon/forecast/top_report.h"
 #include "agent/policy/eviction/explanation.h"
 
 namespace barostat::daemon {
@@ -100,11 +99,6 @@ Signal Forecaster::signal_for(Resource resource) const {
     if (resource_of(signal) == resource && time_left(signal) < time_left(soonest)) soonest = signal;
   }
   return soonest;
-}
-
-Json Forecaster::top(Signal signal, const policy::Usage& usage) const {
-  const policy::Preview preview = round_.preview(signal, cache_.pods(), usage);
-  return top_report(signal, round_.evicting().signals[signal], preview.forecast, preview.consumers);
 }
 
 Json Forecaster::leaks() const {

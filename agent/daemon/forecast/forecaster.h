@@ -20,8 +20,6 @@ class Forecaster {
   [[nodiscard]] policy::Consumers consumers(Signal signal) const;
   // Of a resource's signals, the one that is low, or else the one that will be first.
   [[nodiscard]] Signal signal_for(Resource resource) const;
-  // With a measurement that leaves no trace, so that asking changes no verdict.
-  [[nodiscard]] Json top(Signal signal, const policy::Usage& usage) const;
   // For `status`: a sentence for each leak.
   [[nodiscard]] Json leaks() const;
 

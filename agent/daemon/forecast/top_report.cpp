@@ -1,6 +1,18 @@
 #include "agent/daemon/forecast/top_report.h"
 
 namespace barostat::daemon {
+namespace {
+
+void add_own_limit(Json& entry, const policy::OwnLimit* own, const LimitTrouble& trouble) {
+  entry.append("limit", own ? Json(own->limit) : Json());
+  entry.append("usageAtLimit", own ? Json(own->use) : Json());
+  entry.append("secondsToLimit", own && own->time_left ? Json(*own->time_left / 1s) : Json());
+  entry.append("nearingLimit", own && own->leaks);
+  entry.append("oomKills", trouble.oom_kills);
+  entry.append("thrashing", trouble.thrashing);
+}
+
+}  // namespace
 
 Json consumer_json(const policy::Consumer& consumer) {
   Json entry =
@@ -18,11 +30,16 @@ Json consumer_json(const policy::Consumer& consumer) {
   return entry;
 }
 
-Json top_report(Signal signal, const policy::SignalVerdict& verdict,
-                const policy::Forecast& forecast, const policy::Consumers& consumers) {
+Json top_report(Signal signal, const policy::SignalVerdict& verdict, const policy::Preview& preview,
+                const TroubleOf& trouble_of, Json limit_warnings) {
+  const policy::Forecast& forecast = preview.forecast;
+  const policy::Consumers& consumers = preview.consumers;
+  const auto& nearest = preview.own_limits.nearest;
   Json list = Json::array();
   for (const policy::Consumer& consumer : consumers.all) {
     Json entry = consumer_json(consumer);
+    add_own_limit(entry, nearest.contains(consumer.id) ? &nearest.at(consumer.id) : nullptr,
+                  trouble_of(consumer.id));
     Json& peaks = entry.at("history") = Json::array();
     for (const auto& peak : consumer.peaks) peaks.push_back(peak);
     list.push_back(std::move(entry));
@@ -41,7 +58,8 @@ Json top_report(Signal signal, const policy::SignalVerdict& verdict,
        {"detail", text_or_null(verdict.why_absent)},
        {"secondsToThreshold", time ? Json(*time / 1s) : Json()},
        {"historySeconds", consumers.peaks_cover / 1s},
-       {"warnings", std::move(warnings)}});
+       {"warnings", std::move(warnings)},
+       {"limitWarnings", std::move(limit_warnings)}});
   report.append("consumers", std::move(list));
   return report;
 }

@@ -44,6 +44,7 @@ class Incident {
   void interrupt() { record_.at("interrupted") = true; }
 
   [[nodiscard]] store::IncidentName name() const { return name_; }
+  [[nodiscard]] Condition condition() const { return name_.condition.value(); }
   // None if a later release has named it.
   [[nodiscard]] std::optional<Signal> signal() const { return signal_; }
   [[nodiscard]] bool ended() const { return has_ended(record_); }

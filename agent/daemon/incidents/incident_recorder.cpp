@@ -66,8 +66,9 @@ void IncidentRecorder::take_over() {
   PerCondition<bool> seen;
   for (auto name = names->rbegin(); name != names->rend(); ++name) {
     last_number_ = std::max(last_number_, name->number);
-    const bool is_newest = !std::exchange(seen[name->condition], true);
-    if (!is_newest && last_action_) continue;
+    const bool is_newest = name->condition && !std::exchange(seen[*name->condition], true);
+    const bool may_have_action = name->condition && !last_action_;
+    if (!is_newest && !may_have_action && !last_incident_.is_null()) continue;
     auto record = store::load_incident(state_.folder(), *name);
     if (!record) continue;  // `barostat incidents` says why
     if (last_incident_.is_null()) last_incident_ = brief_of_incident(*record);
@@ -80,7 +81,7 @@ void IncidentRecorder::take_over(store::IncidentName name, Json record) {
   if (has_ended(record)) return;
   const Instant now = monotonic_now();
   const auto written_at = written_in_this_boot(record);
-  Slot& slot = slots_[name.condition];
+  Slot& slot = slots_[name.condition.value()];
   slot.incident.emplace(name, std::move(record));
   if (!written_at || now - *written_at > kLongestGapInIncident) {
     slot.incident->interrupt();
@@ -114,7 +115,7 @@ void IncidentRecorder::step(const policy::Pressure& pressure, const config::Sett
 
 void IncidentRecorder::follow(Slot& slot, const policy::Pressure& pressure, Instant now) {
   Incident& incident = slot.incident.value();
-  const ConditionStatus status = pressure.conditions[incident.name().condition].status;
+  const ConditionStatus status = pressure.conditions[incident.condition()].status;
   if (status == ConditionStatus::True) slot.gap.reset();
   // A restart has yet to measure, or to adopt the condition that is on the Node.
   const bool in_doubt = slot.gap || status == ConditionStatus::Unknown;
@@ -177,6 +178,12 @@ void IncidentRecorder::on_note(Signal signal, const std::string& cause,
   save_soon(slot);
 }
 
+std::int64_t IncidentRecorder::enter(Json& record) {
+  record.at("id") = std::to_string(++last_number_);
+  last_incident_ = brief_of_incident(record);
+  return last_number_;
+}
+
 void IncidentRecorder::save_all() {
   for (Slot& slot : slots_.values) {
     slot.unsaved |= slot.incident && !slot.incident->ended() && !slot.gap;
@@ -203,10 +210,10 @@ void IncidentRecorder::save_unsaved() {
     }
     const store::IncidentName name = incident.name();
     const bool has_news = std::exchange(slot.has_news, false) && !slot.gap;
-    if (auto write = has_news ? recordings_.take_writer(name.condition) : nullptr) {
+    if (auto write = has_news ? recordings_.take_writer(incident.condition()) : nullptr) {
       state_.put(store::recording_file(name.number, std::move(write)));
     }
-    if (incident.ended()) recordings_.close(name.condition);
+    if (incident.ended()) recordings_.close(incident.condition());
     state_.put(store::incident_file(name, incident.to_json(monotonic_now())));
   }
 }

@@ -27,6 +27,8 @@ class IncidentRecorder {
   void on_decision(Signal signal);
   void on_action(const policy::Action& action, std::string_view outcome, const std::string& reason);
   void on_note(Signal signal, const std::string& cause, const std::string& message);
+  // Gives the next ID to a record that another part keeps.
+  std::int64_t enter(Json& record);
   // Writes all that is open, before the daemon stops.
   void save_all();
 

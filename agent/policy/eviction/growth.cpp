@@ -82,6 +82,7 @@ Growth growth_of(const Grower& grower, Amount threshold, Amount least, Instant n
     best.rise = std::max(best.rise, latest - held);
     if (step <= kShortestStep) best.lately = best.rise;
     const bool is_even = latest > usual && past.rose_evenly(step, now);
+    best.is_even |= is_even;
     if (is_even) best.per_hour = past.pace(step, now);
     const bool leaks = is_even && window >= kProofOfLeak;
     const bool weighs = !grower.is_job && (leaks || (window < kProofOfLeak && !grower.is_new));

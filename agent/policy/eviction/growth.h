@@ -19,6 +19,7 @@ struct Growth {
   Amount rise;             // as `size`, but with no allowance for a new pod
   Amount lately;           // of that, within the last 8 s
   Amount per_hour;         // of its longest even rise, or else on average
+  bool is_even = false;    // over some length of time
   bool leaks = false;      // it has been even for half an hour or more
   bool goes_on = false;    // it has risen within the last 2 s
   bool runs_away = false;  // it has doubled, and is rising still

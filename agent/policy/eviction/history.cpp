@@ -92,6 +92,23 @@ void record_writers(Writers& writers, const Use& use, const Track& track, Amount
   writers.pod = std::get<std::string>(first);
 }
 
+// One that has ended uses nothing, and is kept for a while: it may have been killed.
+void record_containers(Track& track, const Use& use, const Measurement& measured) {
+  if (use.needs_container_history()) {
+    for (const auto& [name, size] : use.containers) track.containers.try_emplace(name);
+  }
+  for (auto& [name, spans] : track.containers) {
+    add_use(spans, use.containers.contains(name) ? use.containers.at(name) : Amount(), measured);
+  }
+  std::erase_if(track.containers, [&](const auto& entry) {
+    return !use.containers.contains(entry.first) &&
+           measured.now - entry.second.back().start > kTrackLifetime;
+  });
+  std::erase_if(track.oom_killed_at, [&](const auto& entry) {
+    return !entry.first.empty() && !track.containers.contains(entry.first);
+  });
+}
+
 void extend(History& history, const ConsumerId& id, const Reading<Use>& use,
             const Measurement& measured) {
   const Instant now = measured.now;
@@ -119,10 +136,7 @@ void extend(History& history, const ConsumerId& id, const Reading<Use>& use,
   if (use->outside > Amount() || !track.inside.empty())
     add_use(track.inside, size - use->outside, measured);
   add_use(track.spans, size, measured);
-  std::erase_if(track.containers,
-                [&](const auto& entry) { return !use->containers.contains(entry.first); });
-  if (use->containers.size() < 2) return;
-  for (const auto& [name, part] : use->containers) add_use(track.containers[name], part, measured);
+  record_containers(track, *use, measured);
 }
 
 // All inherit before any adds its own use, so the order of pods changes nothing. A workload that
@@ -169,6 +183,13 @@ void record_usage(History& history, const Measurement& measured) {
   record_peaks(history, measured.ranking, measured.now);
   history.measured_at = measured.now;
   history.available = measured.level.available;
+}
+
+void record_oom_kill(History& history, const ConsumerId& victim, const std::string& container,
+                     Instant at) {
+  const auto found = history.tracks.find(victim);
+  if (found == history.tracks.end()) return;
+  found->second.oom_killed_at[""] = found->second.oom_killed_at[container] = at;
 }
 
 void record_end(History& history, const ConsumerId& cause, Amount usual) {

@@ -24,7 +24,8 @@ struct Track {
   std::optional<Amount> inherited;   // the most that its workload's pods had used by then
   std::optional<Amount> ended_with;  // its use when it was ended as a cause, until it starts again
   Amount usual_when_ended;
-  std::map<std::string, Spans> containers;  // only of a pod that has several
+  std::map<std::string, Spans> containers;       // only of a pod that needs that
+  std::map<std::string, Instant> oom_killed_at;  // at a limit, by container; empty for any
   Spans inside;                 // its use under the pods' limit; only once it has had some outside
   bool by_old_measure = false;  // of format 1, which left out locked files and what lay outside
 };
@@ -63,6 +64,7 @@ struct History {
   std::map<std::string, Peak> peaks;         // by workload
   std::map<std::string, Blame> blamed;       // by owner, while its growth is enough for a cause
   std::map<std::string, Instant> leaked_at;  // by owner: when it was last warned of
+  std::map<std::string, Instant> neared_limit_at;  // likewise, of a leak toward its own limit
   std::optional<Ahead> ahead;
 };
 
@@ -90,5 +92,7 @@ struct Measurement {
 void record_usage(History& history, const Measurement& measured);
 // What a cause has reached is no measure of what is usual: it is forgotten as its use falls.
 void record_end(History& history, const ConsumerId& cause, Amount usual);
+void record_oom_kill(History& history, const ConsumerId& victim, const std::string& container,
+                     Instant at);
 
 }  // namespace barostat::policy

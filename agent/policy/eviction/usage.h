@@ -38,12 +38,19 @@ struct Use {
   Amount locked{};       // the part of `reclaimable` that is locked in memory
   bool partial = false;  // not all of it could be measured
   std::map<std::string, Amount> containers;  // their sizes, by cgroup name, without the sandbox
-  std::string why_untouchable;               // a service's; empty if it may be killed
-  std::map<std::string, Amount> shares;      // a folder's, by pod; the empty UID is the host
-  std::string writer;                        // the pod behind a folder's latest growth
+  std::optional<Amount> limit{};             // its own, of memory
+  std::map<std::string, Amount> container_limits{};  // of those that have one
+  std::string why_untouchable;                       // a service's; empty if it may be killed
+  std::map<std::string, Amount> shares;  // a folder's, by pod; the empty UID is the host
+  std::string writer;                    // the pod behind a folder's latest growth
 
   // What it answers for: a leak cannot hide in zram, and a return from there is no growth.
   [[nodiscard]] Amount size() const { return reclaimable + swapped; }
+  // Whether the whole is no measure of each container, or of the way to its limit.
+  [[nodiscard]] bool needs_container_history() const {
+    return containers.size() > 1 ||
+           (!container_limits.empty() && container_limits.begin()->second != limit);
+  }
   // Shared memory stays, so there a kill is worth it only to stop the writer.
   [[nodiscard]] bool kill_frees_most() const { return outlives_kill * 2 <= reclaimable; }
 };

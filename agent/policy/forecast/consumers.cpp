@@ -44,7 +44,8 @@ void move_share(Consumer& folder, Consumer& pod, Amount share, bool answers) {
 Consumer row_of(const Suspect& one, const Track& track, const Forecast& forecast, Duration cover) {
   const Pod* pod = one.id.is_folder() ? nullptr : one.pod();
   const auto is_its = [&](const Leak& leak) { return std::ranges::count(leak.members, one.id); };
-  return {.is_pod = one.id.kind == Kind::Pod,
+  return {.id = one.id,
+          .is_pod = one.id.kind == Kind::Pod,
           .is_candidate = pod && one.ranked->is_in_the_order(),
           .name = consumer_name(one.id, pod),
           .namespace_name = pod ? pod->ref.namespace_name : "",

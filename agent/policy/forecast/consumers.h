@@ -8,6 +8,7 @@ namespace barostat::policy {
 constexpr std::size_t kPeaksShown = 16;
 
 struct Consumer {
+  ConsumerId id;
   bool is_pod = false;
   bool is_candidate = false;   // the order may take it
   std::string name;            // NAMESPACE/NAME, a unit or a folder

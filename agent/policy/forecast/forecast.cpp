@@ -11,14 +11,6 @@
 namespace barostat::policy {
 namespace {
 
-// A leak that comes back after so long is news again.
-constexpr Duration kWarningLifetime = 6h;
-
-Duration time_to_grow(Amount amount, Amount per_hour) {
-  const double hours = ratio_of(std::max(amount, Amount()), std::max(per_hour, Amount(1)));
-  return std::chrono::round<Duration>(1h * std::min(hours, 365.0 * 24));
-}
-
 Forecast forecast_toward(History& history, const std::vector<Suspect>& suspects,
                          const Limits& limits, const SignalThresholds& thresholds, Instant now) {
   const Amount room =
@@ -55,6 +47,11 @@ Forecast forecast_toward(History& history, const std::vector<Suspect>& suspects,
 }
 
 }  // namespace
+
+Duration time_to_grow(Amount amount, Amount per_hour) {
+  const double hours = ratio_of(std::max(amount, Amount()), std::max(per_hour, Amount(1)));
+  return std::chrono::round<Duration>(1h * std::min(hours, 365.0 * 24));
+}
 
 Forecast make_forecast(History& history, const std::vector<Suspect>& suspects, const Limits& limits,
                        const SignalThresholds& thresholds, Instant now) {

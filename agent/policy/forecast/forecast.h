@@ -7,6 +7,9 @@
 
 namespace barostat::policy {
 
+// A leak that comes back after so long is news again.
+constexpr Duration kWarningLifetime = 6h;
+
 struct Leak {
   ConsumerId consumer;              // of its workload's, the one that has grown most
   std::optional<Pod> pod;           // that consumer's, or the one that answers for the folder
@@ -21,6 +24,9 @@ struct Forecast {
   std::optional<Duration> time_to_threshold;  // none unless something leaks
   std::vector<Leak> leaks;                    // the likeliest cause first
 };
+
+// A year at most.
+Duration time_to_grow(Amount amount, Amount per_hour);
 
 // Pods may grow toward the pods' limit while it binds, and any consumer toward the node's. Notes
 // each leak in `history`.

@@ -41,6 +41,56 @@ groups:
         labels: {severity: info}
         annotations: *coming
 
+      - alert: BarostatPodNearingLimit
+        expr: |
+          barostat_pods_at_limit{state="leaking"} > 0
+          unless on (job, instance) barostat_mode{mode="observe"} == 1
+        labels: {severity: warning}
+        annotations: &nearing
+          summary: "A pod on {{ $labels.instance }} leaks toward its own memory limit."
+          description: "The Event NearingLimit on its workload has the time left, as has `barostat top` on the node."
+
+      - alert: BarostatPodNearingLimit
+        expr: |
+          barostat_pods_at_limit{state="leaking"} > 0
+          and on (job, instance) barostat_mode{mode="observe"} == 1
+        labels: {severity: info}
+        annotations: *nearing
+
+      - alert: BarostatPodThrashing
+        expr: |
+          barostat_pods_at_limit{state="thrashing"} > 0
+          unless on (job, instance) barostat_mode{mode="observe"} == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations: &thrashing
+          summary: "A pod on {{ $labels.instance }} is thrashing at its own memory limit."
+          description: "The Event Thrashing on its workload names it, as does `barostat top` on the node. Raise its limit."
+
+      - alert: BarostatPodThrashing
+        expr: |
+          barostat_pods_at_limit{state="thrashing"} > 0
+          and on (job, instance) barostat_mode{mode="observe"} == 1
+        for: 5m
+        labels: {severity: info}
+        annotations: *thrashing
+
+      - alert: BarostatOOMKill
+        expr: |
+          increase(barostat_oom_kills_total[15m]) > 0
+          unless on (job, instance) barostat_mode{mode="observe"} == 1
+        labels: {severity: warning}
+        annotations: &killed
+          summary: "The kernel killed a process on {{ $labels.instance }} for lack of memory (scope: {{ $labels.scope }})."
+          description: "The Event OOMKilled on its workload names the container, as does `barostat incidents` on the node."
+
+      - alert: BarostatOOMKill
+        expr: |
+          increase(barostat_oom_kills_total[15m]) > 0
+          and on (job, instance) barostat_mode{mode="observe"} == 1
+        labels: {severity: info}
+        annotations: *killed
+
       # A pod that is killed and then evicted counts under both methods, and must count once.
       - alert: BarostatEvictionLoop
         expr: |

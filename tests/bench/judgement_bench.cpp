@@ -5,6 +5,7 @@
 #include "tests/simulation/disk_families.h"
 #include "tests/simulation/families.h"
 #include "tests/simulation/forecasts.h"
+#include "tests/simulation/limit_families.h"
 
 namespace barostat::testing {
 namespace {
@@ -58,6 +59,21 @@ TEST(Judgement, OfLeakWarnings) {
         std::async(std::launch::async, play_forecasts, place, kFirstJudgedSeed + kHalf, kHalf);
     const std::size_t first_half = play_forecasts(place, kFirstJudgedSeed, kHalf).size();
     const double failed = percent_of_nodes(static_cast<int>(first_half + other_half.get().size()));
+    fmt::print("| {} | {:g} | {:g} |\n", family.name, family.target_percent, failed);
+    std::fflush(stdout);
+    EXPECT_LE(failed, family.target_percent) << family.name;
+  }
+}
+
+TEST(Judgement, OfOwnLimits) {
+  fmt::print("| Family | Target | Failed |\n|---|---|---|\n");
+  for (std::size_t place = 0; place < all_limit_families().size(); ++place) {
+    const LimitFamily& family = all_limit_families()[place];
+    constexpr int kHalf = 1000;
+    auto other_half =
+        std::async(std::launch::async, play_limits, place, kFirstJudgedSeed + kHalf, kHalf);
+    const std::size_t first_half = play_limits(place, kFirstJudgedSeed, kHalf).size();
+    const double failed = 50.0 * static_cast<double>(first_half + other_half.get().size()) / kHalf;
     fmt::print("| {} | {:g} | {:g} |\n", family.name, family.target_percent, failed);
     std::fflush(stdout);
     EXPECT_LE(failed, family.target_percent) << family.name;

@@ -273,3 +273,31 @@ tests:
           - {labels: '{alertname="BarostatWouldHaveEvicted",instance="b",severity="info"}', value: 1}
       - {eval_time: 70m, expr: *firing}
       - {eval_time: 105m, expr: *firing, exp_samples: [*would]}
+
+  - name: trouble at a pod's own limit is a ticket, and only information in observe mode
+    interval: 1m
+    input_series:
+      - {series: 'barostat_pods_at_limit{instance="a",state="leaking"}', values: 0 1x9 0x20}
+      - {series: 'barostat_pods_at_limit{instance="a",state="thrashing"}', values: 0 1x9 0x20}
+      - {series: 'barostat_oom_kills_total{instance="a",scope="limit"}', values: 7 7 8x30}
+      - {series: 'barostat_oom_kills_total{instance="a",scope="node"}', values: 2x30}
+      - {series: 'barostat_pods_at_limit{instance="b",state="leaking"}', values: 0 1x9 0x20}
+      - {series: 'barostat_pods_at_limit{instance="b",state="thrashing"}', values: 0 1x9 0x20}
+      - {series: 'barostat_oom_kills_total{instance="b",scope="pods"}', values: 0 0 1x30}
+      - {series: 'barostat_mode{instance="b",mode="observe"}', values: 1x30}
+    promql_expr_test:
+      - eval_time: 1m
+        expr: *firing
+        exp_samples:
+          - &nearing_a {labels: '{alertname="BarostatPodNearingLimit",instance="a",severity="warning"}', value: 1}
+          - &nearing_b {labels: '{alertname="BarostatPodNearingLimit",instance="b",severity="info"}', value: 1}
+      - eval_time: 7m
+        expr: *firing
+        exp_samples:
+          - *nearing_a
+          - *nearing_b
+          - {labels: '{alertname="BarostatPodThrashing",instance="a",severity="warning"}', value: 1}
+          - {labels: '{alertname="BarostatPodThrashing",instance="b",severity="info"}', value: 1}
+          - {labels: '{alertname="BarostatOOMKill",instance="a",severity="warning"}', value: 1}
+          - {labels: '{alertname="BarostatOOMKill",instance="b",severity="info"}', value: 1}
+      - {eval_time: 20m, expr: *firing}

@@ -12,8 +12,11 @@ namespace {
 constexpr Duration kRecently = 10min;
 // Three measurements at rest.
 constexpr Duration kJustNow = 90s;
-// Of a limit: less growth is drift, and less than twice that is no leak.
+// Of a limit: less growth is drift.
 constexpr int kDriftOneIn = 50;
+// A leak has grown by this much of its limit, and one and a half times the room that is left. With
+// less, over 1% of the heaps that warm up, or follow day and night near their limits, pass for one.
+constexpr int kLeastLeakOneIn = 20;
 // Of a limit, in a second. After a faster leak has passed its mark, no eviction comes in time.
 constexpr double kFastestShareToCatch = 0.05;
 
@@ -50,6 +53,24 @@ Amount peak_until(const Spans& spans, Instant end) {
   return peak_between(spans, Instant::min(), end);
 }
 
+// It is a collector's peaks that meet the limit, and they may do so before its troughs have passed
+// its old peaks. So growth is measured on the line of its recent peaks.
+Spans line_of_peaks(const Spans& spans) {
+  Spans line;
+  for (const Span& span : spans) {
+    const float peak = packed(peak_between(spans, span.start - kRecently, span.start));
+    line.push_back({span.start, std::min(line.empty() ? peak : line.back().high, peak), peak});
+  }
+  return line;
+}
+
+// The measure of growth lags by a step, in which a heap that levels off has slowed down.
+bool keeps_pace(const Growth& growth, const Spans& line, Instant now) {
+  const Duration time = time_to_grow(growth.size / 2, growth.per_hour);
+  return unpacked(line.back().high - span_at(line, now - time).high) >=
+         scaled(growth.size / 2, 0.9);
+}
+
 // One step past the mark is no growth, and nor is a return to an earlier peak.
 bool grows_past(Amount mark, const Bound& bound, const Spans& spans, Instant now) {
   const auto first =
@@ -72,13 +93,16 @@ OwnLimit judge_bound(const Bound& bound, const Spans& spans, const Subject& subj
   const Amount mark = scaled(bound.limit, subject.eviction_share.value_or(1));
   const bool is_past_mark = subject.eviction_share && bound.use >= mark;
   const Amount drift = bound.limit / kDriftOneIn;
-  const Amount least_leak = std::max(subject.warned ? Amount() : own.room, drift * 2);
+  const Amount least_leak =
+      (subject.warned ? Amount() : own.room * 3 / 2) + bound.limit / kLeastLeakOneIn;
+  const Spans line = line_of_peaks(spans);
   // A request or a sibling's size excuses nothing here: the limit kills all the same.
   const Growth growth =
-      growth_of({.spans = spans, .use = bound.use, .is_job = subject.pod && subject.pod->is_job},
+      growth_of({.spans = line, .use = peak, .is_job = subject.pod && subject.pod->is_job},
                 bound.limit, subject.closely || is_past_mark ? drift : least_leak, now);
   own.per_hour = growth.per_hour;
-  own.leaks = subject.pod && growth.leaks && growth.size >= least_leak;
+  own.leaks = subject.pod && growth.leaks && growth.size >= least_leak &&
+              (subject.warned || keeps_pace(growth, line, now));
   const bool rises =
       growth.leaks || (growth.is_even && bound.use > peak_until(spans, now - kJustNow));
   if (rises && growth.size >= drift) own.time_left = time_to_grow(own.room, growth.per_hour);

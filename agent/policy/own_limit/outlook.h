@@ -13,7 +13,7 @@ struct OwnLimit {
   Amount room;  // above its recent peak
   Amount per_hour;
   std::optional<Duration> time_left;   // only while it rises evenly
-  bool leaks = false;                  // and as much growth again would reach the limit
+  bool leaks = false;                  // and it has little room left for that
   bool is_news = false;                // nobody has been warned of that
   std::optional<double> due_at_share;  // it has asked to be evicted at this, and grows past it
 };

@@ -110,6 +110,7 @@ TEST_F(MonitoringOnACluster, EveryDashboardQueryAndAlertSelectorFindsData) {
                                 .text()};
   leak.set_memory(host, mebibytes(100));
   host.lease_addresses(1);
+  host.write("proc/vmstat", "oom_kill 0\n");
   host.write("sys/fs/cgroup/kubepods/pids.max", "2000\n");
   host.write("sys/fs/cgroup/kubepods/pids.current", "10\n");
   const auto log_disk = ScopedMount::tmpfs(host.path("var/log"), "size=1m");
@@ -120,6 +121,15 @@ TEST_F(MonitoringOnACluster, EveryDashboardQueryAndAlertSelectorFindsData) {
   ASSERT_TRUE(eventually([&] { return prometheus.has_data("barostat_taints_permitted == 1"); }))
       << prometheus.log();
   EXPECT_FALSE(prometheus.has_data("ALERTS{alertname='BarostatNodePressure'}"));
+
+  EXPECT_FALSE(prometheus.has_data("ALERTS{alertname='BarostatOOMKill'}"));
+  host.write("sys/fs/cgroup/kubepods/besteffort/pod" + leak.uid + "/memory.events",
+             "oom 1\noom_kill 1\n");
+  host.write("proc/vmstat", "oom_kill 1\n");
+  EXPECT_TRUE(eventually([&] {
+    return prometheus.has_data(
+        "ALERTS{alertname='BarostatOOMKill',scope='limit',alertstate='firing'}");
+  }));
 
   // Pressure between two scrapes gives the API's counters a rate.
   leak.set_memory(host, mebibytes(850));

@@ -16,7 +16,7 @@ constexpr Duration kJustNow = 90s;
 constexpr int kDriftOneIn = 50;
 // A leak has grown by this much of its limit, and one and a half times the room that is left. With
 // less, over 1% of the heaps that warm up, or follow day and night near their limits, pass for one.
-constexpr int kLeastLeakOneIn = 20;
+constexpr int kLeastLeakOneIn = 16;
 // Of a limit, in a second. After a faster leak has passed its mark, no eviction comes in time.
 constexpr double kFastestShareToCatch = 0.05;
 

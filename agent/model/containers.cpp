@@ -46,6 +46,7 @@ std::vector<Container> containers_of(const Json& pod) {
   read_each(pod["spec"]["containers"], read_memory_limit);
   read_each(pod["status"]["initContainerStatuses"], read_status);
   read_each(pod["status"]["containerStatuses"], read_status);
+  read_each(pod["status"]["ephemeralContainerStatuses"], read_status);
   return containers;
 }
 

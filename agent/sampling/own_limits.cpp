@@ -1,5 +1,7 @@
 #include "agent/sampling/own_limits.h"
 
+#include <sys/stat.h>
+
 #include "agent/sampling/usage_meter.h"
 #include "probes/cgroup_tree.h"
 #include "probes/features.h"
@@ -27,6 +29,8 @@ policy::CgroupOoms read_cgroup_ooms(const std::string& dir) {
 // A container's cgroup counts though it has no process left.
 policy::ConsumerOoms read_consumer_ooms(const probes::PodCgroup& cgroup, bool is_pod) {
   policy::ConsumerOoms ooms{read_cgroup_ooms(cgroup.memory_dir)};
+  struct stat folder {};
+  if (::stat(cgroup.memory_dir.c_str(), &folder) == 0) ooms.inode = folder.st_ino;
   if (!is_pod) return ooms;
   for (const std::string& name : probes::child_cgroup_names(cgroup.memory_dir)) {
     ooms.containers[name] = read_cgroup_ooms(join_path(cgroup.memory_dir, name));

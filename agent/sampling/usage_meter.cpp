@@ -87,6 +87,20 @@ policy::Use with_parts(policy::Use whole, const policy::Use& parts) {
   return whole;
 }
 
+void renew_container_limits(const probes::PodCgroup& pod, bool with_swap, policy::Use& use) {
+  for (const std::string& name : probes::child_cgroup_names(pod.memory_dir)) {
+    const probes::PodCgroup container{join_path(pod.memory_dir, name)};
+    const auto limit = probes::read_memory_limit(container.memory_dir);
+    use.container_limits.erase(name);
+    if (!limit) continue;
+    if (!use.containers.contains(name)) {
+      const UseReading newcomer = memory_use_of(container, with_swap, false);
+      use.containers[name] = newcomer ? newcomer->size() : Amount();
+    }
+    use.container_limits[name] = *limit;
+  }
+}
+
 }  // namespace
 
 Cgroups find_consumer_cgroups(const probes::HostLayout& host) {
@@ -158,16 +172,11 @@ policy::Usage CgroupMeter::measure_wholes(const probes::HostLayout& host,
       return resource_ == Resource::Pids ? thread_use_of(tree)
                                          : memory_use_of(tree, with_swap, false);
     });
-    const auto parts = parts_.find(consumer);
     if (resource_ != Resource::Memory || !usage[consumer]) continue;
-    policy::Use use =
-        parts == parts_.end() ? *usage[consumer] : with_parts(*usage[consumer], parts->second);
+    policy::Use use = *usage[consumer];
+    if (parts_.contains(consumer)) use = with_parts(std::move(use), parts_.at(consumer));
     use.limit = probes::read_memory_limit(cgroup.memory_dir).if_known();
-    for (const auto& [name, size] : use.containers) {
-      const auto limit = probes::read_memory_limit(join_path(cgroup.memory_dir, name));
-      if (limit.health() == Health::Unsupported) use.container_limits.erase(name);
-      if (limit) use.container_limits[name] = *limit;
-    }
+    if (consumer.kind == policy::Kind::Pod) renew_container_limits(cgroup, with_swap, use);
     usage[consumer] = std::move(use);
   }
   if (resource_ == Resource::Memory) add_leftover(host, usage);

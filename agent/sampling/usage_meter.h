@@ -28,7 +28,7 @@ class CgroupMeter {
 
   policy::Usage measure(const probes::HostLayout& host, const Cgroups& cgroups, Amount least_move,
                         policy::EvictionOrder order);
-  // Of the containers it reads only the limits, and takes the rest from the last measurement.
+  // Of the containers that the last measurement has, it reads only the limits.
   [[nodiscard]] policy::Usage measure_wholes(const probes::HostLayout& host,
                                              const Cgroups& cgroups) const;
   // Its parts have turned out to be stale.

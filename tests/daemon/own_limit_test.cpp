@@ -102,7 +102,7 @@ TEST_F(OwnLimit, TopShowsTheNearestLimitAndFollowsAResize) {
 }
 
 TEST_F(OwnLimit, ALeakIsWarnedOfOnceAndARestartDoesNotRepeatIt) {
-  const LimitedFakePod leak{"leak", mebibytes(600)};
+  const LimitedFakePod leak{"leak", mebibytes(620)};
   add_limited(leak, 100);
   if (!start_with_history({}, [](int minute) {
         return PastMinute{mebibytes(100) + mebibytes(40) * minute / 60, gibibytes(5)};
@@ -113,8 +113,8 @@ TEST_F(OwnLimit, ALeakIsWarnedOfOnceAndARestartDoesNotRepeatIt) {
   EXPECT_EQ(event["involvedObject"]["kind"].text(), "ReplicaSet");
   EXPECT_EQ(event["message"].text(),
             "container main of pod default/leak grows 40Mi an hour, and reaches its memory limit "
-            "of 600Mi in about 3 hours");
-  EXPECT_NEAR(in_top("default/leak")["secondsToLimit"].number().value_or(0), 9000, 600);
+            "of 620Mi in about 3 hours");
+  EXPECT_NEAR(in_top("default/leak")["secondsToLimit"].number().value_or(0), 10800, 600);
   EXPECT_EQ(daemon_->status()["limitWarnings"], Json::array({event["message"]}));
 
   daemon_->restart(SIGTERM);
@@ -267,6 +267,24 @@ TEST_F(OwnLimit, TheKeyIsForAllPodsWithinTheRateLimitAndAnAnnotationWins) {
   EXPECT_FALSE(daemon_->logged("evict pod default/off") ||
                daemon_->logged("evict pod default/slip"));
   EXPECT_FALSE(evicted(pods[0].plain()) || evicted(pods[1].plain()));
+}
+
+TEST_F(OwnLimit, APodThatRecoversWhileItWaitsForItsTurnStays) {
+  const LimitedFakePod twin{"twin"};
+  add_limited(app_, 170, "90%");
+  add_limited(twin, 170, "90%", [&](Json& pod) {
+    Json of_app = app_.plain().manifest("edge");
+    app_.describe_in(of_app);
+    pod.at("metadata").at("ownerReferences") = of_app["metadata"]["ownerReferences"];
+  });
+  start();
+  grow({app_, twin});
+  ASSERT_TRUE(logs("It waits, because its workload has just lost a pod"));
+  // Late in its wait of 30 s, so that no measurement at rest comes first.
+  EXPECT_TRUE(holds_for([&] { return logged_once("evicted pod"); }, 20s));
+  leaking_.reset();
+  for (const auto& pod : {app_, twin}) pod.set_memory(host_, mebibytes(40));
+  EXPECT_TRUE(holds_for([&] { return logged_once("evicted pod"); }, 15s));
 }
 
 TEST_F(OwnLimit, ALowerModeOnlySaysWhatItWouldDo) {

@@ -126,6 +126,7 @@ TEST_F(OomLedgerOn, V2KnowsTheScopeOfAKillInAPodThatIsGone) {
   report_kill(1);
   count(3);
   EXPECT_EQ(told_after(0s), "ns/b main limit 64Mi x1");
+  pods_.pop_back();
   count(1);
   EXPECT_EQ(told_after(10s), "(the rest)  node 0Mi x1");
 }
@@ -140,6 +141,37 @@ TEST_F(OomLedgerOn, CountersThatAreReadAtDifferentMomentsCountNoKillTwice) {
   count(0);
   count(1);
   EXPECT_EQ(told_after(1min), "ns/a main limit 64Mi x1; ns/b main limit 64Mi x1");
+}
+
+TEST_F(OomLedgerOn, AContainerThatOnlyRestartedIsNotBlamed) {
+  for (const bool v2 : {false, true}) {
+    pods_.clear();
+    begin(v2);
+    of("a").containers.erase("cri-a2");
+    if (!v2) pods_[0].containers[1].id = "next";
+    count(1);
+    EXPECT_TRUE(told_after(10s).starts_with("(the rest) ")) << v2;
+  }
+}
+
+TEST_F(OomLedgerOn, V2CountsALongKillOfAContainerOnce) {
+  begin(true);
+  for (const int processes : {30, 60}) {
+    of("a").whole.counts = of("a").containers["cri-a1"].counts = counts(processes, 1, 1);
+    count(30);
+  }
+  EXPECT_EQ(told_after(1min), "ns/a main limit 64Mi x1");
+}
+
+TEST_F(OomLedgerOn, V2SeesASlicesLimitAndAServiceThatHasRestarted) {
+  begin(true);
+  ConsumerOoms& service = census_.consumers[{Kind::Service, "/system.slice/backup.service"}];
+  for (const int run : {1, 2}) {
+    service = {.whole = {counts(1)}, .inode = static_cast<std::uint64_t>(run)};
+    census_.all.limits_met = Amount(run);
+    count(1);
+    EXPECT_EQ(told_after(0s), "backup.service  limit 0Mi x1");
+  }
 }
 
 TEST_F(OomLedgerOn, AGuestDoesNotCountTheKillsOfItsHost) {

@@ -65,7 +65,7 @@ TEST(OwnLimits, ASidecarsLeakIsJudgedByItsOwnLimitAndNotByWhatThePodHolds) {
   const policy::ConsumerId id{policy::Kind::Pod, "uid"};
   policy::History history;
   policy::OwnLimit own;
-  for (int minute = 0; minute <= 120; ++minute) {
+  for (int minute = 0; minute <= 130; ++minute) {
     const Amount proxy = mib(20 + minute * 0.5);
     policy::Use use{.reclaimable = mib(1990) + proxy,
                     .containers = {{"c-id1", mib(1990)}, {"c-id2", proxy}}};
@@ -84,7 +84,7 @@ TEST(OwnLimits, ASidecarsLeakIsJudgedByItsOwnLimitAndNotByWhatThePodHolds) {
   }
   EXPECT_EQ(describe_nearing(pods[0], own),
             "container proxy of pod ns/app grows 30Mi an hour, and reaches its memory limit of "
-            "100Mi in about 40 minutes");
+            "100Mi in about 30 minutes");
 }
 
 TEST(OwnLimits, AShareIsAPercentageUnderAHundredOrOff) {

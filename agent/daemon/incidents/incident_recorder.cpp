@@ -180,7 +180,8 @@ void IncidentRecorder::on_note(Signal signal, const std::string& cause,
 
 std::int64_t IncidentRecorder::enter(Json& record) {
   record.at("id") = std::to_string(++last_number_);
-  last_incident_ = brief_of_incident(record);
+  const auto is_open = [](const Slot& slot) { return slot.incident && !slot.incident->ended(); };
+  if (std::ranges::none_of(slots_.values, is_open)) last_incident_ = brief_of_incident(record);
   return last_number_;
 }
 

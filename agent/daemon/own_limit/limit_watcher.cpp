@@ -68,9 +68,9 @@ std::vector<policy::ConsumerId> LimitWatcher::take_movers(const probes::HostLayo
   for (Watch& watch : watches_) {
     if (now < watch.due_at) continue;
     watch.due_at = now + watch.peek.period;
-    if (sampling::peek_at_memory(host, watch.cgroup, watch.peek.container) > watch.peek.level) {
+    const auto use = sampling::peek_at_memory(host, watch.cgroup, watch.peek.container);
+    if (use > watch.peek.level || use.value_or(Amount()) < watch.peek.floor)
       movers.push_back(watch.peek.consumer);
-    }
   }
   if (!movers.empty()) next_look_at_ = {};
   return movers;

@@ -1,6 +1,7 @@
 #include "agent/policy/own_limit/oom_kills.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace barostat::policy {
 namespace {
@@ -94,7 +95,8 @@ void OomLedger::note_statuses(const std::vector<Pod>& pods, Instant now, WallTim
 // Returns what it accounts for.
 OomCounts OomLedger::count_consumer(const ConsumerId& id, const ConsumerOoms& ooms,
                                     const Pending& common) {
-  const ConsumerOoms& before = census_.consumers[id];
+  ConsumerOoms& before = census_.consumers[id];
+  if (before.inode != ooms.inode) before = {};
   OomCounts rise = beyond(ooms.whole.counts, before.whole.counts);
   std::vector<Pending> named;
   OomCounts of_containers;
@@ -115,7 +117,10 @@ OomCounts OomLedger::count_consumer(const ConsumerId& id, const ConsumerOoms& oo
   named.push_back(common);
   named.back().kill.limit = ooms.whole.limit;
   named.back().kill.count = INT64_MAX;
-  std::int64_t left = kills_in(rise);
+  // The last census came in the middle of a long kill of a whole container.
+  const bool is_tail = before.whole.counts.groups > Amount() && rise.groups == Amount() &&
+                       rise.limits_met == Amount();
+  std::int64_t left = is_tail ? 0 : kills_in(rise);
   for (Pending& one : named) {
     left -= one.kill.count = std::min(one.kill.count, left);
     if (rise.limits_met > Amount()) one.kill.scope = OomScope::Limit;
@@ -143,13 +148,15 @@ void OomLedger::count(OomCensus census, const std::vector<Pod>& pods, Scarcity s
   const OomCounts all = beyond(census.all, census_.all);
   counted_early_ = beyond(explained, all).processes;
   const OomCounts rest = beyond(all, explained);
-  if (rest.processes > Amount()) {
-    OomKill& kill = pending_.emplace_back(common).kill;
-    kill.count = kills_in(rest);
-    if (rest.limits_met > pods_limit_met) kill.scope = OomScope::Limit;
-  }
+  if (rest.processes > Amount()) pending_.emplace_back(common).kill.count = kills_in(rest);
   for (Pending& one : pending_) {
-    if (!one.kill.pod) one.kill.pod = listed_pod(one.kill.consumer, pods);
+    OomKill& kill = one.kill;
+    if (!kill.pod) kill.pod = listed_pod(kill.consumer, pods);
+    // That of a slice, or of a cgroup that is gone.
+    const bool met_other_limit =
+        kill.at == now && kill.consumer.kind != Kind::Pod && rest.limits_met > pods_limit_met;
+    if (met_other_limit && std::exchange(kill.scope, OomScope::Limit) != OomScope::Limit)
+      kill.limit.reset();
   }
   census_ = std::move(census);
 }
@@ -174,14 +181,19 @@ bool OomLedger::name_by_absence(OomKill& kill, const std::vector<Pod>& pods) con
   for (const auto& [id, containers] : seen_) {
     if (kill.consumer != ConsumerId() && kill.consumer != id) continue;
     const auto present = census_.consumers.find(id);
+    // Its own counter would have shown the kill.
+    if (kill.consumer != id && census_.counts_limits && present != census_.consumers.end())
+      continue;
     for (const auto& [name, seen] : containers) {
       const bool is_there =
           present != census_.consumers.end() && present->second.containers.contains(name);
       if (is_there || seen.at > kill.at || told_.contains(name)) continue;
       const auto pod = listed_pod(id, pods);
       if (!pod || pod->terminating) continue;
-      const Container* listed = find_container(pod->containers, name);
-      if (listed && (listed->has_ended || !has_part(name, listed->id))) continue;
+      const auto runs_in_it = [&name = name](const Container& one) {
+        return !one.has_ended && has_part(name, one.id);
+      };
+      if (std::ranges::none_of(pod->containers, runs_in_it)) continue;
       candidates.push_back({id, pod, name, seen.limit, kill.scope, kill.count, kill.at});
     }
   }

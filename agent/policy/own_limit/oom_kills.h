@@ -31,6 +31,7 @@ struct CgroupOoms {
 struct ConsumerOoms {
   CgroupOoms whole;
   std::map<std::string, CgroupOoms> containers;  // by the names of their cgroups
+  std::uint64_t inode = 0;  // a service that restarts has a new cgroup of the same name
 };
 
 struct OomCensus {

@@ -31,7 +31,7 @@ std::vector<Bound> bounds_of(const Use& use, const Track& track) {
   std::vector<Bound> bounds;
   for (const auto& [name, limit] : use.container_limits) {
     if (use.limit && *use.limit < limit) continue;
-    const bool is_part = track.containers.contains(name);
+    const bool is_part = track.containers.contains(name) || use.needs_container_history();
     bounds.push_back({name, limit, is_part ? use.containers.at(name) : use.size(), is_part});
   }
   if (use.limit && std::ranges::all_of(bounds, &Bound::is_part)) {
@@ -122,7 +122,7 @@ bool is_nearer(const OwnLimit& a, const OwnLimit& b) {
 
 // Measurements at rest are too far apart to show a fast rise, or to act on one.
 std::optional<Peek> peek_at(const Bound& bound, const Spans& spans, const Subject& subject,
-                            Instant now) {
+                            const OwnLimit& own, Instant now) {
   const Amount peak = peak_between(spans, now - kRecently, now);
   const Amount step = step_toward(bound.limit, peak);
   const bool rushes = peak > peak_until(spans, now - kJustNow) + step;
@@ -131,6 +131,7 @@ std::optional<Peek> peek_at(const Bound& bound, const Spans& spans, const Subjec
   const auto period = std::chrono::round<Duration>(1s * (share_left / kFastestShareToCatch));
   return Peek{.container = bound.is_part ? bound.container : "",
               .level = peak + step,
+              .floor = scaled(bound.limit, own.due_at_share.value_or(0)),
               .period = rushes ? Duration() : period};
 }
 
@@ -179,7 +180,7 @@ LimitOutlook look_at_limits(History& history, const std::vector<Pod>& pods, cons
       Spans spans = spans_toward_limit(track->second, bound.container);
       if (spans.empty()) spans = {{now, packed(bound.use), packed(bound.use)}};
       limits.push_back(judge_bound(bound, spans, subject, now));
-      if (const auto peek = peek_at(bound, spans, subject, now))
+      if (const auto peek = peek_at(bound, spans, subject, limits.back(), now))
         outlook.peeks.emplace_back(*peek).consumer = id;
     }
     OwnLimit& nearest = outlook.nearest[id] = *std::ranges::min_element(limits, is_nearer);

@@ -18,11 +18,12 @@ struct OwnLimit {
   std::optional<double> due_at_share;  // it has asked to be evicted at this, and grows past it
 };
 
-// One cheap reading, which calls for a measurement if it is above `level`.
+// One cheap reading, which calls for a measurement if it is above `level` or under `floor`.
 struct Peek {
   ConsumerId consumer;
   std::string container;  // empty for the whole
   Amount level;
+  Amount floor;  // under it, a pod that waits for its eviction is no longer due
   Duration period{};
 };
 

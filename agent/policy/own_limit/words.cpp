@@ -17,8 +17,7 @@ std::string within(const std::string& container, const std::string& whole) {
 }
 
 std::string limited_part(const Pod& pod, const std::string& cgroup_name) {
-  return within(cgroup_name.empty() ? "" : container_name(&pod, cgroup_name),
-                "pod " + full_name(pod.ref));
+  return within(container_name(&pod, cgroup_name), "pod " + full_name(pod.ref));
 }
 
 std::string of_size(std::optional<Amount> limit) {
@@ -26,7 +25,8 @@ std::string of_size(std::optional<Amount> limit) {
 }
 
 std::string describe_scope(const OomKill& kill) {
-  if (kill.scope == OomScope::Limit) return "it met its memory limit" + of_size(kill.limit);
+  if (kill.scope == OomScope::Limit)
+    return kill.limit ? "it met its memory limit" + of_size(kill.limit) : "it met a memory limit";
   const std::string outer = kill.scope == OomScope::Pods
                                 ? "the pods together met their memory limit"
                                 : "the node ran out of memory";

@@ -43,7 +43,7 @@ groups:
 
       - alert: BarostatPodNearingLimit
         expr: |
-          barostat_pods_at_limit{state="leaking"} > 0
+          barostat_pods_at_limit{state="nearing"} > 0
           unless on (job, instance) barostat_mode{mode="observe"} == 1
         labels: {severity: warning}
         annotations: &nearing
@@ -52,7 +52,7 @@ groups:
 
       - alert: BarostatPodNearingLimit
         expr: |
-          barostat_pods_at_limit{state="leaking"} > 0
+          barostat_pods_at_limit{state="nearing"} > 0
           and on (job, instance) barostat_mode{mode="observe"} == 1
         labels: {severity: info}
         annotations: *nearing

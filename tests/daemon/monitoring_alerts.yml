@@ -277,11 +277,11 @@ tests:
   - name: trouble at a pod's own limit is a ticket, and only information in observe mode
     interval: 1m
     input_series:
-      - {series: 'barostat_pods_at_limit{instance="a",state="leaking"}', values: 0 1x9 0x20}
+      - {series: 'barostat_pods_at_limit{instance="a",state="nearing"}', values: 0 1x9 0x20}
       - {series: 'barostat_pods_at_limit{instance="a",state="thrashing"}', values: 0 1x9 0x20}
       - {series: 'barostat_oom_kills_total{instance="a",scope="limit"}', values: 7 7 8x30}
       - {series: 'barostat_oom_kills_total{instance="a",scope="node"}', values: 2x30}
-      - {series: 'barostat_pods_at_limit{instance="b",state="leaking"}', values: 0 1x9 0x20}
+      - {series: 'barostat_pods_at_limit{instance="b",state="nearing"}', values: 0 1x9 0x20}
       - {series: 'barostat_pods_at_limit{instance="b",state="thrashing"}', values: 0 1x9 0x20}
       - {series: 'barostat_oom_kills_total{instance="b",scope="pods"}', values: 0 0 1x30}
       - {series: 'barostat_mode{instance="b",mode="observe"}', values: 1x30}

@@ -119,7 +119,7 @@ TEST_F(OwnLimit, ALeakIsWarnedOfOnceAndARestartDoesNotRepeatIt) {
 
   daemon_->restart(SIGTERM);
   EXPECT_TRUE(eventually(
-      [&] { return daemon_->metric("barostat_pods_at_limit{state=\"leaking\"}") == 1; }));
+      [&] { return daemon_->metric("barostat_pods_at_limit{state=\"nearing\"}") == 1; }));
   EXPECT_EQ(daemon_->metric("barostat_limit_warnings_total"), 0);
   EXPECT_FALSE(tainted() || evicted(leak.plain()));
 }

@@ -123,7 +123,7 @@ void LimitWatcher::look_for_thrashing(const probes::HostLayout& host,
   }
   const auto leaking =
       std::ranges::count_if(outlook_.nearest, [](const auto& one) { return one.second.leaks; });
-  pods_at_limit_.replace({{{{"state", "leaking"}}, static_cast<double>(leaking)},
+  pods_at_limit_.replace({{{{"state", "nearing"}}, static_cast<double>(leaking)},
                           {{{"state", "thrashing"}}, thrashing}});
 }
 

@@ -17,7 +17,7 @@ guest barostat top
 expect_equal "$(counted_kills)" '0 0 0'
 seconds_left=$(in_top "$app" .secondsToLimit)
 warned_at=$SECONDS
-expect prints '^barostat_pods_at_limit.*leaking.* 1$' scrape
+expect prints '^barostat_pods_at_limit.*nearing.* 1$' scrape
 
 await 2000 prints '^1 0 0$' counted_kills
 step "killed after $((SECONDS - warned_at)) s, and $seconds_left s were foretold"

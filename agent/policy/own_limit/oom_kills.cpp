@@ -228,8 +228,8 @@ std::vector<OomKill> OomLedger::take_kills(const std::vector<Pod>& pods, Instant
   std::erase_if(told_, [&](const auto& one) { return now - one.second > 2 * kSightingLifetime; });
   std::vector<OomKill> kills;
   // Those that the counters have named go first, so that their reports name no other.
-  std::ranges::stable_partition(pending_,
-                                [](const Pending& one) { return !one.kill.container.empty(); });
+  std::stable_partition(pending_.begin(), pending_.end(),
+                        [](const Pending& one) { return !one.kill.container.empty(); });
   for (Pending& pending : pending_) {
     while (pending.kill.count > 0) {
       Pending one = pending;

@@ -125,7 +125,8 @@ std::optional<Peek> peek_at(const Bound& bound, const Spans& spans, const Subjec
                             const OwnLimit& own, Instant now) {
   const Amount peak = peak_between(spans, now - kRecently, now);
   const Amount step = step_toward(bound.limit, peak);
-  const bool rushes = peak > peak_until(spans, now - kJustNow) + step;
+  const bool has_just_started = spans.front().start > now - kJustNow;
+  const bool rushes = has_just_started || peak > peak_until(spans, now - kJustNow) + step;
   if (!subject.pod || (!rushes && !subject.eviction_share)) return std::nullopt;
   const double share_left = subject.eviction_share.value_or(1) - ratio_of(peak, bound.limit);
   const auto period = std::chrono::round<Duration>(1s * (share_left / kFastestShareToCatch));
@@ -178,7 +179,8 @@ LimitOutlook look_at_limits(History& history, const std::vector<Pod>& pods, cons
     std::vector<OwnLimit> limits;
     for (const Bound& bound : bounds) {
       Spans spans = spans_toward_limit(track->second, bound.container);
-      if (spans.empty()) spans = {{now, packed(bound.use), packed(bound.use)}};
+      // One that uses no more than a sandbox has no history yet.
+      if (spans.empty()) spans = {{now - kRecently, packed(bound.use), packed(bound.use)}};
       limits.push_back(judge_bound(bound, spans, subject, now));
       if (const auto peek = peek_at(bound, spans, subject, limits.back(), now))
         outlook.peeks.emplace_back(*peek).consumer = id;

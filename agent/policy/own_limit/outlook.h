@@ -29,7 +29,7 @@ struct Peek {
 
 struct LimitOutlook {
   std::map<ConsumerId, OwnLimit> nearest;
-  std::vector<Peek> peeks;  // at those that rise fast, or have asked to be evicted
+  std::vector<Peek> peeks;  // at those that are new, rise fast, or have asked to be evicted
 };
 
 // `history` has just recorded `usage`, and gains a note of each warning. Without `closely`, growth

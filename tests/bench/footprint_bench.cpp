@@ -207,6 +207,11 @@ TEST_F(Footprint, AtRestOnRealCgroups) {
         for (const char* container : {"app", "sidecar"}) {
           cgroups.start_in(fmt::format("kubepods/burstable/pod{}/{}", uid, container));
         }
+        const std::string limit = fmt::format(R"(cd /sys/fs/cgroup; file=memory.max
+          if [ -d memory ]; then cd memory; file=memory.limit_in_bytes; fi
+          cd kubepods/burstable/pod{} && echo 512M >$file && echo 256M | tee */$file)",
+                                              uid);
+        ASSERT_EQ(run_program(cgroups.confine() + Arguments{"sh", "-c", limit}).status, 0);
       },
       cgroups.confine());
   // As the kubelet does where a little is reserved, so that the pods' limits are read too.

@@ -181,6 +181,8 @@ LimitOutlook look_at_limits(History& history, const std::vector<Pod>& pods, cons
       Spans spans = spans_toward_limit(track->second, bound.container);
       // One that uses no more than a sandbox has no history yet.
       if (spans.empty()) spans = {{now - kRecently, packed(bound.use), packed(bound.use)}};
+      // A container that ran before barostat did has not just started.
+      if (spans.front().start == history.began_at) spans.front().start -= kRecently;
       limits.push_back(judge_bound(bound, spans, subject, now));
       if (const auto peek = peek_at(bound, spans, subject, limits.back(), now))
         outlook.peeks.emplace_back(*peek).consumer = id;

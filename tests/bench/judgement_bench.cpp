@@ -70,9 +70,9 @@ TEST(Judgement, OfOwnLimits) {
   for (std::size_t place = 0; place < all_limit_families().size(); ++place) {
     const LimitFamily& family = all_limit_families()[place];
     constexpr int kHalf = 1000;
-    auto other_half =
-        std::async(std::launch::async, play_limits, place, kFirstJudgedSeed + kHalf, kHalf);
-    const std::size_t first_half = play_limits(place, kFirstJudgedSeed, kHalf).size();
+    constexpr std::uint64_t kFirstSeed = 2 * kFirstJudgedSeed;  // tuning has seen the usual ones
+    auto other_half = std::async(std::launch::async, play_limits, place, kFirstSeed + kHalf, kHalf);
+    const std::size_t first_half = play_limits(place, kFirstSeed, kHalf).size();
     const double failed = 50.0 * static_cast<double>(first_half + other_half.get().size()) / kHalf;
     fmt::print("| {} | {:g} | {:g} |\n", family.name, family.target_percent, failed);
     std::fflush(stdout);

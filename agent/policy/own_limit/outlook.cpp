@@ -55,10 +55,14 @@ Amount peak_until(const Spans& spans, Instant end) {
 
 // It is a collector's peaks that meet the limit, and they may do so before its troughs have passed
 // its old peaks. So growth is measured on the line of its recent peaks.
-Spans line_of_peaks(const Spans& spans) {
+Spans line_of_peaks(const Spans& spans, Instant began_at, Instant now) {
+  // The climb to its first peak is no growth.
+  const Instant start = std::max(spans.front().start, began_at);
+  const Instant first_cycle_end = start + std::min(kRecently, (now - start) / 8);
   Spans line;
   for (const Span& span : spans) {
-    const float peak = packed(peak_between(spans, span.start - kRecently, span.start));
+    const float peak =
+        packed(peak_between(spans, span.start - kRecently, std::max(span.start, first_cycle_end)));
     line.push_back({span.start, std::min(line.empty() ? peak : line.back().high, peak), peak});
   }
   return line;
@@ -85,6 +89,7 @@ struct Subject {
   std::optional<double> eviction_share;
   bool warned = false;  // within half an hour, so that a leak's pause does not clear it
   bool closely = false;
+  Instant history_began_at;
 };
 
 OwnLimit judge_bound(const Bound& bound, const Spans& spans, const Subject& subject, Instant now) {
@@ -95,7 +100,7 @@ OwnLimit judge_bound(const Bound& bound, const Spans& spans, const Subject& subj
   const Amount drift = bound.limit / kDriftOneIn;
   const Amount least_leak =
       (subject.warned ? Amount() : own.room * 3 / 2) + bound.limit / kLeastLeakOneIn;
-  const Spans line = line_of_peaks(spans);
+  const Spans line = line_of_peaks(spans, subject.history_began_at, now);
   // A request or a sibling's size excuses nothing here: the limit kills all the same.
   const Growth growth =
       growth_of({.spans = line, .use = peak, .is_job = subject.pod && subject.pod->is_job},
@@ -169,7 +174,9 @@ LimitOutlook look_at_limits(History& history, const std::vector<Pod>& pods, cons
     if (!use || track == history.tracks.end()) continue;
     const std::vector<Bound> bounds = bounds_of(*use, track->second);
     if (bounds.empty()) continue;
-    Subject subject{.pod = id.kind == Kind::Pod ? listed[id.name] : nullptr, .closely = closely};
+    Subject subject{.pod = id.kind == Kind::Pod ? listed[id.name] : nullptr,
+                    .closely = closely,
+                    .history_began_at = history.began_at};
     const std::string owner = subject.pod ? owner_key_of(*subject.pod) : "";
     const auto warned = history.neared_limit_at.find(owner);
     const bool is_known = warned != history.neared_limit_at.end();

@@ -18,9 +18,9 @@ TEST(OwnLimits, EachFamilyHoldsOnAFewPods) {
 
 TEST(OwnLimits, ALeakIsWarnedOfOnceInEachLoopWithTheTimeThatIsLeft) {
   LimitedPod pod(1000, ramp(200, 800.0 / 7200, 0));
-  pod.run(5400);
+  pod.run(5760);
   ASSERT_EQ(pod.warned_at.size(), 1U);
-  EXPECT_NEAR(seconds_of(pod.own.time_left.value_or(0s)), 1800, 120);
+  EXPECT_NEAR(seconds_of(pod.own.time_left.value_or(0s)), 1440, 120);
   for (int life = 0; life < 3; ++life) pod.run(8000);
   EXPECT_TRUE(pod.killed_at && pod.leaked_at);
   EXPECT_EQ(pod.warned_at.size(), 1U);

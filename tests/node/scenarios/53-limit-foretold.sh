@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# A Deployment leaks to its own limit in 50 minutes, and is warned of once before the kernel kills
+# A Deployment leaks to its own limit in an hour, and is warned of once before the kernel kills
 # it. A pod whose page cache fills its limit is not.
 # shellcheck source=tests/node/own_limit.sh
 source "$TOP/tests/node/own_limit.sh"
@@ -8,9 +8,9 @@ begin_troubles
 start_pod cache '{requests: {memory: 1Mi}, limits: {memory: 30Mi}}' fill /scratch/file 300 0.1
 start_app app 150
 begin_run
-tell "$app" 'take 200 0.05'
+tell "$app" 'take 200 0.042'
 
-await 3300 prints "container main of pod default/$app grows .* an hour, and reaches its memory limit of 150Mi" \
+await 3700 prints "container main of pod default/$app grows .* an hour, and reaches its memory limit of 150Mi" \
   events_on Deployment app NearingLimit
 step "warned, at $(used_mib "$app") MiB"
 guest barostat top

@@ -116,6 +116,7 @@ TEST_F(OwnLimit, ALeakIsWarnedOfOnceAndARestartDoesNotRepeatIt) {
             "of 620Mi in about 3 hours");
   EXPECT_NEAR(in_top("default/leak")["secondsToLimit"].number().value_or(0), 10800, 600);
   EXPECT_EQ(daemon_->status()["limitWarnings"], Json::array({event["message"]}));
+  EXPECT_EQ(daemon_->metric("barostat_pods_at_limit{state=\"nearing\"}"), 1);
 
   daemon_->restart(SIGTERM);
   EXPECT_TRUE(eventually(

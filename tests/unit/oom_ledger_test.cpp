@@ -154,6 +154,20 @@ TEST_F(OomLedgerOn, AContainerThatOnlyRestartedIsNotBlamed) {
   }
 }
 
+TEST_F(OomLedgerOn, TheLateReportOfAKillThatWasToldNamesNoOther) {
+  begin(true);
+  // It was killed before its status had an ID, and before any measurement.
+  pods_.push_back({.ref = {"ns", "job", "job"}, .host_uid = "job", .containers = {{"work"}}});
+  of("job").whole.counts = counts(2, 1, 1);
+  count(2);
+  EXPECT_EQ(told_after(0s), "ns/job work limit 0Mi x1");
+  pods_.back().containers[0].id = "job1";
+  report_kill(2);
+  census_.consumers.erase({Kind::Pod, "job"});
+  count(1);
+  EXPECT_EQ(told_after(10s), "(the rest)  node 0Mi x1");
+}
+
 TEST_F(OomLedgerOn, V2CountsALongKillOfAContainerOnce) {
   begin(true);
   for (const int processes : {30, 60}) {

@@ -82,6 +82,7 @@ void LimitWatcher::measured(const sampling::Cgroups& cgroups, const policy::Usag
   next_look_at_ = now + kShortestLimitPeriod;
   outlook_ = policy::look_at_limits(round_.histories()[Signal::MemoryAvailable], cache_.pods(),
                                     usage, round_.eviction_settings);
+  publish_counts();
   watches_.clear();
   for (policy::Peek& peek : std::exchange(outlook_.peeks, {})) {
     const Instant due_at = now + peek.period;
@@ -113,18 +114,22 @@ void LimitWatcher::look_for_thrashing(const probes::HostLayout& host,
 
   std::erase_if(thrashed_at_,
                 [&](const auto& entry) { return now - entry.second > policy::kWarningLifetime; });
-  double thrashing = 0;
+  thrashing_pods_ = 0;
   for (const auto& [uid, state] : thrashing_.pods) {
     const auto pod = std::ranges::find(cache_.pods(), uid, &Pod::host_uid);
     if (!state.is_proven() || pod == cache_.pods().end()) continue;
-    ++thrashing;
+    ++thrashing_pods_;
     if (!thrashed_at_.insert_or_assign(owner_key_of(*pod), now).second) continue;
     warn(*pod, "Thrashing", describe_thrashing(*pod, state), {{"OUTCOME", "thrashing"}});
   }
-  const auto leaking =
+  publish_counts();
+}
+
+void LimitWatcher::publish_counts() {
+  const auto nearing =
       std::ranges::count_if(outlook_.nearest, [](const auto& one) { return one.second.leaks; });
-  pods_at_limit_.replace({{{{"state", "nearing"}}, static_cast<double>(leaking)},
-                          {{{"state", "thrashing"}}, thrashing}});
+  pods_at_limit_.replace({{{{"state", "nearing"}}, static_cast<double>(nearing)},
+                          {{{"state", "thrashing"}}, static_cast<double>(thrashing_pods_)}});
 }
 
 bool LimitWatcher::thrashes(const policy::ConsumerId& id) const {

@@ -38,6 +38,7 @@ class LimitWatcher {
   };
 
   void find_changed_pods(std::vector<policy::ConsumerId>& movers);
+  void publish_counts();
   void warn(const Pod& pod, const char* reason, const std::string& message, LogFields fields);
 
   Services services_;
@@ -53,6 +54,7 @@ class LimitWatcher {
   probes::StallTotals stall_totals_;
   Duration node_stalled_{};
   policy::ThrashingState thrashing_;
+  int thrashing_pods_ = 0;
   std::map<std::string, Instant> thrashed_at_;  // by owner
 
   GaugeSet pods_at_limit_;

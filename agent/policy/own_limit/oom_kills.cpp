@@ -161,14 +161,18 @@ void OomLedger::count(OomCensus census, const std::vector<Pod>& pods, Scarcity s
   census_ = std::move(census);
 }
 
+// On cgroup v2, the counter of a pod that is still there would have shown the kill.
+bool OomLedger::may_be_in(const OomKill& kill, const ConsumerId& pod) const {
+  if (kill.consumer != ConsumerId()) return kill.consumer == pod;
+  return !census_.counts_limits || !census_.consumers.contains(pod);
+}
+
 bool OomLedger::name_by_report(OomKill& kill) const {
   for (const auto& [id, report] : reports_) {
     const ConsumerId consumer{Kind::Pod, report.pod.host_uid};
     const auto is_it = [&id = id](const auto& told) { return has_part(told.first, id); };
-    if ((kill.consumer != ConsumerId() && kill.consumer != consumer) ||
-        report.at < kill.at - kReportLifetime || std::ranges::any_of(told_, is_it)) {
-      continue;
-    }
+    const bool was_told = told_.contains(consumer.name) || std::ranges::any_of(told_, is_it);
+    if (was_told || !may_be_in(kill, consumer) || report.at < kill.at - kReportLifetime) continue;
     std::tie(kill.consumer, kill.pod, kill.container) = std::tie(consumer, report.pod, id);
     return true;
   }
@@ -179,11 +183,8 @@ bool OomLedger::name_by_report(OomKill& kill) const {
 bool OomLedger::name_by_absence(OomKill& kill, const std::vector<Pod>& pods) const {
   std::vector<OomKill> candidates;
   for (const auto& [id, containers] : seen_) {
-    if (kill.consumer != ConsumerId() && kill.consumer != id) continue;
+    if (!may_be_in(kill, id)) continue;
     const auto present = census_.consumers.find(id);
-    // Its own counter would have shown the kill.
-    if (kill.consumer != id && census_.counts_limits && present != census_.consumers.end())
-      continue;
     for (const auto& [name, seen] : containers) {
       const bool is_there =
           present != census_.consumers.end() && present->second.containers.contains(name);
@@ -203,6 +204,8 @@ bool OomLedger::name_by_absence(OomKill& kill, const std::vector<Pod>& pods) con
 
 OomKill OomLedger::settle(Pending pending, Instant now) {
   OomKill& kill = pending.kill;
+  // Its report may yet come, with an ID that is not known here, and must name no other kill.
+  if (kill.container.empty()) told_[kill.consumer.name] = now;
   if (kill.pod) {
     const Container* listed = find_container(kill.pod->containers, kill.container);
     if (listed && kill.container.empty()) kill.container = listed->id;

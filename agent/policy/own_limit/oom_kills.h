@@ -89,6 +89,7 @@ class OomLedger {
   };
 
   OomCounts count_consumer(const ConsumerId& id, const ConsumerOoms& ooms, const Pending& common);
+  [[nodiscard]] bool may_be_in(const OomKill& kill, const ConsumerId& pod) const;
   bool name_by_report(OomKill& kill) const;
   bool name_by_absence(OomKill& kill, const std::vector<Pod>& pods) const;
   OomKill settle(Pending pending, Instant now);
@@ -97,7 +98,7 @@ class OomLedger {
   Amount counted_early_;  // processes that a cgroup showed before the node's counter did
   std::map<ConsumerId, std::map<std::string, SeenContainer>> seen_;  // of pods that have a limit
   std::map<std::string, Report> reports_;                            // by the container's ID
-  std::map<std::string, Instant> told_;                              // by ID, or cgroup's name
+  std::map<std::string, Instant> told_;  // by ID, cgroup's name, or else UID
   std::vector<Pending> pending_;
 };
 

@@ -25,6 +25,7 @@ EventRecorder::EventRecorder(EventLoop& loop, client::ApiClient& client, FolderS
     : loop_(loop),
       client_(client),
       state_(state),
+      allowance_(kEventBurst, kEventSpacing),
       timer_(loop, [this] { send_next(); }),
       save_timer_(loop, [this] { save(); }) {
   if (auto unsent = store::load_unsent_events(state_.folder())) {
@@ -70,10 +71,9 @@ void EventRecorder::save() {
 void EventRecorder::send_next() {
   if (!connected_ || sending_ || waiting_.empty()) return;
   const Instant now = monotonic_now();
-  const Instant due =
-      std::max(retry_at_, allowance_spent_until_ - kEventSpacing * (kEventBurst - 1));
+  const Instant due = std::max(retry_at_, allowance_.not_before());
   if (now < due) return timer_.set(due);
-  allowance_spent_until_ = std::max(allowance_spent_until_, now) + kEventSpacing;
+  allowance_.spend(now);
 
   sending_ = std::move(waiting_.front());
   waiting_.pop_front();

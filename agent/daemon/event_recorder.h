@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "agent/client/api_client.h"
+#include "agent/daemon/allowance.h"
 #include "agent/daemon/folder_store.h"
 
 namespace barostat::daemon {
@@ -33,7 +34,7 @@ class EventRecorder {
   bool connected_ = false;
   bool stored_ = false;  // the file may be there
   bool save_due_ = false;
-  Instant allowance_spent_until_;
+  Allowance allowance_;
   Instant retry_at_;
   TroubleLog trouble_;
   Timer timer_;

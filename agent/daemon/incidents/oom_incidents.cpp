@@ -75,7 +75,7 @@ Json oom_record_of(const policy::OomKill& kill, const std::vector<policy::CurveP
 }  // namespace
 
 OomIncidents::OomIncidents(const Services& services, IncidentRecorder& recorder)
-    : services_(services), recorder_(recorder) {
+    : services_(services), recorder_(recorder), allowance_(kOomEventBurst, kOomEventSpacing) {
   const auto names = store::list_incidents(services_.state.folder());
   if (!names) return;
   for (const store::IncidentName name : *names) {
@@ -133,8 +133,8 @@ void OomIncidents::step(Instant now) {
 }
 
 void OomIncidents::tell(Loop& loop, Instant now) {
-  if (now < allowance_spent_until_ - kOomEventSpacing * (kOomEventBurst - 1)) return;
-  allowance_spent_until_ = std::max(allowance_spent_until_, now) + kOomEventSpacing;
+  if (now < allowance_.not_before()) return;
+  allowance_.spend(now);
   loop.telling.delay(now);
   client::Event event = std::exchange(loop.untold, std::nullopt).value();
   const Json& record = loop.record;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "agent/daemon/allowance.h"
 #include "agent/daemon/incidents/incident_recorder.h"
 #include "agent/policy/own_limit/words.h"
 
@@ -33,7 +34,7 @@ class OomIncidents {
   IncidentRecorder& recorder_;
   std::map<std::string, Loop> loops_;  // by workload, container and scope
   Instant next_save_at_;
-  Instant allowance_spent_until_;
+  Allowance allowance_;
 };
 
 }  // namespace barostat::daemon

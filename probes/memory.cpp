@@ -15,7 +15,7 @@
 namespace barostat::probes {
 namespace {
 
-// To read vmstat costs a sixth as much as all else in a sample.
+// vmstat is the longest file that a sample reads, so an idle node reads it seldom.
 constexpr Duration kCalmVmstatPeriod = 5s;
 constexpr Duration kAlertVmstatPeriod = 100ms;
 // zoneinfo grows with CPUs times zones, and the kernel holds each zone's lock while it prints it. A

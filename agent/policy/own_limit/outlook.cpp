@@ -14,8 +14,8 @@ constexpr Duration kRecently = 10min;
 constexpr Duration kJustNow = 90s;
 // Of a limit: less growth is drift.
 constexpr int kDriftOneIn = 50;
-// A leak has grown by this much of its limit, and one and a half times the room that is left. With
-// less, over 1% of the heaps that warm up, or follow day and night near their limits, pass for one.
+// A leak has grown by this much of its limit, and one and a half times the room that is left. The
+// margin is for heaps that warm up, or that follow day and night near their limits.
 constexpr int kLeastLeakOneIn = 16;
 // Of a limit, in a second. After a faster leak has passed its mark, no eviction comes in time.
 constexpr double kFastestShareToCatch = 0.05;

@@ -3,6 +3,7 @@
 #include <random>
 #include <thread>
 
+#include "agent/client/local/node_file.h"
 #include "tests/daemon/local_eviction.h"
 #include "tests/support/doctor_report.h"
 #include "tests/support/mounts.h"
@@ -38,6 +39,12 @@ class StateFolder : public LocalEviction {
     return holds("last-good-settings.json", fmt::format("<{}Mi", threshold_mib)) &&
            holds("thresholds.json", std::to_string(mebibytes(threshold_mib).count()));
   }
+  // Under the folder's lock: the daemon may be writing its conditions to the same file.
+  void annotate_node(const std::string& annotation) const {
+    const Fd lock = client::lock_local_folder(local_.path()).or_throw();
+    local_.write("node.yaml",
+                 "{kind: Node, metadata: {name: edge, annotations: {" + annotation + "}}}");
+  }
   void have_incident() {
     for (const int threads : {32000, 500}) {
       host_.set_threads(threads);
@@ -72,8 +79,7 @@ TEST_F(StateFolder, WhatWaitedForRoomIsWrittenWhenThereIs) {
   mount_->fill();
   configure(350);
   daemon_->process().signal(SIGHUP);
-  local_.write("node.yaml",
-               "{kind: Node, metadata: {name: edge, annotations: {barostat/mode: taint}}}");
+  annotate_node("barostat/mode: taint");
   constexpr int kIncidents = 18;
   for (int count = 0; count < kIncidents; ++count) have_incident();
   EXPECT_TRUE(has_settings_of(400));

@@ -172,7 +172,8 @@ watch_node() {
   defer rm -f "$NODE_LOG"
   first=$(api /api/v1/nodes/$NODE)
   jq -c "$entry" <<<"$first" >"$NODE_LOG"
-  kubectl get --raw "/api/v1/nodes?watch=1&resourceVersion=$(jq -r .metadata.resourceVersion <<<"$first")" \
+  # With no timeout, the server ends a watch after 30 to 60 minutes.
+  kubectl get --raw "/api/v1/nodes?watch=1&timeoutSeconds=86400&resourceVersion=$(jq -r .metadata.resourceVersion <<<"$first")" \
     > >(jq -c --unbuffered ".object | $entry" >>"$NODE_LOG") &
   node_watch=$!
   defer end_job $node_watch

@@ -155,8 +155,9 @@ void OomLedger::count(OomCensus census, const std::vector<Pod>& pods, Scarcity s
     // That of a slice, or of a cgroup that is gone.
     const bool met_other_limit =
         kill.at == now && kill.consumer.kind != Kind::Pod && rest.limits_met > pods_limit_met;
-    if (met_other_limit && std::exchange(kill.scope, OomScope::Limit) != OomScope::Limit)
-      kill.limit.reset();
+    if (!met_other_limit || kill.scope == OomScope::Limit) continue;
+    kill.scope = OomScope::Limit;
+    kill.limit.reset();  // its own is not the one that was met
   }
   census_ = std::move(census);
 }

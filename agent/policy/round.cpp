@@ -140,17 +140,19 @@ Decision Round::decide(Signal signal, const std::vector<Pod>& pods, const Usage&
 
   if (monitor.shortage->limits.pods_bind)
     suspects = under_pods_limit(history, measured, ranking, wall_);
-  const Situation situation{.history = history,
-                            .measured = measured,
-                            .suspects = suspects,
-                            .shortage = *monitor.shortage,
-                            .settings = eviction_settings,
-                            .limiter = evictor.limiter,
-                            .can_kill = allowed_.kill && eviction_settings.emergency_kill,
-                            .just_killed = evictor.just_killed(now_),
-                            .has_killed = evictor.killed_at >= now_ - monitor.shortage->lasted,
-                            .cause_ended_at = evictor.cause_ended_at()};
+  const Situation situation{
+      .history = history,
+      .measured = measured,
+      .suspects = suspects,
+      .shortage = *monitor.shortage,
+      .settings = eviction_settings,
+      .limiter = evictor.limiter,
+      .can_kill = allowed_.kill && eviction_settings.emergency_kill,
+      .just_killed = evictor.just_killed(now_),
+      .has_killed = evictor.killed_at >= now_ - monitor.shortage->lasted,
+      .others_spared_at = std::max(monitor.others_spared_at, evictor.cause_ended_at())};
   const Choice choice = choose(situation);
+  if (choice.spares_others()) monitor.others_spared_at = now_;
   Decision decision = evictor.act(choice, situation, allowed_.evict);
   if (choice.cause == nullptr || choice.skip == Skip::Dip) return decision;
   decision.cause = choice.cause->id;

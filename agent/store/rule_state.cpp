@@ -93,6 +93,7 @@ void fields_of(policy::SignalMonitor& monitor, auto& field) {
   field("underHardSince", monitor.under_hard_since);
   field("underSoftSince", monitor.under_soft_since);
   field("firstMeasuredAt", monitor.first_measured_at);
+  field("othersSparedAt", monitor.others_spared_at);
 }
 
 void fields_of(policy::SignalMemory& memory, auto& field) {

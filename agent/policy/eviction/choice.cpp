@@ -191,12 +191,13 @@ Choice after_waiting(Choice choice, bool is_urgent, const Situation& situation) 
   const Shortage& shortage = situation.shortage;
   if (!situation.waits || shortage.at_floor()) return choice;
   Duration waited = choice.cause ? 0s : shortage.lasted;
-  // What a cause has left behind takes a while to show, and its minute is no other pod's.
-  if (const auto ended_at = situation.cause_ended_at) {
-    waited = std::min(waited, situation.measured.now - *ended_at);
-  }
   if (choice.cause && situation.history.blamed.contains(choice.cause->owner)) {
     waited = situation.measured.now - situation.history.blamed.at(choice.cause->owner).since;
+  }
+  // Other pods have a minute of their own. What a cause has left behind takes a while to show, and
+  // a node that recovers is for a moment so little short that any pod would be enough.
+  if (situation.others_spared_at && !choice.cause_pays) {
+    waited = std::min(waited, situation.measured.now - *situation.others_spared_at);
   }
   if (choice.skip == Skip::None && !is_urgent && waited < kLongestBurst) choice.skip = Skip::Burst;
   if (shortage.may_be_a_dip() && !(is_urgent && shortage.floor_is_near)) choice.skip = Skip::Dip;

@@ -47,6 +47,9 @@ struct Choice {
   bool makes_room = false;             // for a cause that outranks the victims
   Duration time_left = kPlentyOfTime;  // if the choice knows of less than the shortage does
 
+  [[nodiscard]] bool spares_others() const {
+    return cause_pays || (victims.empty() && skip != Skip::ReclaimDue);
+  }
   [[nodiscard]] bool found_nobody() const {
     return skip == Skip::TooLittleToReclaim || skip == Skip::Refused;
   }
@@ -60,10 +63,10 @@ struct Situation {
   const EvictionSettings& settings;
   const RateLimiter& limiter;
   bool can_kill = true;
-  std::optional<ConsumerId> just_killed;  // or its kill has just failed
-  bool has_killed = false;                // in this shortage
-  std::optional<Instant> cause_ended_at;
-  bool waits = true;  // false asks what goes if the shortage lasts
+  std::optional<ConsumerId> just_killed;    // or its kill has just failed
+  bool has_killed = false;                  // in this shortage
+  std::optional<Instant> others_spared_at;  // they could not help, or the cause was to go
+  bool waits = true;                        // false asks what goes if the shortage lasts
 
   [[nodiscard]] const Use& use_of(const ConsumerId& id) const { return *measured.usage.at(id); }
   [[nodiscard]] bool kills() const { return can_kill && shortage.at_floor(); }

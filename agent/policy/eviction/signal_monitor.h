@@ -27,6 +27,7 @@ struct SignalMonitor {
   std::optional<Instant> under_hard_since;
   std::optional<Instant> under_soft_since;
   std::optional<Instant> first_measured_at;  // in this shortage, on this side of the threshold
+  std::optional<Instant> others_spared_at;   // see Choice::spares_others
 };
 
 // Each limit has its own times and rates, so a dip under one is no part of a shortage under the

@@ -154,6 +154,33 @@ TEST(EvictionCause, NobodyPaysAboveTheFloorForWhatNoCgroupAccountsFor) {
   }
 }
 
+// The pod is too small for the shortage, or the host is its cause, until the host lets go.
+TEST(EvictionCause, NobodyPaysWhileTheNodeRecovers) {
+  for (const double pod : {20, 200}) {
+    for (const double speed : {2, 20, 200}) {
+      SimulatedNode node(1024, 565 + pod, {{"idle", steady(pod)}});
+      node.give_threshold(350);
+      const double taken_at = pod < 100 ? 0 : 20;
+      node.host_use = [=](double at) {
+        return at < taken_at ? 0 : std::clamp(340 - (at - 200) * speed, 0.0, 340.0);
+      };
+      node.run(500);
+      EXPECT_GT(node.longest_shortage_seconds, 150);
+      EXPECT_EQ(node.story(), "") << pod << " MiB, at " << speed << " MiB/s";
+    }
+  }
+}
+
+TEST(EvictionCause, APodGoesAMinuteAfterItHasBecomeEnough) {
+  SimulatedNode node(1024, 585, {{"idle", steady(20)}});
+  node.give_threshold(350);
+  node.host_use = [](double at) { return at < 200 ? 300 : 220; };
+  node.run(250);
+  EXPECT_EQ(node.story(), "");
+  node.run(30);
+  EXPECT_EQ(node.story(), "evict idle");
+}
+
 TEST(EvictionCause, NobodyPaysForTheHostsFillAfterItHasStopped) {
   SimulatedNode node(32768, 12000, crowd(4, steady(1000)), Signal::NodefsAvailable);
   node.give_threshold(3000);

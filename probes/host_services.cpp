@@ -12,6 +12,7 @@
 #include "agent/base/files.h"
 #include "agent/base/text.h"
 #include "probes/cgroup_tree.h"
+#include "probes/features.h"
 
 namespace barostat::probes {
 namespace {
@@ -105,6 +106,24 @@ bool names_pods_tree(std::string_view path) {
 
 std::map<std::string, PodCgroup> find_service_cgroups(const HostLayout& host) {
   return find_in_hierarchies(host, find_unit_dirs);
+}
+
+std::optional<std::pair<std::string, PodCgroup>> find_unit_of_process(
+    const std::string& root, const std::string& process_folder) {
+  const auto text = read_file(join_path(process_folder, "cgroup"), kibibytes(64));
+  if (!text) return std::nullopt;
+  const CgroupMounts mounts = find_cgroup_mounts(root);
+  const std::string_view hierarchy = mounts.version == CgroupVersion::V2 ? "0::/" : ":pids:/";
+  const auto at = text->find(hierarchy);
+  if (at == std::string::npos) return std::nullopt;
+  std::string path(split(std::string_view(*text).substr(at + hierarchy.size() - 1), '\n').front());
+  while (path.size() > 1 && !is_unit_name(path)) path = parent_folder(path);
+  if (!is_unit_name(path)) return std::nullopt;
+  const auto below = [&](const std::string& top) {
+    return top.empty() ? "" : join_path(top, path);
+  };
+  return std::pair(
+      path, PodCgroup{below(mounts.memory_dir), below(mounts.pids_dir), below(mounts.unified_dir)});
 }
 
 std::string why_untouchable(const HostLayout& host, const PodCgroup& service) {

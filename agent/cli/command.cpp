@@ -38,19 +38,6 @@ config::Settings Invocation::load_usable_settings(std::string& refusal) const {
   }
 }
 
-Resource chosen_resource(const Invocation& invocation) {
-  const std::string name = invocation.value("resource").value_or("memory");
-  if (const auto resource = parse_resource(name)) return *resource;
-  throw InputError("--resource: " + in_quotes(name) +
-                   " is not a resource; write memory, disk, inodes or pids");
-}
-
-Flag resource_flag() {
-  return {.name = "resource",
-          .value_name = "RESOURCE",
-          .help = "memory (the default), disk, inodes or pids"};
-}
-
 void require_client_files(const Invocation& invocation, const config::Settings& settings) {
   if (const auto kubeconfig = invocation.value("kubeconfig");
       kubeconfig && settings.client == ClientKind::Kubernetes) {

@@ -60,10 +60,6 @@ struct Command {
 // Only `run` makes the local folder or waits for a kubeconfig. Elsewhere a missing one is a slip.
 void require_client_files(const Invocation& invocation, const config::Settings& settings);
 
-// The value of --resource. Throws InputError.
-Resource chosen_resource(const Invocation& invocation);
-Flag resource_flag();
-
 // Each is in NAME_command.cpp.
 Command run_command();
 Command check_command();

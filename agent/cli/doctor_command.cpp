@@ -50,6 +50,7 @@ ExitCode run_doctor(const Invocation& invocation) {
   const config::Settings settings = invocation.load_usable_settings(refusal);
   require_client_files(invocation, settings);
   Findings findings = examine_host(settings);
+  for (Finding& finding : examine_shortages(settings)) findings.push_back(std::move(finding));
   for (Finding& finding : examine_settings(settings, refusal))
     findings.push_back(std::move(finding));
   for (Finding& finding : examine_daemon(settings)) findings.push_back(std::move(finding));

@@ -10,6 +10,19 @@
 #include "agent/daemon/sockets.h"
 
 namespace barostat::cli {
+namespace {
+
+const char* why_not_recorded(store::IncidentName name) {
+  if (name.kind == store::IncidentKind::OomKill)
+    return "the kernel chose its victim, and barostat decided nothing";
+  if (name.kind != store::IncidentKind::Pressure)
+    return "it is the kubelet's, and barostat decided nothing";
+  if (name.condition == Condition::Network) return "nobody is evicted for the network";
+  return "barostat 0.2.0 made none, none is made for logfs, and the oldest are deleted to make "
+         "room for newer ones";
+}
+
+}  // namespace
 
 // A running daemon knows best: it may have been given the folder by a flag.
 std::string state_folder_to_read(const Invocation& invocation) {
@@ -68,12 +81,7 @@ std::string recording_of_incident(const Invocation& invocation, const std::strin
     throw InputError(file.error().message +
                      (file.error().system_code == EACCES ? "; run this as root" : ""));
   }
-  throw InputError(fmt::format(
-      "incident {} has no recording: {}", id,
-      name.condition == Condition::Network ? "nobody is evicted for the network"
-      : name.is_oom_kill() ? "the kernel chose its victim, and barostat decided nothing"
-                           : "barostat 0.2.0 made none, none is made for logfs, and the "
-                             "oldest are deleted to make room for newer ones"));
+  throw InputError(fmt::format("incident {} has no recording: {}", id, why_not_recorded(name)));
 }
 
 }  // namespace barostat::cli

@@ -27,6 +27,10 @@ bool is_oom_kill(const Json& incident) {
   return incident["condition"].text() == store::kOomKillCondition;
 }
 
+bool is_kubelets(const Json& incident) {
+  return incident["condition"].text().starts_with(store::kKubeletPrefix);
+}
+
 std::string kills_cell(const Json& incident) {
   const std::string& count = incident["count"].text();
   return fmt::format("{} kill{} by the kernel", count, count == "1" ? "" : "s");
@@ -54,7 +58,7 @@ std::string actions_cell(const Json& incident) {
   });
   const auto first = action_brief_from(telling == actions.end() ? actions.front() : *telling);
   if (!first) return "-";
-  if (actions.size() == 1) return describe(*first);
+  if (actions.size() == 1) return (is_kubelets(incident) ? "the kubelet " : "") + describe(*first);
   return fmt::format("{}, and {} more", describe(*first), actions.size() - 1);
 }
 
@@ -121,6 +125,13 @@ std::string format_oom_incident(const Json& incident) {
          fmt::format("{:11}its use until | the {}kill\n", "", is_loop ? "first " : "");
 }
 
+std::string format_kubelet_incident(const Json& incident) {
+  if (incident["actions"].items().empty())
+    return incident_heading(incident) + "The kubelet raised this condition, and not barostat.\n";
+  return fmt::format("Incident {}: {}.\n\n{}", printable(incident["id"].text()),
+                     printable(incident["condition"].text()), incident_timeline(incident));
+}
+
 }  // namespace
 
 std::string format_incident_list(const Json& incidents) {
@@ -135,6 +146,7 @@ std::string format_incident_list(const Json& incidents) {
 
 std::string format_incident(const Json& incident) {
   if (is_oom_kill(incident)) return format_oom_incident(incident);
+  if (is_kubelets(incident)) return format_kubelet_incident(incident);
   const Resource resource = resource_in(incident);
   std::vector<std::string> parts{incident_heading(incident)};
   if (const std::string chart = incident_chart(incident, resource); !chart.empty()) {

@@ -63,7 +63,8 @@ ExitCode run_incidents(const Invocation& invocation) {
 Command incidents_command() {
   return {
       .name = "incidents",
-      .summary = "List this node's episodes of pressure and OOM kills, or tell one with a chart",
+      .summary =
+          "List this node's pressure, OOM kills and kubelet evictions, or tell one with a chart",
       .examples =
           "sudo barostat incidents\n"
           "sudo barostat incidents 12\n"

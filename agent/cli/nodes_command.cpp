@@ -25,9 +25,21 @@ Json fleet_json(const NodeReports& nodes) {
                       {"route", text_or_null(summary.route)},
                       {"raised", strings_to_json(node.raised)},
                       {"lastAction", summary.last_action ? to_json(*summary.last_action) : Json()},
+                      {"kubeletRaised", strings_to_json(node.raised_by_kubelet)},
+                      {"kubeletEviction",
+                       summary.kubelet_eviction ? to_json(*summary.kubelet_eviction) : Json()},
                       {"attention", strings_to_json(node.attention)}}));
   }
   return Json::object({{"nodes", std::move(list)}});
+}
+
+std::string dated(const std::optional<ActionBrief>& action) {
+  return action ? action->time + " " + describe(*action) : "";
+}
+
+std::string kubelet_cell(const policy::NodeReport& node, const Summary& summary) {
+  return std::string(
+      trim(join(node.raised_by_kubelet, ",") + " " + dated(summary.kubelet_eviction)));
 }
 
 std::string fleet_table(const NodeReports& nodes) {
@@ -37,17 +49,16 @@ std::string fleet_table(const NodeReports& nodes) {
   const auto cell = [&](const std::string& text) {
     return text.empty() ? "-" : cut_text(text, kLongestCell);
   };
-  std::vector<TableRow> rows{
-      {"NAME", "STATE", "VERSION", "MODE", "ROUTE", "RAISED", "ATTENTION", "LAST ACTION"}};
+  std::vector<TableRow> rows{{"NAME", "STATE", "VERSION", "MODE", "ROUTE", "RAISED", "ATTENTION",
+                              "LAST ACTION", "KUBELET"}};
   bool any_absent = false;
   for (const policy::NodeReport& node : nodes) {
     const Summary summary = node.summary.value_or(Summary());
-    const auto& action = summary.last_action;
     any_absent = any_absent || !node.summary;
     rows.push_back({node.name, std::string(name_of(node.state)), cell(summary.version),
                     cell(summary.mode), cell(summary.route), cell(join(node.raised, ",")),
-                    cell(join(node.attention, ",")),
-                    cell(action ? action->time + " " + describe(*action) : "")});
+                    cell(join(node.attention, ",")), cell(dated(summary.last_action)),
+                    cell(kubelet_cell(node, summary))});
   }
   return format_table(rows) +
          (any_absent ? "\nAbsent: barostat is not there, is older than 0.2.0, or is configured to "

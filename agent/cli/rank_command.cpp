@@ -37,6 +37,13 @@ RankReport rank_now(const config::Settings& settings, const std::vector<Pod>& po
   return rank_on_this_node(settings, pods, readings, policy::telling_signal_of(resource, pressure));
 }
 
+Resource chosen_resource(const Invocation& invocation) {
+  const std::string name = invocation.value("resource").value_or("memory");
+  if (const auto resource = parse_resource(name)) return *resource;
+  throw InputError("--resource: " + in_quotes(name) +
+                   " is not a resource; write memory, disk, inodes or pids");
+}
+
 ExitCode run_rank(const Invocation& invocation) {
   const Resource resource = chosen_resource(invocation);
   const config::Settings settings = invocation.load_settings();
@@ -83,7 +90,9 @@ Command rank_command() {
           "barostat rank --resource disk -o json\n"
           "barostat rank --eviction-hard 'memory.available<2Gi'\n"
           "kubectl get pods -A -o json | barostat rank --pods - --node-name edge-1",
-      .flags = {resource_flag(),
+      .flags = {{.name = "resource",
+                 .value_name = "RESOURCE",
+                 .help = "memory (the default), disk, inodes or pids"},
                 {.name = "pods",
                  .value_name = "FILE",
                  .help = "Take the pods from kubectl's JSON or YAML, or from manifests, and not "

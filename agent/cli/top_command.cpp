@@ -9,6 +9,7 @@
 #include "agent/base/text.h"
 #include "agent/cli/charts.h"
 #include "agent/cli/local_daemon.h"
+#include "agent/cli/top_tables.h"
 #include "agent/daemon/sockets.h"
 #include "agent/policy/limits.h"
 
@@ -16,8 +17,8 @@ namespace barostat::cli {
 namespace {
 
 constexpr Duration kWatchInterval = 2s;
-// Each frame takes a walk of the pods' files.
-constexpr Duration kDiskWatchInterval = 30s;
+// Each frame takes a walk of the pods' files, or of all descriptors.
+constexpr Duration kWalkWatchInterval = 30s;
 
 std::string top_headline(const Json& top, Resource resource) {
   const std::string& signal = top["signal"].text();
@@ -39,7 +40,10 @@ std::string top_headline(const Json& top, Resource resource) {
                      describe_roughly(std::chrono::seconds(*seconds)));
 }
 
-std::string format_top(const Json& top, Resource resource, bool ascii) {
+std::string format_top(const Json& top, const std::string& name, bool ascii) {
+  if (name == daemon::kIoQuestion) return format_io_top(top);
+  if (name == daemon::kInotifyQuestion) return format_inotify_top(top);
+  const Resource resource = parse_resource(name).value();
   std::string text = wrap_words(top_headline(top, resource) + ".", kReportWidth);
   for (const Json& warning : top["warnings"].items()) {
     text += wrap_words("Leak: " + warning.text() + ".", kReportWidth);
@@ -66,7 +70,12 @@ std::string as_frame(const std::string& text) {
 }
 
 ExitCode run_top(const Invocation& invocation) {
-  const Resource resource = chosen_resource(invocation);
+  const std::string resource = invocation.value("resource").value_or("memory");
+  if (!parse_resource(resource) && resource != daemon::kIoQuestion &&
+      resource != daemon::kInotifyQuestion) {
+    throw InputError("--resource: " + in_quotes(resource) +
+                     " is not a resource; write memory, disk, inodes, pids, io or inotify");
+  }
   const std::string folder = runtime_dir_to_ask(invocation);
   const bool terminal = ::isatty(STDOUT_FILENO) != 0;
   auto top = daemon::ask_top(folder, resource);
@@ -77,7 +86,6 @@ ExitCode run_top(const Invocation& invocation) {
     return ExitCode::Fine;
   }
   // It outlasts a restart of the daemon, and ends when its reader does.
-  const bool walks = resource == Resource::Disk || resource == Resource::Inodes;
   for (;; top = daemon::ask_top(folder, resource)) {
     if (!top) {
       report_no_daemon(top.error());
@@ -88,7 +96,8 @@ ExitCode run_top(const Invocation& invocation) {
       fmt::print("{}", terminal ? as_frame(text) : text + "\n");
     }
     if (std::fflush(stdout) != 0) return ExitCode::Fine;
-    std::this_thread::sleep_for(walks ? kDiskWatchInterval : kWatchInterval);
+    std::this_thread::sleep_for(daemon::takes_a_walk(resource) ? kWalkWatchInterval
+                                                               : kWatchInterval);
   }
 }
 
@@ -101,8 +110,11 @@ Command top_command() {
       .examples =
           "sudo barostat top\n"
           "sudo barostat top --watch\n"
+          "sudo barostat top --resource io\n"
           "sudo barostat top --resource pids -o json",
-      .flags = {resource_flag(),
+      .flags = {{.name = "resource",
+                 .value_name = "RESOURCE",
+                 .help = "memory (the default), disk, inodes, pids, io or inotify"},
                 {.name = "watch", .letter = 'w', .help = "Keep it fresh, until interrupted"}},
       .run = run_top};
 }

@@ -80,6 +80,8 @@ struct PodObserver {
   std::function<void(PodRef)> on_gone;
   std::function<void(Error)> on_malformed;
   std::function<void(ApiError)> on_failure;
+  // Before its on_gone, with the kubelet's message. It may come again for the same pod.
+  std::function<void(PodRef, std::string)> on_evicted_by_kubelet;
 };
 
 struct ClientOptions;

@@ -26,6 +26,7 @@ struct Footprint {
   std::set<std::string> paths;  // there or not; the last part of one may hold shell wildcards
   std::set<std::string> process_folders;
   bool kubelet_runs = false;
+  std::string runtime_folder;  // of those, the runtime's; empty if it does not run
 };
 
 struct HostMemory;  // the last good meaning of the host's files

@@ -139,10 +139,11 @@ class Daemon {
                               .version = std::string(version()),
                               .mode = std::string(name_of(mode())),
                               .settings_refused = !keeper_.refusal().empty(),
-                              .last_action = incidents_.last_action()});
+                              .last_action = incidents_.last_action(),
+                              .kubelet_eviction = incidents_.kubelets_last_eviction()});
     if (pressure_.wants_discovery) keeper_.discover_now();
     keeper_.step(now);
-    findings_.step(settings_.host, now);
+    findings_.step(now);
 
     metrics_.signals().publish({pressure_, sample_->stall, sample_->kubelet_memory_available,
                                 settings_.pressure.stall_threshold_share, mode(),
@@ -186,6 +187,7 @@ class Daemon {
     bool news = api_trouble_.empty() != node.has_value();
     if (node) {
       news |= read_mode(*node);
+      incidents_.on_node(*node);
       for (const Condition condition : kConditions) {
         state_.facts.kubelet_agrees[condition] = policy::raised_by_kubelet(*node, condition);
       }
@@ -355,12 +357,15 @@ class Daemon {
   IncidentRecorder incidents_{
       services_, [this](Signal signal) { return eviction_.forecaster().consumers(signal); }};
   EvictionManager eviction_{services_, settings_, round_, incidents_};
-  FindingWatcher findings_{services_, chores_};
+  FindingWatcher findings_{services_, settings_, pressure_, eviction_.pod_cache()};
 
   ServiceManager service_manager_;
   StatusSocket status_socket_{loop_, runtime_dir_, [this] { return describe(); }};
-  TopSocket top_socket_{loop_, chores_, runtime_dir_, [this](Resource resource, Reply reply) {
-                          eviction_.describe_top(resource, std::move(reply));
+  TopSocket top_socket_{loop_, chores_, runtime_dir_,
+                        [this](std::string_view question, Reply reply) {
+                          const auto resource = parse_resource(question);
+                          resource ? eviction_.describe_top(*resource, std::move(reply))
+                                   : findings_.answer(question, reply);
                         }};
   std::optional<Instant> stops_at_;
   Timer parting_{loop_, [this] { quit_once_parted(); }};

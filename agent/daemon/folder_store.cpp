@@ -36,13 +36,13 @@ void FolderStore::retry_now() {
 
 void FolderStore::give_up_oldest() {
   std::size_t recordings = 0;
-  std::map<bool, store::IncidentQuota> taken;
+  std::map<store::IncidentKind, store::IncidentQuota> taken;
   std::erase_if(waiting_, [&](const auto& entry) {
     const store::StateFile& file = *entry.second.file;
     if (file.incident == 0) return false;
     if (!file.text) return ++recordings > kMostWaitingRecordings;
-    auto& [records, size] = taken[file.is_oom_kill];
-    const store::IncidentQuota quota = store::quota_of(file.is_oom_kill);
+    auto& [records, size] = taken[file.kind];
+    const store::IncidentQuota quota = store::quota_of(file.kind);
     size += Bytes(std::ssize(*file.text));
     return ++records > quota.records || size > quota.size;
   });

@@ -74,11 +74,6 @@ struct TopClient {
   std::shared_ptr<int> share;
 };
 
-std::optional<Resource> read_resource(const Fd& peer) {
-  const auto name = read_to_end(peer.get(), kTopSocketName, Bytes(16));
-  return name ? parse_resource(*name) : std::nullopt;
-}
-
 }  // namespace
 
 StatusSocket::StatusSocket(EventLoop& loop, const Fd& folder, std::function<Json()> describe)
@@ -92,7 +87,7 @@ StatusSocket::StatusSocket(EventLoop& loop, const Fd& folder, std::function<Json
 }
 
 TopSocket::TopSocket(EventLoop& loop, Worker& worker, const Fd& folder,
-                     std::function<void(Resource, Reply)> describe)
+                     std::function<void(std::string_view, Reply)> describe)
     : loop_(loop),
       worker_(worker),
       describe_(std::move(describe)),
@@ -112,20 +107,25 @@ void TopSocket::accept() {
     });
   };
   worker_.submit(
-      loop_, [client] { return read_resource(client->socket); },
-      [this, reply](std::optional<Resource> resource) {
-        if (resource) describe_(*resource, reply);
+      loop_, [client] { return read_to_end(client->socket.get(), kTopSocketName, Bytes(16)); },
+      [this, reply](const Result<std::string>& question) {
+        if (question) describe_(*question, reply);
       });
+}
+
+bool takes_a_walk(std::string_view question) {
+  return question == name_of(Resource::Disk) || question == name_of(Resource::Inodes) ||
+         question == kInotifyQuestion || question == kFindingsQuestion;
 }
 
 Result<Json> ask_status(const std::string& folder) {
   return ask_daemon(folder, kStatusSocketName, "", kPatienceWithDaemon);
 }
 
-Result<Json> ask_top(const std::string& folder, Resource resource) {
-  const bool walks = resource == Resource::Disk || resource == Resource::Inodes;
-  return ask_daemon(folder, kTopSocketName, name_of(resource),
-                    walks ? kPatienceWithWalk : kPatienceWithDaemon);
+Result<Json> ask_top(const std::string& folder, std::string_view question) {
+  return ask_daemon(
+      folder, kTopSocketName, question,
+      takes_a_walk(question) || question == kIoQuestion ? kPatienceWithWalk : kPatienceWithDaemon);
 }
 
 }  // namespace barostat::daemon

@@ -131,8 +131,26 @@ Result<Pod> pod_from_json(const Json& json) {
   pod.terminating = !metadata["deletionTimestamp"].is_null();
   pod.started_at = parse_timestamp(json["status"]["startTime"].text());
   pod.addressed_at = pod_addressed_at(json);
+  for (const Json& entry : json["status"]["podIPs"].items()) {
+    const auto address = parse_ip_address(entry["ip"].text());
+    if (address && pod.addressed_at) pod.addresses.push_back(*address);
+  }
   pod.containers = containers_of(json);
   return pod;
+}
+
+std::optional<std::string> kubelets_eviction_of(const Json& json) {
+  const Json& status = json["status"];
+  if (status["reason"].text() == "Evicted") return status["message"].text();
+  // A pod that exits with 0 loses that reason. A node that shuts down sets this condition too.
+  for (const Json& condition : status["conditions"].items()) {
+    const std::string& message = condition["message"].text();
+    if (condition["reason"].text() == "TerminationByKubelet" &&
+        message.starts_with("The node was low on resource")) {
+      return message;
+    }
+  }
+  return std::nullopt;
 }
 
 Json to_json(const Pod& pod) {

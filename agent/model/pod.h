@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "agent/base/ip_address.h"
 #include "agent/base/json.h"
 #include "agent/base/result.h"
 #include "agent/base/units.h"
@@ -51,7 +52,8 @@ struct Pod {
   bool terminating = false;
   std::optional<WallTime> started_at;
   std::optional<WallTime> addressed_at;  // by the CNI
-  // The rule for the node reads neither of these.
+  // The rule for the node reads none of these.
+  std::vector<IpAddress> addresses;  // its own, so none on the host's network
   std::vector<Container> containers;
   std::optional<double> evict_at_limit_share;  // by its annotation; 0 for off
 
@@ -67,7 +69,11 @@ bool ranks_alike(const Pod& a, const Pod& b);
 // Takes a pod from the API, or a manifest that the API server has not filled in. An error names
 // the pod.
 Result<Pod> pod_from_json(const Json& json);
-// The smallest manifest that pod_from_json() turns back into `pod`, but for its slip.
+// The smallest manifest that pod_from_json() turns back into `pod`, but for its slip and its
+// addresses.
 Json to_json(const Pod& pod);
+
+// The kubelet's message, if it has evicted the pod or has refused to start it.
+std::optional<std::string> kubelets_eviction_of(const Json& json);
 
 }  // namespace barostat

@@ -35,6 +35,7 @@ std::string to_annotation(const Summary& summary) {
   if (!summary.boot.empty()) json.append("boot", summary.boot);
   if (summary.settings_refused) json.append("settingsRefused", true);
   if (summary.last_action) json.append("lastAction", to_json(*summary.last_action));
+  if (summary.kubelet_eviction) json.append("kubeletEviction", to_json(*summary.kubelet_eviction));
   return to_json_text(json);
 }
 
@@ -50,7 +51,8 @@ std::optional<Summary> summary_on(const Node& node) {
                  .route = json["route"].text(),
                  .boot = json["boot"].text(),
                  .settings_refused = json["settingsRefused"].boolean().value_or(false),
-                 .last_action = action_brief_from(json["lastAction"])};
+                 .last_action = action_brief_from(json["lastAction"]),
+                 .kubelet_eviction = action_brief_from(json["kubeletEviction"])};
 }
 
 }  // namespace barostat

@@ -28,6 +28,7 @@ struct Summary {
   std::string boot;  // as the kubelet last reported it
   bool settings_refused = false;
   std::optional<ActionBrief> last_action;
+  std::optional<ActionBrief> kubelet_eviction;  // the latest
 
   bool operator==(const Summary&) const = default;
 };

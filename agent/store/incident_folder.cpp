@@ -22,18 +22,20 @@ std::string incident_folder(const std::string& state_folder) {
 }
 
 std::string file_name_of(IncidentName name) {
-  return fmt::format("{}-{}.json", name.number,
-                     name.condition ? name_of(*name.condition) : kOomKillCondition);
+  return fmt::format("{}-{}.json", name.number, name.condition_text());
 }
 
 std::optional<IncidentName> parse_incident_name(const std::string& file) {
   const auto number = parse_integer(split(file, '-').front());
   if (!number || *number >= INT32_MAX) return std::nullopt;
-  for (const Condition condition : kConditions) {
-    if (file == file_name_of({*number, condition})) return IncidentName{*number, condition};
+  for (const IncidentKind kind : {IncidentKind::Pressure, IncidentKind::OomKill,
+                                  IncidentKind::KubeletPressure, IncidentKind::KubeletEviction}) {
+    for (const Condition condition : kConditions) {
+      if (const IncidentName name{*number, condition, kind}; file == file_name_of(name))
+        return name;
+    }
   }
-  const IncidentName of_kill{*number, std::nullopt};
-  return file == file_name_of(of_kill) ? std::optional(of_kill) : std::nullopt;
+  return std::nullopt;
 }
 
 Bytes space_taken_by(const std::string& path) {
@@ -42,26 +44,26 @@ Bytes space_taken_by(const std::string& path) {
   return Bytes(std::max<std::int64_t>(status.st_size, status.st_blocks * kStatBlockBytes));
 }
 
-template <bool IsOomKill>
-void make_room_for_record(const std::string& state_folder, std::int64_t kept) {
+void make_room_for_record(const std::string& state_folder, const StateFile& file) {
+  const IncidentQuota quota = quota_of(file.kind);
   const auto names = list_incidents(state_folder);
   if (!names) return;
   std::size_t count = 1;
   Bytes size = kRoomForWriting;
   for (auto name = names->rbegin(); name != names->rend(); ++name) {
-    if (name->number == kept || name->is_oom_kill() != IsOomKill) continue;
+    if (name->number == file.incident || name->kind != file.kind) continue;
     const std::string path = join_path(incident_folder(state_folder), file_name_of(*name));
     size += space_taken_by(path);
-    if (++count > quota_of(IsOomKill).records || size > quota_of(IsOomKill).size)
-      ::unlink(path.c_str());
+    if (++count > quota.records || size > quota.size) ::unlink(path.c_str());
   }
 }
 
-void make_room_for_recording(const std::string& state_folder, std::int64_t kept) {
+void make_room_for_recording(const std::string& state_folder, const StateFile& recording) {
+  const std::int64_t kept = recording.incident;
   const auto files = list_folder(parent_folder(recording_path(state_folder, kept)));
   auto names = list_incidents(state_folder);
   if (!files || !names) return;
-  std::erase_if(*names, [](IncidentName name) { return name.is_oom_kill(); });
+  std::erase_if(*names, [](IncidentName name) { return name.kind != IncidentKind::Pressure; });
   std::set<std::int64_t, std::greater<>> numbers;
   for (const std::string& file : *files) {
     if (const auto number = parse_integer(split(file, '.').front())) numbers.insert(*number);
@@ -77,6 +79,17 @@ void make_room_for_recording(const std::string& state_folder, std::int64_t kept)
 }
 
 }  // namespace
+
+std::string IncidentName::condition_text() const {
+  switch (kind) {
+    case IncidentKind::OomKill: return std::string(kOomKillCondition);
+    case IncidentKind::KubeletPressure:
+      return fmt::format("{}{}", kKubeletPrefix, name_of(condition));
+    case IncidentKind::KubeletEviction: return fmt::format("{}Eviction", kKubeletPrefix);
+    case IncidentKind::Pressure: break;
+  }
+  return std::string(name_of(condition));
+}
 
 Result<std::vector<IncidentName>> list_incidents(const std::string& state_folder) {
   std::vector<IncidentName> names;
@@ -97,8 +110,8 @@ Result<Json> load_incident(const std::string& state_folder, IncidentName name) {
 StateFile incident_file(IncidentName name, Json record) {
   StateFile file = json_file(join_path(incident_folder(""), file_name_of(name)), std::move(record));
   file.incident = name.number;
-  file.is_oom_kill = name.is_oom_kill();
-  file.make_room = name.is_oom_kill() ? make_room_for_record<true> : make_room_for_record<false>;
+  file.kind = name.kind;
+  file.make_room = make_room_for_record;
   return file;
 }
 

@@ -13,21 +13,23 @@ struct IncidentQuota {
   std::size_t records = 0;
   Bytes size;
 };
-// Apart, so that no tenant's crashes push the node's own story out.
-constexpr IncidentQuota kPressureQuota{100, mebibytes(2)};
-constexpr IncidentQuota kOomKillQuota{50, mebibytes(1)};
-constexpr IncidentQuota quota_of(bool is_oom_kill) {
-  return is_oom_kill ? kOomKillQuota : kPressureQuota;
+constexpr IncidentQuota quota_of(IncidentKind kind) {
+  return kind == IncidentKind::Pressure ? IncidentQuota{100, mebibytes(2)}
+                                        : IncidentQuota{50, mebibytes(1)};
 }
 
 constexpr std::string_view kOomKillCondition = "OOMKill";
+// It stands before the name of each condition that is the kubelet's.
+constexpr std::string_view kKubeletPrefix = "Kubelet";
 constexpr Bytes kMostRecordingBytes = mebibytes(16);  // of all but the one that is being written
 
 struct IncidentName {
-  std::int64_t number = 0;             // its ID; it counts up, since a node's clock may not
-  std::optional<Condition> condition;  // none for an OOM kill
+  std::int64_t number = 0;  // its ID; it counts up, since a node's clock may not
+  Condition condition{};    // of the two kinds of pressure
+  IncidentKind kind = IncidentKind::Pressure;
 
-  [[nodiscard]] bool is_oom_kill() const { return !condition; }
+  // As its record has it.
+  [[nodiscard]] std::string condition_text() const;
   auto operator<=>(const IncidentName&) const = default;
 };
 

@@ -59,7 +59,7 @@ Result<Done> write_state_file(const std::string& folder, const StateFile& file) 
     if (auto made = make_folders(parent); !made) return made;
     std::ignore = flush_folder(parent_folder(parent));
   }
-  if (file.make_room != nullptr) file.make_room(folder, file.incident);
+  if (file.make_room != nullptr) file.make_room(folder, file);
   FileDraft draft(path, 0600);
   file.text ? draft.append(*file.text) : file.stream(draft);
   const auto written = draft.finish(true);

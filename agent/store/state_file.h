@@ -10,14 +10,17 @@
 
 namespace barostat::store {
 
+// Each kind has a quota of its own, so that no tenant's crashes push the node's own story out.
+enum class IncidentKind { Pressure, OomKill, KubeletPressure, KubeletEviction };
+
 // With neither `text` nor `stream`, the file is to be removed.
 struct StateFile {
   std::string name;  // below the folder
   std::optional<std::string> text;
   std::function<void(FileDraft&)> stream;  // for one that is too large to hold as text
   std::int64_t incident = 0;               // the ID of the one that it belongs to, if any
-  void (*make_room)(const std::string& folder, std::int64_t incident) = nullptr;
-  bool is_oom_kill = false;  // such incidents have a quota of their own
+  void (*make_room)(const std::string& folder, const StateFile& file) = nullptr;
+  IncidentKind kind = IncidentKind::Pressure;
 };
 
 // Adds the format's version to the object `content`.

@@ -75,6 +75,25 @@ groups:
         labels: {severity: info}
         annotations: *thrashing
 
+      # A shortage at the edge of its limit comes and goes.
+      - alert: BarostatResourceShort
+        expr: |
+          avg_over_time(barostat_resource_short[5m]) > 0.5
+          unless on (job, instance) barostat_mode{mode="observe"} == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations: &short
+          summary: "{{ $labels.instance }} is short of {{ $labels.resource }}.{{ with printf \"barostat_workload_holding{instance='%s',resource='%s'}\" $labels.instance $labels.resource | query }} The holder is {{ with . | first | label \"namespace\" }}{{ . }}/{{ end }}{{ . | first | label \"workload\" }}.{{ end }}"
+          description: "The Event ResourceShort on the Node says who has most of it. `barostat doctor` on the node gives the remedy."
+
+      - alert: BarostatResourceShort
+        expr: |
+          avg_over_time(barostat_resource_short[5m]) > 0.5
+          and on (job, instance) barostat_mode{mode="observe"} == 1
+        for: 5m
+        labels: {severity: info}
+        annotations: *short
+
       - alert: BarostatOOMKill
         expr: |
           increase(barostat_oom_kills_total[15m]) > 0

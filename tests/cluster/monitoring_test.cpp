@@ -113,6 +113,8 @@ TEST_F(MonitoringOnACluster, EveryDashboardQueryAndAlertSelectorFindsData) {
   host.write("proc/vmstat", "oom_kill 0\n");
   host.write("sys/fs/cgroup/kubepods/pids.max", "2000\n");
   host.write("sys/fs/cgroup/kubepods/pids.current", "10\n");
+  const auto run = ScopedMount::tmpfs(host.path("run"), "size=1m");
+  run.fill("filler");
   const auto log_disk = ScopedMount::tmpfs(host.path("var/log"), "size=1m");
   const RunningDaemon daemon(
       host, {"--kubeconfig", cluster().admin_kubeconfig(), "--node-name", node, "--mode", "taint",
@@ -130,6 +132,10 @@ TEST_F(MonitoringOnACluster, EveryDashboardQueryAndAlertSelectorFindsData) {
     return prometheus.has_data(
         "ALERTS{alertname='BarostatOOMKill',scope='limit',alertstate='firing'}");
   }));
+
+  EXPECT_TRUE(eventually([&] {
+    return to_json_text(prometheus.data("alerts")).find("The holder is /run.") != std::string::npos;
+  })) << to_json_text(prometheus.data("alerts"));
 
   // Pressure between two scrapes gives the API's counters a rate.
   leak.set_memory(host, mebibytes(850));

@@ -73,7 +73,8 @@ spec:
 TEST_F(FleetView, FollowsADaemonFromStartToClearWithNoWriteAtRest) {
   add_kubelet_node();
   EXPECT_EQ(row(), parse_json(R"({"name": ")" + node_ + R"(", "state": "absent", "version": null,
-      "mode": null, "route": null, "raised": [], "lastAction": null, "attention": ["unguarded"]})",
+      "mode": null, "route": null, "raised": [], "lastAction": null, "attention": ["unguarded"],
+      "kubeletRaised": [], "kubeletEviction": null})",
                               "expected")
                        .or_throw());
   start_as_node();

@@ -301,3 +301,18 @@ tests:
           - {labels: '{alertname="BarostatOOMKill",instance="a",severity="warning"}', value: 1}
           - {labels: '{alertname="BarostatOOMKill",instance="b",severity="info"}', value: 1}
       - {eval_time: 20m, expr: *firing}
+
+  - name: a finding that lasts is a ticket even if it flaps, and a short one is not
+    interval: 1m
+    input_series:
+      - {series: 'barostat_resource_short{instance="a",resource="io"}', values: 0x4 1 1 1 0 1 1 1 0 1 1 1 1 0x20}
+      - {series: 'barostat_resource_short{instance="a",resource="conntrack"}', values: 0x9 1 1 1 0x20}
+      - {series: 'barostat_resource_short{instance="b",resource="tasks"}', values: 1x16 0x20}
+      - {series: 'barostat_mode{instance="b",mode="observe"}', values: 1x40}
+    promql_expr_test:
+      - eval_time: 15m
+        expr: *firing
+        exp_samples:
+          - {labels: '{alertname="BarostatResourceShort",instance="a",severity="warning"}', value: 1}
+          - {labels: '{alertname="BarostatResourceShort",instance="b",severity="info"}', value: 1}
+      - {eval_time: 25m, expr: *firing}

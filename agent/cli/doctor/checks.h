@@ -21,6 +21,8 @@ using Findings = std::vector<Finding>;
 
 // What discovery found, whether each probe can read, and what the kernel offers.
 Findings examine_host(const config::Settings& settings);
+// What is short on the node, by a look that is made now.
+Findings examine_shortages(const config::Settings& settings);
 // Faults and slips in the settings, and what they would do now. `refusal` is of the config files.
 Findings examine_settings(const config::Settings& settings, const std::string& refusal);
 // Whether the daemon answers, what it says of itself, and whether it can keep its state.

@@ -6,7 +6,6 @@
 #include "agent/cli/this_node.h"
 #include "agent/daemon/sockets.h"
 #include "agent/policy/pressure.h"
-#include "agent/sampling/findings.h"
 #include "agent/sampling/sampler.h"
 #include "probes/features.h"
 
@@ -234,9 +233,6 @@ Findings examine_host(const config::Settings& settings) {
   examine_discovery(settings, findings);
   examine_probes(settings, findings);
   examine_memory(settings, findings);
-  for (const sampling::Finding& found : sampling::look_for_findings(settings.host)) {
-    findings.push_back({Severity::Problem, found.resource, found.message, found.remedy});
-  }
   examine_kernel(settings, findings);
   examine_guards(settings, findings);
   return findings;

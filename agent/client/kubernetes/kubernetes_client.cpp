@@ -169,6 +169,9 @@ class KubernetesClient final : public ApiClient {
     const auto on_change = [&](bool deleted, const Json& object) -> std::optional<ApiError> {
       const Json& metadata = object["metadata"];
       auto pod = pod_from_json(object);
+      if (const auto why = kubelets_eviction_of(object);
+          why && pod && pod->finished && observer.on_evicted_by_kubelet)
+        observer.on_evicted_by_kubelet(pod->ref, *why);
       if (deleted || (pod && pod->finished)) {
         observer.on_gone(
             {metadata["namespace"].text(), metadata["name"].text(), metadata["uid"].text()});
@@ -179,7 +182,10 @@ class KubernetesClient final : public ApiClient {
       }
       return std::nullopt;
     };
-    follow(server_, {list, [this] { return own_pods(); }, on_change, observer.on_failure});
+    // A watch gets no last state of a pod that leaves its selection, so it must take ended pods
+    // to see an eviction. The list leaves them out, as a sick node can have thousands.
+    const auto watched = [this] { return own_pods(""); };
+    follow(server_, {list, watched, on_change, observer.on_failure});
   }
 
   void reconnect() override { server_.begin_epoch(); }
@@ -227,9 +233,9 @@ class KubernetesClient final : public ApiClient {
             unread_node_keys()};
   }
 
-  [[nodiscard]] Collection own_pods() const {
-    const std::string selector =
-        "spec.nodeName=" + node_name() + ",status.phase!=Succeeded,status.phase!=Failed";
+  [[nodiscard]] Collection own_pods(
+      const char* phases = ",status.phase!=Succeeded,status.phase!=Failed") const {
+    const std::string selector = "spec.nodeName=" + node_name() + phases;
     return {"list_pods", "watch_pods", "/api/v1/pods?fieldSelector=" + url_encode(selector),
             kPodsPerPage, unread_pod_keys()};
   }

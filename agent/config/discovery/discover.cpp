@@ -207,7 +207,8 @@ ThresholdLayer discover(const Choices& choices, Settings& settings) {
   std::ranges::copy(files.notes(), std::back_inserter(settings.notes));
   if (settings.host.cni_probe)
     settings.notes.insert(settings.notes.end(), missing.begin(), missing.end());
-  settings.footprint = {files.looked_at(), process_folders(running), includes_kubelet(running)};
+  settings.footprint = {files.looked_at(), process_folders(running), includes_kubelet(running),
+                        runtime.process.empty() ? "" : parent_folder(runtime.process)};
   if (choices.kubeconfig) settings.footprint.paths.insert(choices.kubeconfig.value);
   settings.host_memory = std::make_shared<const HostMemory>(std::move(memory));
   return kubelet.thresholds;

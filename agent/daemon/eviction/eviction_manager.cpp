@@ -63,7 +63,11 @@ class EvictionManager::Impl {
         limits_(services, round_, cache_),
         ooms_(services, round_, cache_, incidents),
         limit_evictor_(services, cache_, decisions_),
-        cache_(services, [this] { on_pods(); }) {
+        cache_(
+            services, [this] { on_pods(); },
+            [&incidents](const PodRef& pod, const std::string& message) {
+              incidents.on_kubelet_eviction(pod, message);
+            }) {
     round_.eviction_settings = settings.eviction;
     on_pods();
     workloads_.set_enabled(settings.metrics_workloads);

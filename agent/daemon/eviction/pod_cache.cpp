@@ -23,11 +23,12 @@ bool named_before(const Pod& pod, const PodRef& other) {
 
 }  // namespace
 
-PodCache::PodCache(const Services& services, Task on_change)
+PodCache::PodCache(const Services& services, Task on_change, OnKubeletEviction on_kubelet_eviction)
     : loop_(services.loop),
       client_(services.client),
       runtime_(services.runtime),
       on_change_(std::move(on_change)),
+      on_kubelet_eviction_(std::move(on_kubelet_eviction)),
       save_timer_(loop_, [this] { save(); }) {
   if (auto copy = store::read_pod_copy(runtime_.folder())) {
     pods_ = std::move(*copy);
@@ -73,6 +74,10 @@ void PodCache::follow() {
                 "cannot follow this node's pods, so the last list stands: " + error.message,
                 monotonic_now());
           },
+      .on_evicted_by_kubelet =
+          [&](const PodRef& pod, const std::string& message) {
+            loop_.post([this, pod, message] { tell_of_eviction(pod, message); });
+          },
   });
 }
 
@@ -106,6 +111,12 @@ void PodCache::refresh(Pod pod) {
 
 void PodCache::drop(const PodRef& pod) {
   if (std::erase_if(pods_, [&](const Pod& one) { return one.ref == pod; }) > 0) changed();
+}
+
+// The kubelet gives the same reason for a new pod that it refuses.
+void PodCache::tell_of_eviction(const PodRef& pod, const std::string& message) const {
+  const auto known = std::ranges::find(pods_, pod, &Pod::ref);
+  if (known != pods_.end() && known->started_at) on_kubelet_eviction_(pod, message);
 }
 
 void PodCache::warn_of_slips() {

@@ -16,8 +16,10 @@ namespace barostat::daemon {
 // a restart while the API server is away leaves the node guarded.
 class PodCache {
  public:
-  // `on_change` runs on the loop.
-  PodCache(const Services& services, Task on_change);
+  using OnKubeletEviction = std::function<void(const PodRef&, const std::string& message)>;
+
+  // Both functions run on the loop.
+  PodCache(const Services& services, Task on_change, OnKubeletEviction on_kubelet_eviction);
   // Stops the client.
   ~PodCache();
 
@@ -35,6 +37,7 @@ class PodCache {
   void replace(std::vector<Pod> pods);
   void put(Pod pod);
   void drop(const PodRef& pod);
+  void tell_of_eviction(const PodRef& pod, const std::string& message) const;
   void warn_of_slips();
   void changed();
   void save();
@@ -43,6 +46,7 @@ class PodCache {
   client::ApiClient& client_;
   FolderStore& runtime_;
   Task on_change_;
+  OnKubeletEviction on_kubelet_eviction_;
   std::vector<Pod> pods_;  // by namespace and name
   bool listed_ = false;
   std::set<std::string> slips_;  // that were warned of

@@ -12,7 +12,8 @@ class Counter;
 
 namespace barostat::daemon {
 
-// The only series that name a workload: 80 at most, and none without `metrics-workloads`.
+// The series of the top workloads and the victims: 80 at most, and none without
+// `metrics-workloads`.
 class WorkloadMetrics {
  public:
   static constexpr std::size_t kTopWorkloads = 10;

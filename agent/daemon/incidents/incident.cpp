@@ -187,6 +187,29 @@ Json Incident::to_json(Instant now) const {
   return json;
 }
 
+Json bare_record(store::IncidentName name, WallTime start, const std::string& message, Mode mode) {
+  return Json::object(
+      {{"id", {}},
+       {"start", format_timestamp(start)},
+       {"end", {}},
+       {"interrupted", false},
+       {"condition", name.condition_text()},
+       {"signal", {}},
+       {"message", message},
+       {"threshold", {}},
+       {"boundBy", {}},
+       {"before", {}},
+       {"lowest", {}},
+       {"after", {}},
+       {"cause", {}},
+       {"actions", Json::array()},
+       {"notes", Json::array()},
+       {"omitted", 0},
+       {"consumers", Json::array()},
+       {"settings", Json::object({{"version", version()}, {"mode", name_of(mode)}})},
+       {"samples", Json::array()}});
+}
+
 std::optional<Instant> written_in_this_boot(const Json& record) {
   if (record["boot"].text() != boot_id()) return std::nullopt;
   return Instant(stored_seconds(record["writeUptime"]));

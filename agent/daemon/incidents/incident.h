@@ -44,7 +44,7 @@ class Incident {
   void interrupt() { record_.at("interrupted") = true; }
 
   [[nodiscard]] store::IncidentName name() const { return name_; }
-  [[nodiscard]] Condition condition() const { return name_.condition.value(); }
+  [[nodiscard]] Condition condition() const { return name_.condition; }
   // None if a later release has named it.
   [[nodiscard]] std::optional<Signal> signal() const { return signal_; }
   [[nodiscard]] bool ended() const { return has_ended(record_); }
@@ -64,6 +64,9 @@ class Incident {
   policy::EpisodeTrace trace_;
 };
 
+// For an incident in which barostat decided nothing. It has every field that the record of an
+// episode of pressure has, and no ID yet.
+Json bare_record(store::IncidentName name, WallTime start, const std::string& message, Mode mode);
 // When a record was written, if that was in this boot.
 std::optional<Instant> written_in_this_boot(const Json& record);
 // An action that was made, or that taint mode withheld.

@@ -66,13 +66,14 @@ void IncidentRecorder::take_over() {
   PerCondition<bool> seen;
   for (auto name = names->rbegin(); name != names->rend(); ++name) {
     last_number_ = std::max(last_number_, name->number);
-    const bool is_newest = name->condition && !std::exchange(seen[*name->condition], true);
-    const bool may_have_action = name->condition && !last_action_;
+    const bool is_own = name->kind == store::IncidentKind::Pressure;
+    const bool is_newest = is_own && !std::exchange(seen[name->condition], true);
+    const bool may_have_action = is_own && !last_action_;
     if (!is_newest && !may_have_action && !last_incident_.is_null()) continue;
     auto record = store::load_incident(state_.folder(), *name);
     if (!record) continue;  // `barostat incidents` says why
     if (last_incident_.is_null()) last_incident_ = brief_of_incident(*record);
-    if (!last_action_) last_action_ = last_action_in(*record);
+    if (may_have_action) last_action_ = last_action_in(*record);
     if (is_newest) take_over(*name, std::move(*record));
   }
 }
@@ -81,7 +82,7 @@ void IncidentRecorder::take_over(store::IncidentName name, Json record) {
   if (has_ended(record)) return;
   const Instant now = monotonic_now();
   const auto written_at = written_in_this_boot(record);
-  Slot& slot = slots_[name.condition.value()];
+  Slot& slot = slots_[name.condition];
   slot.incident.emplace(name, std::move(record));
   if (!written_at || now - *written_at > kLongestGapInIncident) {
     slot.incident->interrupt();

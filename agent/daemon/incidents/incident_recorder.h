@@ -4,6 +4,7 @@
 
 #include "agent/daemon/incidents/incident.h"
 #include "agent/daemon/incidents/incident_recordings.h"
+#include "agent/daemon/incidents/kubelet_incidents.h"
 #include "agent/daemon/services.h"
 
 namespace prometheus {
@@ -27,6 +28,10 @@ class IncidentRecorder {
   void on_decision(Signal signal);
   void on_action(const policy::Action& action, std::string_view outcome, const std::string& reason);
   void on_note(Signal signal, const std::string& cause, const std::string& message);
+  void on_node(const Node& node) { kubelet_.on_node(node, mode_); }
+  void on_kubelet_eviction(const PodRef& pod, const std::string& message) {
+    kubelet_.on_eviction(pod, message, mode_);
+  }
   // Gives the next ID to a record that another part keeps.
   std::int64_t enter(Json& record);
   // Writes all that is open, before the daemon stops.
@@ -34,6 +39,9 @@ class IncidentRecorder {
 
   IncidentRecordings& recordings() { return recordings_; }
   [[nodiscard]] const std::optional<ActionBrief>& last_action() const { return last_action_; }
+  [[nodiscard]] const std::optional<ActionBrief>& kubelets_last_eviction() const {
+    return kubelet_.last_eviction();
+  }
   // For `status`: its ID, start and condition, or null.
   [[nodiscard]] const Json& last_incident() const { return last_incident_; }
 
@@ -69,6 +77,7 @@ class IncidentRecorder {
   std::optional<ActionBrief> last_action_;
   Json last_incident_;
   Timer save_timer_;
+  KubeletIncidents kubelet_{state_, [this](Json& record) { return enter(record); }};
 };
 
 }  // namespace barostat::daemon

@@ -4,13 +4,13 @@
 
 #include "agent/base/clock.h"
 #include "agent/base/text.h"
-#include "agent/base/version.h"
 #include "agent/daemon/journal.h"
 #include "agent/policy/eviction/explanation.h"
 
 namespace barostat::daemon {
 namespace {
 
+constexpr auto kOomKill = store::IncidentKind::OomKill;
 // The kubelet restarts a container within five minutes, and it may need a while to grow again.
 constexpr Duration kLongestGapInLoop = 1h;
 constexpr Duration kOomSavePeriod = 5s;
@@ -32,7 +32,6 @@ std::string workload_in_record(const policy::OomKill& kill) {
   return key;
 }
 
-// It has every field that the record of an episode of pressure has.
 Json oom_record_of(const policy::OomKill& kill, const std::vector<policy::CurvePoint>& curve,
                    Mode mode) {
   const Pod* pod = kill.pod ? &*kill.pod : nullptr;
@@ -43,33 +42,19 @@ Json oom_record_of(const policy::OomKill& kill, const std::vector<policy::CurveP
   if (kill.scope == policy::OomScope::Limit && kill.limit)
     samples.push_back(Json::array({0, kill.limit}));
   const bool is_placed = kill.consumer.kind != policy::Kind::Rest;
-  return Json::object(
-      {{"id", {}},
-       {"start", format_timestamp(wall_now() - (monotonic_now() - kill.at))},
-       {"end", {}},
-       {"interrupted", false},
-       {"condition", store::kOomKillCondition},
-       {"signal", "memory.use"},
-       {"message", describe_kill(kill, curve)},
-       {"threshold", {}},
-       {"boundBy", {}},
-       {"before", {}},
-       {"lowest", {}},
-       {"after", {}},
-       {"cause", is_placed ? Json(policy::consumer_name(kill.consumer, pod)) : Json()},
-       {"workload", is_placed ? Json(workload_in_record(kill)) : Json()},
-       {"container", text_or_null(policy::container_name(pod, kill.container))},
-       {"limit", kill.limit},
-       {"scope", name_of(kill.scope)},
-       {"count", 0},
-       {"actions", Json::array()},
-       {"notes", Json::array()},
-       {"omitted", 0},
-       {"consumers", Json::array()},
-       {"settings", Json::object({{"version", version()}, {"mode", name_of(mode)}})},
-       {"boot", boot_id()},
-       {"startUptime", kill.at.time_since_epoch() / 1s},
-       {"samples", std::move(samples)}});
+  Json record = bare_record({.kind = kOomKill}, wall_now() - (monotonic_now() - kill.at),
+                            describe_kill(kill, curve), mode);
+  record.at("signal") = "memory.use";
+  record.at("cause") = is_placed ? Json(policy::consumer_name(kill.consumer, pod)) : Json();
+  record.at("samples") = std::move(samples);
+  record.append("workload", is_placed ? Json(workload_in_record(kill)) : Json());
+  record.append("container", text_or_null(policy::container_name(pod, kill.container)));
+  record.append("limit", kill.limit);
+  record.append("scope", name_of(kill.scope));
+  record.append("count", 0);
+  record.append("boot", boot_id());
+  record.append("startUptime", kill.at.time_since_epoch() / 1s);
+  return record;
 }
 
 }  // namespace
@@ -79,7 +64,7 @@ OomIncidents::OomIncidents(const Services& services, IncidentRecorder& recorder)
   const auto names = store::list_incidents(services_.state.folder());
   if (!names) return;
   for (const store::IncidentName name : *names) {
-    if (name.is_oom_kill()) take_over(name);
+    if (name.kind == kOomKill) take_over(name);
   }
 }
 
@@ -125,7 +110,7 @@ void OomIncidents::step(Instant now) {
   std::erase_if(loops_,
                 [&](const auto& one) { return now - one.second.killed_at > kLongestGapInLoop; });
   // Bare pods that each have a name of their own must not fill the memory.
-  while (loops_.size() > store::kOomKillQuota.records) {
+  while (loops_.size() > store::quota_of(kOomKill).records) {
     save();
     loops_.erase(
         std::ranges::min_element(loops_, {}, [](const auto& one) { return one.second.number; }));
@@ -151,7 +136,8 @@ void OomIncidents::tell(Loop& loop, Instant now) {
 void OomIncidents::save() {
   for (auto& [key, loop] : loops_) {
     if (!std::exchange(loop.unsaved, false)) continue;
-    services_.state.put(store::incident_file({loop.number, std::nullopt}, loop.record));
+    services_.state.put(
+        store::incident_file({.number = loop.number, .kind = kOomKill}, loop.record));
     next_save_at_ = monotonic_now() + kOomSavePeriod;
   }
 }

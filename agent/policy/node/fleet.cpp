@@ -24,6 +24,7 @@ std::optional<std::string> plan_summary(const Node& node, Summary wanted) {
   const auto present = summary_on(node);
   wanted.boot = node.boot_id;
   if (present && !wanted.last_action) wanted.last_action = present->last_action;
+  if (present && !wanted.kubelet_eviction) wanted.kubelet_eviction = present->kubelet_eviction;
   return present == wanted ? std::nullopt : std::optional(to_annotation(wanted));
 }
 
@@ -43,6 +44,10 @@ NodeReport report_on(const Node& node) {
     if (is_true(node, own_condition_type(condition)))
       report.raised.emplace_back(name_of(condition));
   }
+  for (const Condition condition : kKubeletsConditions) {
+    if (raised_by_kubelet(node, condition))
+      report.raised_by_kubelet.emplace_back(name_of(condition));
+  }
   const auto note = [&](bool applies, const char* why) {
     if (applies) report.attention.emplace_back(why);
   };
@@ -50,6 +55,7 @@ NodeReport report_on(const Node& node) {
   note(report.state != DaemonState::Running, "unguarded");
   note(is_silent(node), "silent");
   note(!report.raised.empty(), "pressure");
+  note(!report.raised_by_kubelet.empty(), "kubelet-pressure");
   note(summary.route == name_of(TaintRoute::NonePermitted), "cannot-taint");
   note(summary.settings_refused, "bad-config");
   return report;

@@ -9,8 +9,8 @@
 
 namespace barostat::policy {
 
-// The text to write, or none if the Node has it. The boot comes from the Node, and so does the last
-// action if this daemon knows of none.
+// The text to write, or none if the Node has it. The boot comes from the Node, and so do the last
+// action and the kubelet's last eviction if this daemon knows of none.
 std::optional<std::string> plan_summary(const Node& node, Summary wanted);
 
 enum class DaemonState { Running, Stopped, Absent };
@@ -21,6 +21,7 @@ struct NodeReport {
   DaemonState state = DaemonState::Absent;
   std::optional<Summary> summary;
   std::vector<std::string> raised;
+  std::vector<std::string> raised_by_kubelet;
   std::vector<std::string> attention;  // why it needs some; empty if it does not
 };
 

@@ -85,5 +85,7 @@ bool is_true(const Node& node, std::string_view condition_type);
 bool raised_by_barostat(const Node& node, Condition condition);
 // Whether the kubelet has raised the standard condition, by its own reading.
 bool raised_by_kubelet(const Node& node, Condition condition);
+// NetworkUnavailable is the CNI's.
+inline constexpr std::array kKubeletsConditions{Condition::Memory, Condition::Disk, Condition::Pid};
 
 }  // namespace barostat::policy

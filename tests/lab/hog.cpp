@@ -1,11 +1,15 @@
 // The lab's workload: uses one resource at a steady rate, then holds it until SIGTERM.
 // It is one static file, because it is also the whole of the pods' image.
+#include <arpa/inet.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <sys/inotify.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/random.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -34,6 +38,11 @@ constexpr const char* kUsage = R"(usage: hog idle
        hog fill FILE MIB MIB_PER_SECOND [DELAY_SECONDS]
        hog files FOLDER COUNT PER_SECOND [DELAY_SECONDS]
        hog churn FILE MIB      write the file and read it back, without end
+       hog write FILE MIB buffered|direct    write the file over and over
+       hog sync FILE SECONDS   write a byte and fsync, with that pause, without end
+       hog watch FOLDER INSTANCES WATCHES    take as many of each as inotify gives, and fork
+       hog open COUNT          hold that many open files
+       hog send ADDRESS PORTS  send a datagram to each of that many ports, every 10 s
        hog thrash FILE MIB     map the file and touch its pages, without end
        hog lock FILE MIB       write the file, and lock it in memory
        hog shutdown FOLDER     shut its ext4 or XFS down, as an I/O error does
@@ -147,6 +156,53 @@ void write_whole(int fd, long mib) {
       if (read(fd, block.data(), block.size()) < 0) die("read");
     }
     std::puts("pass");
+  }
+}
+
+[[noreturn]] void rewrite(int fd, long mib) {
+  alignas(kPageBytes) static std::array<char, kMib> block;
+  for (long done = 0;; ++done) {
+    if (pwrite(fd, block.data(), block.size(), done % mib * kMib) < 0) die("write");
+  }
+}
+
+[[noreturn]] void sync_often(int fd, Seconds pause) {
+  for (;; std::this_thread::sleep_for(pause)) {
+    if (write(fd, "x", 1) < 0 || fsync(fd) != 0) die("write");
+  }
+}
+
+// The child shares every instance, as a forking server's workers do.
+void watch(const std::string& folder, long instances, long watches) {
+  const int first = inotify_init();
+  if (first < 0) die("inotify_init");
+  while (--instances > 0 && inotify_init() >= 0) {
+  }
+  for (long made = 0; made < watches; ++made) {
+    const std::string path = folder + "/" + std::to_string(made);
+    close(open_file(path, O_WRONLY | O_CREAT));
+    if (inotify_add_watch(first, path.c_str(), IN_MODIFY) < 0) break;
+  }
+  if (fork() != 0) std::puts("done");
+}
+
+void hold_files(long count) {
+  const rlimit limit{static_cast<rlim_t>(count) * 2, static_cast<rlim_t>(count) * 2};
+  setrlimit(RLIMIT_NOFILE, &limit);
+  while (count-- > 0) open_file("/dev/null", O_RDONLY);
+}
+
+[[noreturn]] void send_to_ports(const std::string& address, long ports) {
+  constexpr long kFirstPort = 20000;
+  const int fd = socket(AF_INET, SOCK_DGRAM, 0);
+  sockaddr_in peer{};
+  peer.sin_family = AF_INET;
+  if (inet_pton(AF_INET, address.c_str(), &peer.sin_addr) != 1) die(address);
+  for (;; std::this_thread::sleep_for(Seconds(10))) {
+    for (long port = kFirstPort; port < kFirstPort + ports; ++port) {
+      peer.sin_port = htons(port);
+      sendto(fd, "x", 1, 0, reinterpret_cast<const sockaddr*>(&peer), sizeof peer);
+    }
   }
 }
 
@@ -329,6 +385,18 @@ int main(int argc, char** argv) {
     });
   } else if (is("churn", 2)) {
     churn(open_file(arguments[1], O_RDWR | O_CREAT), static_cast<long>(number(arguments[2])));
+  } else if (is("write", 3)) {
+    rewrite(open_file(arguments[1], O_WRONLY | O_CREAT | (arguments[3] == "direct" ? O_DIRECT : 0)),
+            static_cast<long>(number(arguments[2])));
+  } else if (is("sync", 2)) {
+    sync_often(open_file(arguments[1], O_WRONLY | O_CREAT), Seconds(number(arguments[2])));
+  } else if (is("watch", 3)) {
+    watch(arguments[1], static_cast<long>(number(arguments[2])),
+          static_cast<long>(number(arguments[3])));
+  } else if (is("open", 1)) {
+    hold_files(static_cast<long>(number(arguments[1])));
+  } else if (is("send", 2)) {
+    send_to_ports(arguments[1], static_cast<long>(number(arguments[2])));
   } else if (is("thrash", 2)) {
     thrash(open_file(arguments[1], O_RDWR | O_CREAT), static_cast<long>(number(arguments[2])));
   } else if (is("lock", 2)) {

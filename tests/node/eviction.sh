@@ -63,7 +63,7 @@ by_pod() { awk '!($3 in place) {place[$3] = NR} {print place[$3], $0}' | sort -k
 # incident lists an eviction when its answer comes, which may be after that pod's kill.
 replay_agrees() {
   local incident chosen replayed
-  incident=$(guest barostat incidents -o json | jq '.incidents[-1]')
+  incident=$(guest barostat incidents -o json | jq '[.incidents[] | select(.condition | startswith("Kubelet") | not)][-1]')
   chosen=$(jq -r '.actions[] | select(.outcome != "called-off") | "\(.method) pod \(.target)"' <<<"$incident" | by_pod)
   replayed=$(guest barostat replay --incident "$(jq -r .id <<<"$incident")" | tr -s ' \n' ' ' |
     grep -oE 'would (evict|kill) pod [a-z0-9/-]+' | cut -d' ' -f2- | by_pod)

@@ -54,6 +54,11 @@ guest() { "$TOP/tests/lab/vm" ssh "$LAB/node" "$@"; }
 # put FILE... DESTINATION
 put() { "$TOP/tests/lab/vm" put "$LAB/node" "$@"; }
 reset_guest() { "$TOP/tests/lab/vm" reset "$LAB/node" && guest systemctl start containerd kubelet; }
+# throttle_disk BYTES_PER_SECOND
+throttle_disk() {
+  defer "$TOP/tests/lab/vm" throttle "$LAB/node" 0
+  "$TOP/tests/lab/vm" throttle "$LAB/node" "$1"
+}
 describe_guest() {
   # shellcheck disable=SC2016 # The guest expands them.
   guest 'echo "Debian $(cat /etc/debian_version), Linux $(uname -rm), $(systemctl --version | head -n 1)," \

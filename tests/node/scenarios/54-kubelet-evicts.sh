@@ -20,5 +20,5 @@ start_pod refused '{}' idle
 await 60 prints '^Failed$' pod refused .status.phase
 restore_kubelet_config /var/lib/kubelet/config.yaml
 await 120 prints '^KubeletMemoryPressure null true$' story
-guest 'barostat incidents && for id in 1 2; do barostat incidents $id; done'
+guest 'barostat incidents && barostat incidents 1 && barostat incidents 2'
 expect_equal "$(story | wc -l)" 2

@@ -66,31 +66,25 @@ std::int64_t whole_seconds(Duration duration) {
   return std::chrono::floor<std::chrono::seconds>(duration).count();
 }
 
+Json record_at_onset(store::IncidentName name, const Onset& onset, Instant now, WallTime wall) {
+  const std::string& message = onset.pressure.conditions[name.condition].message;
+  Json record = bare_record(name, wall, cut_text(message, kLongestReason), onset.mode);
+  record.at("id") = std::to_string(name.number);
+  record.at("signal") = name_of(onset.signal);
+  record.at("threshold") = threshold_at(onset);
+  record.at("boundBy") = limit_at(onset);
+  if (!onset.before.empty()) record.at("before") = onset.before.front().available;
+  record.at("settings") = settings_at(onset);
+  record.append("boot", boot_id());
+  record.append("startUptime", whole_seconds(now.time_since_epoch()));
+  return record;
+}
+
 }  // namespace
 
 Incident::Incident(store::IncidentName name, const Onset& onset, Instant now, WallTime wall)
     : name_(name),
-      record_(Json::object(
-          {{"id", std::to_string(name.number)},
-           {"start", format_timestamp(wall)},
-           {"end", {}},
-           {"interrupted", false},
-           {"condition", name_of(condition())},
-           {"signal", name_of(onset.signal)},
-           {"message", cut_text(onset.pressure.conditions[condition()].message, kLongestReason)},
-           {"threshold", threshold_at(onset)},
-           {"boundBy", limit_at(onset)},
-           {"before", onset.before.empty() ? Json() : Json(onset.before.front().available)},
-           {"lowest", {}},
-           {"after", {}},
-           {"cause", {}},
-           {"actions", Json::array()},
-           {"notes", Json::array()},
-           {"omitted", 0},
-           {"consumers", Json::array()},
-           {"settings", settings_at(onset)},
-           {"boot", boot_id()},
-           {"startUptime", whole_seconds(now.time_since_epoch())}})),
+      record_(record_at_onset(name, onset, now, wall)),
       signal_(onset.signal),
       began_at_(now),
       trace_(onset.before, now) {}

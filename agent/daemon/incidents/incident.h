@@ -64,8 +64,7 @@ class Incident {
   policy::EpisodeTrace trace_;
 };
 
-// For an incident in which barostat decided nothing. It has every field that the record of an
-// episode of pressure has, and no ID yet.
+// The fields that every kind of record has. It has no ID yet.
 Json bare_record(store::IncidentName name, WallTime start, const std::string& message, Mode mode);
 // When a record was written, if that was in this boot.
 std::optional<Instant> written_in_this_boot(const Json& record);

@@ -64,7 +64,8 @@ ExitCode clear_this_node(const Invocation& invocation, const config::Settings& s
 
 // A person's kubeconfig if there is one, else the kubelet's.
 client::ClientOptions admin_options(const config::Settings& settings) {
-  const client::ClientOptions personal{.kubeconfig_candidates = client::personal_kubeconfigs("")};
+  const client::ClientOptions personal{.kubeconfig_candidates = client::personal_kubeconfigs(""),
+                                       .context = settings.context};
   return !settings.kubeconfig_given && has_credential_file(personal)
              ? personal
              : cluster::client_options(settings);

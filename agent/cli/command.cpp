@@ -23,7 +23,11 @@ std::vector<std::string> Invocation::values(const std::string& flag) const {
 
 bool Invocation::wants_json() const { return value("output") == "json"; }
 
-config::Settings Invocation::load_settings() const { return config::load_settings(flags_); }
+config::Settings Invocation::load_settings() const {
+  config::Settings own = config::load_settings(flags_);
+  const std::string folder = config::find_state_folder(own);
+  return store::with_cluster_copy(flags_, std::move(own), folder);
+}
 
 config::Settings Invocation::load_usable_settings(std::string& refusal) const {
   try {
@@ -36,6 +40,16 @@ config::Settings Invocation::load_usable_settings(std::string& refusal) const {
     auto last_good = store::load_last_good(flags_, config::find_state_folder(salvaged));
     return last_good ? std::move(*last_good) : salvaged;
   }
+}
+
+Flag context_flag() {
+  return {"context", 0, "NAME", "The context of that kubeconfig. Default: its current one"};
+}
+
+client::ClientOptions personal_options(const Invocation& invocation) {
+  return {.kubeconfig_candidates =
+              client::personal_kubeconfigs(invocation.value("kubeconfig").value_or("")),
+          .context = invocation.value("context").value_or("")};
 }
 
 void require_client_files(const Invocation& invocation, const config::Settings& settings) {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "agent/client/connect.h"
 #include "agent/config/settings.h"
 
 namespace barostat::cli {
@@ -34,7 +35,8 @@ class Invocation {
   [[nodiscard]] std::optional<std::string> argument() const { return value(kArgumentKey); }
   [[nodiscard]] bool wants_json() const;
 
-  // Reads the config files and looks at the host, anew at each call. Throws InputError.
+  // Reads the config files and the daemon's copy of the cluster's, and looks at the host, anew at
+  // each call. Throws InputError.
   [[nodiscard]] config::Settings load_settings() const;
   // The same, unless the config files are refused: then `refusal` says why, and these are the
   // daemon's last good settings, or else what the sound lines give.
@@ -56,6 +58,11 @@ struct Command {
   std::string argument_name;   // of the one word that may follow the command; empty for none
   ExitCode (*run)(const Invocation&) = nullptr;  // may throw InputError
 };
+
+// For a command that takes no settings, and so has a person's --kubeconfig of its own.
+Flag context_flag();
+// Throws InputError if --kubeconfig names no file.
+client::ClientOptions personal_options(const Invocation& invocation);
 
 // Only `run` makes the local folder or waits for a kubeconfig. Elsewhere a missing one is a slip.
 void require_client_files(const Invocation& invocation, const config::Settings& settings);

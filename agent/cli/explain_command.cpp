@@ -47,9 +47,8 @@ client::ApiResult<Done> list_into_scene(Scene& scene, client::RestClient& cluste
   return outcome;
 }
 
-client::ApiResult<Done> fill_in_from_cluster(Scene& scene,
-                                             const std::vector<std::string>& kubeconfigs) {
-  const auto cluster = client::make_rest_client({.kubeconfig_candidates = kubeconfigs});
+client::ApiResult<Done> fill_in_from_cluster(Scene& scene, const client::ClientOptions& options) {
+  const auto cluster = client::make_rest_client(options);
   auto outcome = list_into_scene(scene, *cluster, "Node", "/api/v1/nodes");
   if (!outcome) return outcome;
   outcome = list_into_scene(scene, *cluster, "Pod",
@@ -59,15 +58,15 @@ client::ApiResult<Done> fill_in_from_cluster(Scene& scene,
   return list_into_scene(scene, *cluster, "Namespace", "/api/v1/namespaces");
 }
 
-// Empty when the answer is to come from files alone.
-std::vector<std::string> kubeconfigs_to_ask(const Invocation& invocation, const Scene& files) {
-  if (!invocation.has("kubeconfig") && !files.nodes.empty()) return {};
-  auto kubeconfigs = client::personal_kubeconfigs(invocation.value("kubeconfig").value_or(""));
-  if (std::any_of(kubeconfigs.begin(), kubeconfigs.end(), path_exists)) return kubeconfigs;
+// Else the answer is to come from files alone.
+bool asks_cluster(const Invocation& invocation, const Scene& files) {
+  if (invocation.has("kubeconfig") || invocation.has("context")) return true;
+  if (!files.nodes.empty()) return false;
+  if (std::ranges::any_of(client::personal_kubeconfigs(""), path_exists)) return true;
   if (const char* named = std::getenv("KUBECONFIG"); named != nullptr && *named != '\0') {
     throw InputError("KUBECONFIG " + in_quotes(named) + " names no file; mend it, or unset it");
   }
-  return {};
+  return false;
 }
 
 void suppose_bare_nodes(Scene& scene, std::vector<std::string> names) {
@@ -92,8 +91,8 @@ ExitCode run_explain(const Invocation& invocation) {
     question.pods = explain::choose_workloads(scene, invocation.values("pod")).or_throw();
   }
 
-  if (const auto kubeconfigs = kubeconfigs_to_ask(invocation, scene); !kubeconfigs.empty()) {
-    if (const auto outcome = fill_in_from_cluster(scene, kubeconfigs); !outcome) {
+  if (asks_cluster(invocation, scene)) {
+    if (const auto outcome = fill_in_from_cluster(scene, personal_options(invocation)); !outcome) {
       fmt::print(stderr, "barostat: cannot list the cluster's nodes and pods: {}\n",
                  printable(outcome.error().message));
       return ExitCode::Unreachable;
@@ -135,6 +134,7 @@ Command explain_command() {
                  true},
                 {"kubeconfig", 0, "FILE",
                  "The cluster to read; without Nodes in files, KUBECONFIG or ~/.kube/config"},
+                context_flag(),
                 {"node", 0, "NAME", "Answer for this node, and suppose changes on it alone", true},
                 {"pod", 0, "[NAMESPACE/]NAME", "Answer for this pod or workload", true},
                 {"taint", 0, "SPEC",

@@ -36,7 +36,8 @@ std::string state_folder_to_read(const Invocation& invocation) {
   std::string folder = told.starts_with('/') ? told : config::find_state_folder(settings);
   // A machine that is not the node must not pass for a node on which nothing happened.
   const auto names = store::list_incidents(folder);
-  const bool asks_elsewhere = invocation.has("kubeconfig") || invocation.has("node-name");
+  const bool asks_elsewhere =
+      invocation.has("kubeconfig") || invocation.has("context") || invocation.has("node-name");
   if (!status && names && names->empty() && (asks_elsewhere || !is_folder(folder))) {
     throw InputError(fmt::format(
         "no daemon runs on this machine, and {} has no incidents. Each node keeps its own, and the "

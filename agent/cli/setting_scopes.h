@@ -20,7 +20,7 @@ inline std::vector<SettingScope> setting_scopes() {
                     "eviction-minimum-reclaim", "eviction-pressure-transition-period",
                     "memory-stall-threshold", "kubelet-config", "kubelet-config-dir", "host-root",
                     "nodefs-path", "imagefs-path", "cni-probe", "cni-conf-dir", "cni-bin-dir",
-                    "runtime-dir"}},
+                    "cluster-settings", "runtime-dir", "state-dir"}},
           {.command = "status", .keys = {"node-name", "host-root", "runtime-dir", "state-dir"}},
           {.command = "top", .keys = {"host-root", "runtime-dir", "state-dir"}},
           {.command = "incidents", .keys = {"host-root", "runtime-dir", "state-dir"}},
@@ -37,15 +37,17 @@ inline std::vector<SettingScope> setting_scopes() {
                 "eviction-minimum-reclaim", "eviction-order", "evict-within-request",
                 "emergency-kill", "emergency-kill-scope", "protect-namespaces",
                 "evict-first-namespaces", "protect-annotation-namespaces", "protect-priority",
-                "client", "local-dir", "kubeconfig", "node-name", "kubelet-config",
-                "kubelet-config-dir", "host-root", "nodefs-path", "imagefs-path", "runtime-dir"}},
+                "client", "local-dir", "kubeconfig", "context", "node-name", "kubelet-config",
+                "kubelet-config-dir", "host-root", "nodefs-path", "imagefs-path", "runtime-dir",
+                "state-dir", "cluster-settings"}},
           // clang-format on
           {.command = "doctor",
            .all_but = true,
            .keys = {"eviction-max-pod-grace-period", "evict-at-limit", "metrics-address",
                     "metrics-allow", "metrics-workloads"}},
           {.command = "clear",
-           .keys = {"client", "local-dir", "kubeconfig", "node-name", "host-root", "state-dir"}}};
+           .keys = {"client", "local-dir", "kubeconfig", "context", "node-name", "host-root",
+                    "state-dir"}}};
 }
 
 inline bool setting_affects(std::string_view key, std::string_view command) {

@@ -23,6 +23,7 @@ struct SetupPlan {
   std::vector<Json> confinement;
   std::vector<Json> rights;
   std::vector<Json> event_rights = setup::event_rights_manifests();
+  std::vector<Json> settings_rights = setup::settings_rights_manifests();
   std::vector<std::string> nodes;  // that get the rights
 
   [[nodiscard]] std::vector<Json> objects() const {
@@ -30,6 +31,7 @@ struct SetupPlan {
     all.insert(all.end(), confinement.begin(), confinement.end());
     all.insert(all.end(), rights.begin(), rights.end());
     all.insert(all.end(), event_rights.begin(), event_rights.end());
+    all.insert(all.end(), settings_rights.begin(), settings_rights.end());
     return all;
   }
 };
@@ -107,6 +109,7 @@ ApiResult<Done> install_plan(ClusterAdmin& admin, const ClusterSurvey& survey,
   if (step && !plan.confinement.empty()) step = admin.await_confinement();
   if (step) step = apply_each(admin, plan.rights);
   if (step) step = apply_each(admin, plan.event_rights);
+  if (step) step = apply_each(admin, plan.settings_rights);
   if (step && !plan.hold.empty() && !survey.nodes.empty()) {
     step = admin.await_hold(survey.nodes.front().name);
   }
@@ -209,8 +212,7 @@ ExitCode run_setup(const Invocation& invocation) {
     throw InputError(
         "--remove acts on the whole cluster: for one node, use `barostat clear --node`");
   }
-  ClusterAdmin admin({.kubeconfig_candidates = client::personal_kubeconfigs(
-                          invocation.value("kubeconfig").value_or(""))});
+  ClusterAdmin admin(personal_options(invocation));
   const auto survey = admin.survey();
   if (!survey) {
     // A guess would be worse than no answer where a script takes the output for the cluster's.
@@ -244,6 +246,7 @@ Command setup_command() {
               "  barostat setup --remove\n",
           .flags = {{"kubeconfig", 0, "FILE",
                      "An administrator's kubeconfig. Default: $KUBECONFIG, else ~/.kube/config"},
+                    context_flag(),
                     {"taint-keys", 0, "auto|standard|own",
                      "With own, install the per-node rights in any case, as further taints need. "
                      "Default: auto"},

@@ -5,6 +5,7 @@
 #include "agent/base/text.h"
 #include "agent/cli/local_daemon.h"
 #include "agent/cli/pressure_tables.h"
+#include "agent/cli/settings_table.h"
 #include "agent/daemon/sockets.h"
 #include "agent/model/marks.h"
 
@@ -35,6 +36,10 @@ std::string format_status(const Json& status) {
   if (const Json& refusal = status["settingsRefused"]; !refusal.is_null()) {
     summary.push_back({"Settings:", "the last good ones, because of " + refusal.text()});
   }
+  if (const Json& trouble = status["clusterSettingsTrouble"];
+      !trouble.is_null() && status["apiTrouble"].is_null()) {
+    summary.push_back({"Not read:", "the cluster's settings; `barostat doctor` says why"});
+  }
   if (const Json& trouble = status["stateTrouble"]; !trouble.is_null()) {
     summary.push_back({"Not written:", trouble.text()});
   }
@@ -60,7 +65,8 @@ std::string format_status(const Json& status) {
   for (const auto& decision : status["decisions"].items()) {
     decisions.push_back({decision["time"].text(), decision["message"].text()});
   }
-  return fmt::format("{}\n{}\n{}", format_table(summary), format_pressure_tables(status),
+  return fmt::format("{}\n{}\n{}\n{}", format_table(summary), format_pressure_tables(status),
+                     format_settings(status["settings"]),
                      decisions.size() > 1 ? format_table(decisions)
                                           : "No eviction decisions since the daemon started.\n");
 }

@@ -84,6 +84,11 @@ struct PodObserver {
   std::function<void(PodRef, std::string)> on_evicted_by_kubelet;
 };
 
+struct SettingsObserver {
+  std::function<void(Result<Json>)> on_config_map;  // null: there is none
+  std::function<void(ApiError)> on_failure;
+};
+
 struct ClientOptions;
 
 // The cluster as one node sees it. Calls block, each has a deadline, and any thread may make them.
@@ -111,6 +116,7 @@ class ApiClient {
   // on_node or on_list says that the cluster is back.
   virtual void follow_node(const NodeObserver& observer) = 0;
   virtual void follow_pods(const PodObserver& observer) = 0;
+  virtual void follow_settings(const SettingsObserver& observer) = 0;
   // Never blocks. The watches go on over new connections, and the Node is read anew.
   virtual void reconnect() = 0;
   // Takes the kubeconfig paths and node names from `options`.

@@ -23,6 +23,7 @@ struct ClientOptions {
   // The first that exists is used. With none, a pod's own token is; failing that, calls answer
   // NoCredential until one appears. One that lists files as $KUBECONFIG does is merged.
   std::vector<std::string> kubeconfig_candidates;
+  std::string context;    // empty for the current one
   std::string host_root;  // goes before absolute paths inside the kubeconfig; empty for none
   std::string node_name;  // empty: from a node's credential, else fallback_node_name
   std::string fallback_node_name;

@@ -12,6 +12,7 @@ inline client::ClientOptions client_options(const config::Settings& settings) {
   return {.kind = settings.client,
           .local_dir = settings.local_dir,
           .kubeconfig_candidates = settings.kubeconfig_candidates,
+          .context = settings.context,
           .host_root = under_root ? settings.host.root : "",
           .node_name = as_kubelet ? settings.kubelet_node_name : settings.node_name,
           .fallback_node_name = settings.fallback_node_name};

@@ -30,6 +30,9 @@ struct Choices {
   bool strict = true;
   ThresholdLayer flag_thresholds{.origin = Origin::Flag};
   ThresholdLayer file_thresholds{.origin = Origin::ConfigFile};
+  ThresholdLayer cluster_thresholds{.origin = Origin::Cluster};
+  Mode cluster_mode = Mode::Evict;
+  bool cluster_is_new = false;  // its thresholds must be whole
   PerCondition<GivenList> further_taints;
   GivenList protect_namespaces;
   GivenList evict_first_namespaces;

@@ -2,9 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "agent/base/files.h"
 #include "agent/base/text.h"
 #include "agent/config/choices.h"
+#include "agent/config/cluster_files.h"
+#include "agent/config/given_settings.h"
 #include "agent/config/namespace_pattern.h"
 #include "agent/config/values.h"
 #include "agent/model/marks.h"
@@ -30,6 +34,7 @@ std::string anchored_path(std::string_view path, const Assignment& given) {
 }
 
 ThresholdLayer& layer_for(Choices& choices, const Assignment& given) {
+  if (given.from_cluster) return choices.cluster_thresholds;
   return given.file.empty() ? choices.flag_thresholds : choices.file_thresholds;
 }
 
@@ -89,7 +94,8 @@ void set_stall_threshold(Choices& choices, const Assignment& given) {
 }
 
 void set_mode(Choices& choices, const Assignment& given) {
-  choices.settings.mode = choose(given, {Mode::Observe, Mode::Taint, Mode::Evict});
+  (given.from_cluster ? choices.cluster_mode : choices.settings.mode) =
+      choose(given, {Mode::Observe, Mode::Taint, Mode::Evict});
 }
 
 void set_eviction_order(Choices& choices, const Assignment& given) {
@@ -192,8 +198,16 @@ void set_trial_period(Choices& choices, const Assignment& given) {
   choices.settings.pressure.trial_period = parse_duration(given.value).or_throw();
 }
 
+void set_context(Choices& choices, const Assignment& given) {
+  choices.settings.context = given.value;
+}
+
+void set_cluster_settings(Choices& choices, const Assignment& given) {
+  choices.settings.reads_cluster = parse_boolean(given.value).or_throw();
+}
+
 // clang-format off
-constexpr Key kKeyTable[] = {
+constexpr Key kDecisionKeys[] = {
     {"mode", "observe|taint|evict", "How far barostat goes. Default: evict", set_mode},
     {"eviction-hard", "SIGNAL<VALUE,...",
      "Thresholds that act at once; 0% switches one off. Default: the kubelet's, else built in",
@@ -261,12 +275,20 @@ constexpr Key kKeyTable[] = {
      add_further_taints<Condition::Pid>},
     {"network-taint", "TAINT,...", "Further taints while the network is unavailable",
      add_further_taints<Condition::Network>},
+    {"cni-probe", "BOOL", "Check the CNI config and its binaries. Default: true", set_cni_probe},
+};
+
+constexpr Key kHostKeys[] = {
+    {"cluster-settings", "BOOL",
+     "Also take settings from the ConfigMap kube-system/barostat. Default: true",
+     set_cluster_settings},
     {"client", "kubernetes|local", "A cluster, or manifests in a folder. Default: kubernetes",
      set_client},
     {"local-dir", "DIR", "Where the local client keeps node.yaml and reads pods/",
      set_path<&Choices::local_dir>},
     {"kubeconfig", "FILE", "The credential. Default: the kubelet's",
      set_path<&Choices::kubeconfig>},
+    {"context", "NAME", "The context of that kubeconfig. Default: its current one", set_context},
     {"node-name", "NAME", "This node's name. Default: the kubelet's", set_node_name},
     {"kubelet-config", "FILE", "The KubeletConfiguration. Default: the kubelet's",
      set_path<&Choices::kubelet_config>},
@@ -278,7 +300,6 @@ constexpr Key kKeyTable[] = {
      set_path<&Choices::nodefs_path>},
     {"imagefs-path", "DIR", "A folder on imagefs. Default: the snapshotter's folder",
      set_path<&Choices::imagefs_path>},
-    {"cni-probe", "BOOL", "Check the CNI config and its binaries. Default: true", set_cni_probe},
     {"cni-conf-dir", "DIR", "The CNI config folder. Default: the runtime's",
      set_path<&Choices::cni_conf_dir>},
     {"cni-bin-dir", "DIR,...", "The CNI plugin folders. Default: the runtime's", add_cni_bin_dirs},
@@ -308,17 +329,30 @@ std::string Assignment::place() const {
 }
 
 const std::vector<Key>& all_keys() {
-  static const std::vector<Key> keys(std::begin(kKeyTable), std::end(kKeyTable));
+  static const std::vector<Key> keys = [] {
+    std::vector<Key> all(std::begin(kDecisionKeys), std::end(kDecisionKeys));
+    all.insert(all.end(), std::begin(kHostKeys), std::end(kHostKeys));
+    return all;
+  }();
   return keys;
+}
+
+bool is_about_decisions(std::string_view key) {
+  return std::ranges::count(kDecisionKeys, key, &Key::name) > 0;
 }
 
 void assign(Choices& choices, const Assignment& assignment) {
   std::vector<std::string> names;
+  if (assignment.from_cluster) names.emplace_back(kSelectorKey);
   for (const Key& key : all_keys()) {
     names.emplace_back(key.name);
     if (key.name != assignment.key) continue;
     try {
-      return key.apply(choices, assignment);
+      if (assignment.from_cluster && !is_about_decisions(key.name))
+        throw InputError(
+            "the cluster may give only keys about decisions: set this one on the node");
+      key.apply(choices, assignment);
+      return note_given(choices.settings.given, key, assignment);
     } catch (const InputError& error) {
       throw InputError(fmt::format("{}: {}", assignment.place(), error.what()));
     }

@@ -14,6 +14,7 @@ struct Assignment {
   std::string value;
   std::string file;  // empty for a flag
   int line = 0;
+  bool from_cluster = false;
 
   [[nodiscard]] std::string place() const;
 };
@@ -27,6 +28,8 @@ struct Key {
 };
 
 const std::vector<Key>& all_keys();
+// Only these may come from the cluster. None is a path, an address, a credential or a client.
+bool is_about_decisions(std::string_view key);
 
 // Throws InputError, which names the place.
 void assign(Choices& choices, const Assignment& assignment);

@@ -10,6 +10,7 @@
 #include "agent/base/host_paths.h"
 #include "agent/base/text.h"
 #include "agent/config/choices.h"
+#include "agent/config/cluster_files.h"
 #include "agent/config/discovery/discover.h"
 #include "agent/config/ini.h"
 #include "agent/config/keys.h"
@@ -85,6 +86,15 @@ void assign_file(Choices& choices, const ConfigFile& file) {
   }
 }
 
+void assign_cluster_files(Choices& choices, const std::vector<ConfigFile>& files) {
+  for (const ConfigFile& file : files) {
+    for (Assignment& assignment : parse_ini(file.text, file.path).or_throw()) {
+      assignment.from_cluster = true;
+      if (assignment.key != kSelectorKey) assign(choices, assignment);
+    }
+  }
+}
+
 std::string sound_lines(const std::string& path) {
   const auto saved = read_file(path, kMaxConfigFileSize);
   const std::string text = saved ? normalize_saved_text(*saved) : "";
@@ -104,6 +114,7 @@ std::string sound_lines(const std::string& path) {
 Choices read_choices(const FlagValues& flags, const std::vector<ConfigFile>& files,
                      Settings base = {}) {
   Choices choices{std::move(base)};
+  assign_cluster_files(choices, choices.settings.cluster_texts);
   if (const char* folders = std::getenv("STATE_DIRECTORY")) {
     choices.settings.state_dir = split(folders, ':').front();
   }
@@ -223,11 +234,22 @@ Settings settle(const Choices& choices, const std::shared_ptr<const HostMemory>&
   settings.further_taints = checked_further_taints(choices);
   const ThresholdLayer kubelet_thresholds = discover(choices, settings);
   settle_client(choices, settings);
-  settle_thresholds({kubelet_thresholds, choices.file_thresholds, choices.flag_thresholds},
-                    choices.strict, settings);
+  settle_thresholds({kubelet_thresholds, choices.cluster_thresholds, choices.file_thresholds,
+                     choices.flag_thresholds},
+                    choices.strict || choices.cluster_is_new, settings);
+  settings.host_mode = settings.mode;
+  settings.mode = std::min(settings.mode, choices.cluster_mode);
   settle_kubelet_periods(kubelet_thresholds, settings);
   settle_namespaces(choices, settings.eviction);
   return settings;
+}
+
+Settings settle_again(const FlagValues& flags, const Settings& accepted,
+                      const std::vector<ConfigFile>& cluster_texts, bool cluster_is_new) {
+  Choices choices = read_choices(flags, accepted.config_texts, {.cluster_texts = cluster_texts});
+  choices.strict = false;
+  choices.cluster_is_new = cluster_is_new;
+  return settle(choices, accepted.host_memory);
 }
 
 }  // namespace
@@ -235,13 +257,29 @@ Settings settle(const Choices& choices, const std::shared_ptr<const HostMemory>&
 Settings load_settings(const FlagValues& flags) { return reload_settings(flags, {}); }
 
 Settings reload_settings(const FlagValues& flags, const Settings& running) {
-  return settle(read_choices(flags, read_config_files(flags)), running.host_memory);
+  // The host's files must be sound by themselves, as the cluster's settings may go at any time.
+  Settings own = settle(read_choices(flags, read_config_files(flags)), running.host_memory);
+  if (running.cluster_texts.empty()) return own;
+  return settle_again(flags, own, running.cluster_texts, false);
 }
 
 Settings rediscover(const FlagValues& flags, const Settings& accepted) {
-  Choices choices = read_choices(flags, accepted.config_texts);
-  choices.strict = false;
-  return settle(choices, accepted.host_memory);
+  return settle_again(flags, accepted, accepted.cluster_texts, false);
+}
+
+Settings with_cluster_texts(const FlagValues& flags, const Settings& accepted,
+                            const std::vector<ConfigFile>& texts) {
+  return settle_again(flags, accepted, texts, true);
+}
+
+std::vector<std::string> review_cluster_texts(const std::vector<ConfigFile>& texts) {
+  const Choices choices = read_choices({}, {}, {.cluster_texts = texts});
+  checked_further_taints(choices);
+  std::vector<std::string> warnings = slips_in({choices.cluster_thresholds});
+  // A node's kubelet may have the grace period that a soft threshold lacks here.
+  if (const auto merged = merge_thresholds({choices.cluster_thresholds}); !merged)
+    warnings.push_back(merged.error().message + ", unless each node has one");
+  return warnings;
 }
 
 Settings salvage_settings(const FlagValues& flags) {

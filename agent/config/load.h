@@ -17,8 +17,13 @@ Settings load_settings(const FlagValues& flags);
 // The same for a daemon, whose host files keep the meaning that they had in `running` if they
 // break.
 Settings reload_settings(const FlagValues& flags, const Settings& running);
-// Looks at the host anew, and takes the config files as `accepted` holds them.
+// Looks at the host anew, and takes the config files and the cluster's as `accepted` holds them.
 Settings rediscover(const FlagValues& flags, const Settings& accepted);
+// The same with other settings from the cluster. Throws InputError.
+Settings with_cluster_texts(const FlagValues& flags, const Settings& accepted,
+                            const std::vector<ConfigFile>& texts);
+// Checks them with no node at hand, and returns warnings. Throws InputError.
+std::vector<std::string> review_cluster_texts(const std::vector<ConfigFile>& texts);
 // For finding the daemon and its node when the config is refused: passes over each file and line
 // that is wrong, and leaves out the files' thresholds and taints. Throws InputError.
 Settings salvage_settings(const FlagValues& flags);

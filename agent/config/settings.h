@@ -29,13 +29,25 @@ struct Footprint {
   std::string runtime_folder;  // of those, the runtime's; empty if it does not run
 };
 
+// A flag or a line that is in force.
+struct GivenSetting {
+  std::string key;
+  std::string value;  // for a list of signals, one entry of it
+  Origin origin = Origin::Default;
+  std::string place;  // FILE:LINE; empty for a flag
+
+  bool operator==(const GivenSetting&) const = default;
+};
+
 struct HostMemory;  // the last good meaning of the host's files
 
-// Flags, config files, the kubelet's own settings and defaults, merged and validated.
+// Flags, config files, the cluster's settings, the kubelet's own settings and defaults, merged and
+// validated.
 struct Settings {
   policy::PressureSettings pressure;
   policy::EvictionSettings eviction;
   Mode mode = Mode::Evict;
+  Mode host_mode = Mode::Evict;  // before the cluster's settings have lowered it
   TaintKeys taint_keys = TaintKeys::Auto;
   PerCondition<std::vector<Taint>> further_taints;
   probes::HostLayout host;
@@ -44,7 +56,10 @@ struct Settings {
   std::string local_dir;  // for the local client
   std::vector<std::string> kubeconfig_candidates;
   bool kubeconfig_given = false;
-  std::string node_name;  // only when given to barostat
+  bool reads_cluster = true;
+  bool has_cluster_copy = false;  // at the start, the state folder had one, even if it is empty
+  std::string context;            // of the kubeconfig; empty for its current one
+  std::string node_name;          // only when given to barostat
   std::string
       kubelet_node_name;  // only when the kubelet was given one that outranks its certificate
   std::string fallback_node_name;  // the kubelet's override, else the lower-cased host name
@@ -57,6 +72,8 @@ struct Settings {
 
   std::vector<std::string> config_files;  // those that were read, in order
   std::vector<ConfigFile> config_texts;
+  std::vector<ConfigFile> cluster_texts;  // the keys of the ConfigMap that are for this node
+  std::vector<GivenSetting> given;
   Footprint footprint;
   std::shared_ptr<const HostMemory> host_memory;
   std::vector<std::string> discovered_files;

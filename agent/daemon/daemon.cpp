@@ -9,6 +9,7 @@
 #include "agent/base/text.h"
 #include "agent/base/version.h"
 #include "agent/cluster/client_options.h"
+#include "agent/config/given_settings.h"
 #include "agent/config/state_folder.h"
 #include "agent/daemon/announcer.h"
 #include "agent/daemon/event_recorder.h"
@@ -34,6 +35,8 @@ namespace {
 // Long enough for a healthy disk, so that a restart does not begin with unknown conditions.
 constexpr Duration kFirstReadingsWait = 2s;
 constexpr Duration kMetricsPortRetry = 2s;
+// It bounds the writes of the summary too.
+constexpr Duration kStoryPeriod = 10s;
 // For the Node's summary and the state folder to hear of a stop. The guard goes on meanwhile.
 constexpr Duration kLongestParting = 2s;
 constexpr Duration kPartingPollInterval = 5ms;
@@ -65,6 +68,7 @@ class Daemon {
     scrape_gate_.allow(settings_.metrics_allow);
     on_metrics_port(open_metrics_port(settings_.metrics_address, metrics_, scrape_gate_));
     run_round();
+    if (settings_.reads_cluster) cluster_.start();
     follow_node();
     log(Severity::Info, fmt::format("barostat {} is watching node {} in mode {}; metrics on {}",
                                     version(), client_->node_name(), name_of(mode()),
@@ -74,13 +78,16 @@ class Daemon {
   }
 
  private:
-  [[nodiscard]] Mode mode() const { return mode_switch_.lowered(settings_.mode); }
+  [[nodiscard]] Mode mode() const {
+    return keeper_.is_at_a_loss() ? Mode::Observe : mode_switch_.lowered(settings_.mode);
+  }
 
   void stop() {
     if (stops_at_) return;
     stops_at_ = monotonic_now() + kLongestParting;
     // Set first, so that a round that throws does not undo the stop.
     parting_.set(monotonic_now());
+    story_due_at_ = {};
     run_round();
     incidents_.save_all();
     eviction_.save_incidents();
@@ -117,38 +124,58 @@ class Daemon {
     const Instant now = monotonic_now();
     state_.facts.discovered_at = keeper_.discovered_at();
     state_.facts.last_addressed = eviction_.pod_cache().last_addressed();
-    const Duration delay = round_.read(
-        {.readings = sample_->readings,
-         .now = now,
-         .wall = wall_now(),
-         .allowed = eviction_.allowed(mode(), reconciler_.report().taints_permitted, now),
-         .proven = trials_.evicting_thresholds(sample_->readings, now)});
+    auto allowed = eviction_.allowed(mode(), reconciler_.report().taints_permitted, now);
+    if (held_node_ && !keeper_.knows_cluster()) allowed.kill = false;
+    const Duration delay =
+        round_.read({.readings = sample_->readings,
+                     .now = now,
+                     .wall = wall_now(),
+                     .allowed = allowed,
+                     .proven = trials_.evicting_thresholds(sample_->readings, now)});
     trials_.announce_changes();
     next_round_.set(now + delay);
     sampler_.pace_by(pressure_);
 
-    reconciler_.want({.configured_mode = settings_.mode,
-                      .mode = mode(),
-                      .taint_keys = settings_.taint_keys,
-                      .conditions = conditions_to_write(),
-                      .further_taints = settings_.further_taints});
+    reconciler_.want(
+        {.configured_mode = settings_.host_mode,
+         .mode = mode(),
+         .taint_keys = settings_.taint_keys,
+         .conditions = conditions_to_write(),
+         .further_taints = policy::without_untried_deletion(
+             settings_.further_taints, pressure_.conditions, round_.evicting().conditions)});
     announcer_.on_pressure(pressure_, now);
     incidents_.step(pressure_, settings_, mode(), now);
     eviction_.step(mode(), *sample_);
+    if (now >= story_due_at_) renew_story(now);
     reconciler_.want_summary({.running = !stops_at_,
                               .version = std::string(version()),
                               .mode = std::string(name_of(mode())),
                               .settings_refused = !keeper_.refusal().empty(),
                               .last_action = incidents_.last_action(),
-                              .kubelet_eviction = incidents_.kubelets_last_eviction()});
+                              .kubelet_eviction = incidents_.kubelets_last_eviction(),
+                              .story = story_});
     if (pressure_.wants_discovery) keeper_.discover_now();
     keeper_.step(now);
+    if (!seen_node_.empty()) keeper_.confirm();
+    if (held_node_ && !awaits_cluster()) loop_.post([this] { release_node(); });
     findings_.step(now);
 
     metrics_.signals().publish({pressure_, sample_->stall, sample_->kubelet_memory_available,
                                 settings_.pressure.stall_threshold_share, mode(),
                                 api_trouble_.empty(), sample_->addresses});
     service_manager_.report(status_line(), now);
+  }
+
+  void renew_story(Instant now) {
+    story_due_at_ = now + kStoryPeriod;
+    story_ = tell_story({.settings = settings_,
+                         .thresholds = round_.pressure_settings.thresholds,
+                         .pressure = pressure_,
+                         .refusal = keeper_.refusal(),
+                         .trials = trials_.report(now),
+                         .findings = findings_.report(),
+                         .incidents = incidents_.briefs(),
+                         .warned = eviction_.warned()});
   }
 
   // The pods may yet disprove NetworkUnavailable, and on a slow link they come after the Node.
@@ -183,7 +210,25 @@ class Daemon {
     events_.set_connected(trouble.empty());
   }
 
+  // The first Node is held back until the cluster's settings are known, as they may lower the mode.
+  [[nodiscard]] bool awaits_cluster() const {
+    return seen_node_.empty() && (cluster_.awaits_answer() || keeper_.weighs_offer());
+  }
+
+  void release_node() {
+    if (held_node_) on_node(std::exchange(held_node_, std::nullopt));
+  }
+
+  void on_cluster_news() {
+    if (auto texts = cluster_.texts()) keeper_.offer(std::move(*texts));
+    story_due_at_ = {};
+    services_.wake();
+  }
+
   void on_node(const std::optional<Node>& node) {
+    if (node) cluster_.set_labels(node->labels);
+    held_node_ = awaits_cluster() ? node : std::nullopt;
+    if (held_node_) return;
     bool news = api_trouble_.empty() != node.has_value();
     if (node) {
       news |= read_mode(*node);
@@ -248,6 +293,7 @@ class Daemon {
       state_.network_down_since.reset();
     }
     sampler_.set_layout(settings_.host);
+    story_due_at_ = {};
     eviction_.configure(settings_);
     scrape_gate_.allow(settings_.metrics_allow);
     if (mode() == Mode::Observe) events_.drop_waiting();
@@ -301,6 +347,8 @@ class Daemon {
     status.at("apiReachable") = api_trouble_.empty();
     status.at("apiTrouble") = api_trouble_.empty() ? Json() : Json(api_trouble_);
     status.at("settingsRefused") = keeper_.refusal().empty() ? Json() : Json(keeper_.refusal());
+    status.at("settings") = config::given_report(settings_.given);
+    status.at("clusterSettingsTrouble") = text_or_null(cluster_.trouble());
     Json& warnings = status.at("warnings") = Json::array();
     for (const std::string& warning : settings_.warnings) warnings.push_back(warning);
     if (!mode_switch_.slip().empty()) warnings.push_back(mode_switch_.slip());
@@ -322,6 +370,9 @@ class Daemon {
   std::unique_ptr<client::ApiClient> client_;
   std::string api_trouble_ = "not contacted yet";
   std::string seen_node_;  // its name
+  std::optional<Node> held_node_;
+  std::string story_;
+  Instant story_due_at_;
   TroubleLog api_log_;
   Worker chores_{"chores"};
   Worker state_writer_{"state"};
@@ -343,6 +394,7 @@ class Daemon {
                      .heed_node = [this](const Node& node) { heed_node(node); }};
   SettingsKeeper keeper_;
   const config::Settings& settings_ = keeper_.settings();
+  ClusterFollower cluster_{services_, [this] { on_cluster_news(); }};
   policy::Round round_;
   policy::PressureState& state_ = round_.pressure_state();
   const policy::Pressure& pressure_ = round_.pressure();
@@ -379,7 +431,9 @@ class Daemon {
 // Only a service has a state folder named for it. Whoever starts the daemon by hand sees the error.
 Daemon* start_daemon(const config::FlagValues& flags) {
   try {
-    return new Daemon(flags, {config::load_settings(flags)});
+    config::Settings own = config::load_settings(flags);
+    const std::string folder = config::state_folder(own);
+    return new Daemon(flags, {store::with_cluster_copy(flags, std::move(own), folder)});
   } catch (const InputError& refusal) {
     const std::string folder = config::named_state_folder(flags);
     if (folder.empty()) throw;

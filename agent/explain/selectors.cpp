@@ -18,43 +18,6 @@ std::vector<std::string> operator_names(Operator last) {
   return names;
 }
 
-bool compares_numbers(Operator op) { return op == Operator::Gt || op == Operator::Lt; }
-
-bool is_met_by(const Requirement& requirement, const std::string& value) {
-  const std::vector<std::string>& values = requirement.values;
-  if (compares_numbers(requirement.op)) {
-    const auto have = parse_integer(value);
-    const auto bound = parse_integer(values.at(0));
-    return have && bound && (requirement.op == Operator::Gt ? *have > *bound : *have < *bound);
-  }
-  if (requirement.op == Operator::Exists) return true;
-  if (requirement.op == Operator::DoesNotExist) return false;
-  const bool listed = std::find(values.begin(), values.end(), value) != values.end();
-  return listed == (requirement.op == Operator::In);
-}
-
-bool is_met(const Requirement& requirement, const Labels& labels) {
-  const auto label = labels.find(requirement.key);
-  if (label != labels.end()) return is_met_by(requirement, label->second);
-  return requirement.op == Operator::NotIn || requirement.op == Operator::DoesNotExist;
-}
-
-// As `kubectl --selector` takes it.
-std::string format_requirement(const Requirement& requirement) {
-  const std::string& key = requirement.key;
-  const std::string values = join(requirement.values, ",");
-  const bool single = requirement.values.size() == 1;
-  switch (requirement.op) {
-    case Operator::In: return single ? key + "=" + values : key + " in (" + values + ")";
-    case Operator::NotIn: return single ? key + "!=" + values : key + " notin (" + values + ")";
-    case Operator::Exists: return key;
-    case Operator::DoesNotExist: return "!" + key;
-    case Operator::Gt: return key + ">" + values;
-    case Operator::Lt: return key + "<" + values;
-  }
-  return key;
-}
-
 std::string why_unmet(const Requirement& requirement, const Labels& labels) {
   if (compares_numbers(requirement.op) && !parse_integer(requirement.values.at(0))) {
     return "that bound is not a whole number";
@@ -100,22 +63,11 @@ Selector read_match_expressions(const Json& parent, Operator last, FieldReader& 
 
 }  // namespace
 
-bool matches(const Selector& selector, const Labels& labels) {
-  return std::all_of(selector.begin(), selector.end(),
-                     [&](const Requirement& requirement) { return is_met(requirement, labels); });
-}
-
 bool matches(const NodeTerm& term, const Node& node) {
   return (!term.on_labels.empty() || !term.on_fields.empty()) &&
          matches(term.on_labels, node.labels) &&
          std::all_of(term.on_fields.begin(), term.on_fields.end(),
                      [&](const Requirement& field) { return is_met_by(field, node.name); });
-}
-
-std::string format_selector(const Selector& selector) {
-  std::vector<std::string> parts;
-  for (const Requirement& requirement : selector) parts.push_back(format_requirement(requirement));
-  return join(parts, ",");
 }
 
 std::vector<std::string> unmet_requirements(const Selector& selector, const Labels& labels) {

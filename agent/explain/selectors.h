@@ -8,23 +8,9 @@
 
 #include "agent/model/fields.h"
 #include "agent/model/node.h"
+#include "agent/model/selector.h"
 
 namespace barostat::explain {
-
-using Labels = std::map<std::string, std::string>;
-
-enum class Operator { In, NotIn, Exists, DoesNotExist, Gt, Lt };
-
-struct Requirement {
-  std::string key;
-  Operator op = Operator::In;
-  std::vector<std::string> values;
-
-  auto operator<=>(const Requirement&) const = default;
-};
-
-// All must hold, so an empty selector matches everything.
-using Selector = std::vector<Requirement>;
 
 // One alternative of a required node affinity.
 struct NodeTerm {
@@ -34,9 +20,7 @@ struct NodeTerm {
   auto operator<=>(const NodeTerm&) const = default;
 };
 
-bool matches(const Selector& selector, const Labels& labels);
 bool matches(const NodeTerm& term, const Node& node);
-std::string format_selector(const Selector& selector);
 // One line for each requirement that the labels do not meet.
 std::vector<std::string> unmet_requirements(const Selector& selector, const Labels& labels);
 // Empty if the node fits the term.

@@ -26,5 +26,9 @@ std::string owner_key_of(const Pod& pod);
 std::string workload_of(const Pod& pod);
 // Deployment/web, StatefulSet/db, or Pod/NAME for a pod with no owner.
 std::string workload_name(const Pod& pod);
+// NAMESPACE/Deployment/web
+inline std::string full_workload_name(const Pod& pod) {
+  return pod.ref.namespace_name + "/" + workload_name(pod);
+}
 
 }  // namespace barostat

@@ -36,6 +36,7 @@ std::string to_annotation(const Summary& summary) {
   if (summary.settings_refused) json.append("settingsRefused", true);
   if (summary.last_action) json.append("lastAction", to_json(*summary.last_action));
   if (summary.kubelet_eviction) json.append("kubeletEviction", to_json(*summary.kubelet_eviction));
+  if (auto story = parse_json(summary.story, "story")) json.append("story", std::move(*story));
   return to_json_text(json);
 }
 
@@ -52,7 +53,8 @@ std::optional<Summary> summary_on(const Node& node) {
                  .boot = json["boot"].text(),
                  .settings_refused = json["settingsRefused"].boolean().value_or(false),
                  .last_action = action_brief_from(json["lastAction"]),
-                 .kubelet_eviction = action_brief_from(json["kubeletEviction"])};
+                 .kubelet_eviction = action_brief_from(json["kubeletEviction"]),
+                 .story = json["story"].is_object() ? to_json_text(json["story"]) : ""};
 }
 
 }  // namespace barostat

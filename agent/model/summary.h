@@ -19,6 +19,9 @@ struct ActionBrief {
   bool operator==(const ActionBrief&) const = default;
 };
 
+// Of the newest, a summary tells of so many.
+constexpr std::size_t kIncidentsInSummary = 5;
+
 // Holds nothing that changes at rest.
 struct Summary {
   bool running = true;
@@ -29,6 +32,7 @@ struct Summary {
   bool settings_refused = false;
   std::optional<ActionBrief> last_action;
   std::optional<ActionBrief> kubelet_eviction;  // the latest
+  std::string story;  // JSON text with the fields of docs/fleet.md; empty from 0.2.0
 
   bool operator==(const Summary&) const = default;
 };

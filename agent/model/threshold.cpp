@@ -23,6 +23,7 @@ std::string_view name_of(Origin origin) {
   switch (origin) {
     case Origin::Flag: return "flag";
     case Origin::ConfigFile: return "config";
+    case Origin::Cluster: return "cluster";
     case Origin::Kubelet: return "kubelet";
     case Origin::Default: break;
   }

@@ -18,7 +18,7 @@ struct ThresholdValue {
 };
 
 // Where a threshold comes from, the strongest first.
-enum class Origin { Flag, ConfigFile, Kubelet, Default };
+enum class Origin { Flag, ConfigFile, Cluster, Kubelet, Default };
 
 struct Threshold {
   ThresholdValue value;

@@ -23,7 +23,9 @@ constexpr Duration kPolicyPollInterval = 100ms;
 std::string collection_path(const Json& object) {
   std::string plural = lower_case(object["kind"].text());
   if (plural.ends_with('y')) plural.replace(plural.size() - 1, 1, "ie");
-  return fmt::format("/apis/{}/{}s", object["apiVersion"].text(), plural);
+  const std::string& space = object["metadata"]["namespace"].text();
+  return fmt::format("/apis/{}{}/{}s", object["apiVersion"].text(),
+                     space.empty() ? "" : "/namespaces/" + space, plural);
 }
 
 std::string object_path(const Json& object) {
@@ -127,7 +129,9 @@ ApiResult<Done> ClusterAdmin::await_end_of_hold(const std::string& node) {
 }
 
 ApiResult<std::vector<std::string>> ClusterAdmin::delete_node_rights() {
-  return delete_all_like(node_rights_manifests("any"));
+  std::vector<Json> samples = settings_rights_manifests();
+  for (Json& each : node_rights_manifests("any")) samples.push_back(std::move(each));
+  return delete_all_like(samples);
 }
 
 ApiResult<std::vector<std::string>> ClusterAdmin::delete_policies(const ClusterSurvey& survey) {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "agent/base/text.h"
+#include "agent/model/settings_map.h"
 #include "agent/policy/node/condition_message.h"
 #include "agent/policy/node/update.h"
 
@@ -217,6 +218,21 @@ std::vector<Json> event_rights_manifests() {
   Json binding = setup_object(kRbacGroup, "v1", "ClusterRoleBinding", kName);
   binding.at("roleRef") = rbac_reference("ClusterRole", kName);
   binding.at("subjects") = Json::array({rbac_reference("Group", "system:nodes")});
+  return {role, binding};
+}
+
+std::vector<Json> settings_rights_manifests() {
+  constexpr std::string_view kName = "barostat:read-settings";
+  Json role = setup_object(kRbacGroup, "v1", "Role", kName);
+  role.at("rules") =
+      Json::array({Json::object({{"apiGroups", Json::array({""})},
+                                 {"resources", Json::array({"configmaps"})},
+                                 {"verbs", Json::array({"get", "list", "watch"})},
+                                 {"resourceNames", Json::array({kSettingsMapName})}})});
+  Json binding = setup_object(kRbacGroup, "v1", "RoleBinding", kName);
+  binding.at("roleRef") = rbac_reference("Role", kName);
+  binding.at("subjects") = Json::array({rbac_reference("Group", "system:nodes")});
+  for (Json* each : {&role, &binding}) each->at("metadata").at("namespace") = kSettingsMapNamespace;
   return {role, binding};
 }
 

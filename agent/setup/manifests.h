@@ -23,6 +23,8 @@ std::vector<Json> hold_policy_manifests(std::string_view version);
 std::vector<Json> confinement_policy_manifests();
 // The role and binding that let every node read a Deployment's scale, for its UID.
 std::vector<Json> event_rights_manifests();
+// The role and binding that let every node read the ConfigMap with the settings.
+std::vector<Json> settings_rights_manifests();
 // The role and binding that let a node's credential act as barostat:node:NAME.
 std::vector<Json> node_rights_manifests(const std::string& node);
 

@@ -1,4 +1,5 @@
-// A copy of the config files as the daemon last accepted them, for a start when they are refused.
+// Copies of the settings as the daemon last accepted them: the config files, for a start when they
+// are refused, and the cluster's, for a start before the cluster answers.
 #pragma once
 
 #include "agent/config/load.h"
@@ -9,5 +10,10 @@ namespace barostat::store {
 StateFile last_good_file(const config::FlagValues& flags, const config::Settings& accepted);
 // Fails if `folder` has no copy of the config that `flags` name, or `flags` are wrong themselves.
 Result<config::Settings> load_last_good(const config::FlagValues& flags, const std::string& folder);
+
+StateFile cluster_copy_file(const config::Settings& accepted);
+// Lays `own` over the copy in `folder`, if there is one. Throws InputError if the two do not fit.
+config::Settings with_cluster_copy(const config::FlagValues& flags, config::Settings own,
+                                   const std::string& folder);
 
 }  // namespace barostat::store

@@ -30,7 +30,7 @@ Json stored_threshold(const std::optional<Threshold>& threshold) {
 }
 
 Origin restored_origin(const Json& json) {
-  for (const Origin origin : {Origin::Flag, Origin::ConfigFile, Origin::Kubelet}) {
+  for (const Origin origin : {Origin::Flag, Origin::ConfigFile, Origin::Cluster, Origin::Kubelet}) {
     if (json.text() == name_of(origin)) return origin;
   }
   return Origin::Default;

@@ -74,7 +74,7 @@ TEST_F(FleetView, FollowsADaemonFromStartToClearWithNoWriteAtRest) {
   add_kubelet_node();
   EXPECT_EQ(row(), parse_json(R"({"name": ")" + node_ + R"(", "state": "absent", "version": null,
       "mode": null, "route": null, "raised": [], "lastAction": null, "attention": ["unguarded"],
-      "kubeletRaised": [], "kubeletEviction": null})",
+      "kubeletRaised": [], "kubeletEviction": null, "story": null})",
                               "expected")
                        .or_throw());
   start_as_node();

@@ -33,7 +33,7 @@ struct GuardedNode {
                kubeconfig_text(api.server().url(), "tokenFile: token"));
   }
   [[nodiscard]] bool settled() const {
-    return api.open_watches() == 2 && daemon->metric("barostat_pods") == 1;
+    return api.open_watches() == 3 && daemon->metric("barostat_pods") == 1;
   }
   [[nodiscard]] bool memory_is(const std::string& status) const {
     return daemon->metric(R"(barostat_condition{condition="MemoryPressure",status=")" + status +
@@ -193,6 +193,22 @@ TEST(ApiFaults, ASilentServerDoesNotHoldUpShutdown) {
   ASSERT_TRUE(eventually([&] { return !node.api.server().requests().empty(); }));
   node.expect_unharmed();
   EXPECT_FALSE(node.daemon->logged("no answer within"));
+}
+
+TEST(ApiFaults, NothingIsTaintedBeforeTheClustersSettingsHaveBeenRead) {
+  GuardedNode node("bystander", /*joined=*/false);
+  node.api.set_fault([](const SeenRequest& request, const Peer& peer) {
+    if (request.mentions("/configmaps")) peer.reply(429, "{}");
+    return request.mentions("/configmaps");
+  });
+  node.set_pid_pressure(true);
+  node.join();
+  ASSERT_TRUE(eventually([&] {
+    return node.api.open_watches() == 2 && node.api.server().requests("/configmaps").size() > 2;
+  }));
+  EXPECT_TRUE(node.api.server().requests("/status").empty());
+  node.api.set_fault({});
+  EXPECT_TRUE(eventually([&] { return node.shows_pid_pressure(true); }));
 }
 
 TEST(ApiFaults, AnOddPodNameStaysText) {

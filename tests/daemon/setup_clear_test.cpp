@@ -44,12 +44,12 @@ TEST_F(SetupAndClearAlone, PrintNeedsNoCluster) {
     }
     return join(found, " ");
   };
-  const std::string for_events = " ClusterRole ClusterRoleBinding";
-  EXPECT_EQ(kinds({}), "MutatingAdmissionPolicy MutatingAdmissionPolicyBinding" + for_events);
+  const std::string for_all_nodes = " ClusterRole ClusterRoleBinding Role RoleBinding";
+  EXPECT_EQ(kinds({}), "MutatingAdmissionPolicy MutatingAdmissionPolicyBinding" + for_all_nodes);
   EXPECT_EQ(kinds({"--node", "edge-1", "--node", "edge-1"}),
             "ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding ClusterRole "
             "ClusterRoleBinding" +
-                for_events);
+                for_all_nodes);
   EXPECT_EQ(barostat({"setup", "--print", "--kubeconfig", dead_kubeconfig()}).status, 3);
   EXPECT_EQ(barostat({"setup"}).status, 3);
 }

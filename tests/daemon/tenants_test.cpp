@@ -1,4 +1,5 @@
 // What one namespace can do to the others, and learn of them.
+#include "agent/base/text.h"
 #include "tests/daemon/local_eviction.h"
 #include "tests/support/doctor_report.h"
 

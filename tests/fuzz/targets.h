@@ -17,6 +17,7 @@ inline void require(bool holds, const char* invariant) {
 void check_quantity(std::string_view input);
 void check_thresholds(std::string_view input);
 void check_taint(std::string_view input);
+void check_selector(std::string_view input);
 void check_proc_files(std::string_view input);
 void check_mountinfo(std::string_view input);
 void check_cni_config(std::string_view input);
@@ -29,13 +30,10 @@ struct Target {
 };
 
 inline constexpr std::array kTargets{
-    Target{"quantity", check_quantity},
-    Target{"thresholds", check_thresholds},
-    Target{"taint", check_taint},
-    Target{"proc_files", check_proc_files},
-    Target{"mountinfo", check_mountinfo},
-    Target{"cni_config", check_cni_config},
-    Target{"watch_stream", check_watch_stream},
+    Target{"quantity", check_quantity},     Target{"thresholds", check_thresholds},
+    Target{"taint", check_taint},           Target{"selector", check_selector},
+    Target{"proc_files", check_proc_files}, Target{"mountinfo", check_mountinfo},
+    Target{"cni_config", check_cni_config}, Target{"watch_stream", check_watch_stream},
     Target{"recording", check_recording},
 };
 

@@ -1,9 +1,10 @@
-// What people type: quantities, thresholds and taints.
+// What people type: quantities, thresholds, taints and selectors.
 #include <algorithm>
 
 #include "agent/base/text.h"
 #include "agent/config/threshold_layer.h"
 #include "agent/model/quantity.h"
+#include "agent/model/selector.h"
 #include "agent/model/taint.h"
 #include "tests/fuzz/targets.h"
 
@@ -79,6 +80,20 @@ void check_taint(std::string_view input) {
           "a taint has a key, a short value and only plain text");
   require(parse_taint(spec).or_throw() == *taint, "a taint reads back from its spec");
   require(taint_from_json(to_json(*taint)).or_throw() == *taint, "a taint reads back from JSON");
+}
+
+void check_selector(std::string_view input) {
+  const auto selector = parse_selector(input);
+  if (!selector) return require_plain_message(selector.error());
+  require(!selector->empty(), "no text chooses every node by having no requirement");
+  const std::string text = format_selector(*selector);
+  require(printable(text) == text, "a selector has only plain text");
+  // It may have grown past the limit by its spaces.
+  if (text.size() <= input.size() || text.size() < 4000)
+    require(parse_selector(text).or_throw() == *selector, "a selector reads back from its text");
+  const Requirement& first = selector->front();
+  const bool needs_label = first.op != Operator::NotIn && first.op != Operator::DoesNotExist;
+  require(!needs_label || !matches(*selector, {}), "a node with no labels has none that is needed");
 }
 
 }  // namespace barostat::fuzz

@@ -96,9 +96,11 @@ void ScriptedApi::answer(const SeenRequest& request, const Peer& peer) {
     if (request.mentions("/eviction")) ++evictions_;
     reply = {201, Json::object({{"kind", "Status"}})};
   } else if (request.mentions("fieldSelector")) {
+    Json items = request.mentions("/pods") ? pods_ : Json::array();
+    if (request.mentions("/nodes")) items.push_back(node_);
     reply.second = Json::object(
         {{"metadata", Json::object({{"resourceVersion", node_["metadata"]["resourceVersion"]}})},
-         {"items", request.mentions("/pods") ? pods_ : Json::array({node_})}});
+         {"items", std::move(items)}});
   }
   lock.unlock();
   peer.reply(reply.first, to_json_text(reply.second));
@@ -111,7 +113,7 @@ void ScriptedApi::stream(const SeenRequest& request, const Peer& peer, int fault
   while (peer.stays() && faults_set_ == fault_number) {
     std::unique_lock lock(mutex_);
     const std::string version = node_["metadata"]["resourceVersion"].text();
-    if (request.mentions("/pods") || version == told) continue;
+    if (!request.mentions("/nodes") || version == told) continue;
     told = version;
     if (request.mentions("resourceVersion=" + version + "&")) continue;
     const std::string line =

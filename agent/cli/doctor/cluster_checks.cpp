@@ -9,6 +9,7 @@
 #include "agent/client/rest.h"
 #include "agent/cluster/client_options.h"
 #include "agent/cluster/permissions.h"
+#include "agent/model/settings_map.h"
 #include "agent/model/toleration.h"
 #include "agent/policy/eviction/ranking.h"
 
@@ -124,6 +125,7 @@ class ClusterExam {
       fail("node", node.error());
     }
     if (rest_ && reachable()) examine_permissions();
+    if (rest_ && reachable() && settings_.reads_cluster) examine_settings_map();
     if (node && reachable()) examine_route(*node);
     if (node && rest_ && reachable()) examine_daemon_sets(*node);
     if (node && reachable()) examine_protection();
@@ -223,6 +225,21 @@ class ClusterExam {
             {severity_from(permission.needed_from), "permission", "may not " + right,
              fmt::format("use the kubelet's credential, or grant `{}` in a ClusterRole", right)});
       }
+    }
+  }
+
+  void examine_settings_map() {
+    const auto reply = rest_->send({.path = fmt::format("/api/v1/namespaces/{}/configmaps/{}",
+                                                        kSettingsMapNamespace, kSettingsMapName)});
+    const std::string what = fmt::format("the ConfigMap {}", kSettingsMapFullName);
+    if (reply || reply.error().failure == Failure::NotFound) {
+      findings_.push_back({Severity::Ok, "cluster-settings",
+                           "may read " + what + (reply ? "" : ", which does not exist")});
+    } else if (reply.error().failure == Failure::Forbidden) {
+      findings_.push_back({Severity::Info, "cluster-settings", "may not read " + what,
+                           "to take settings from there, run `barostat setup` again"});
+    } else {
+      fail("cluster-settings", reply.error());
     }
   }
 

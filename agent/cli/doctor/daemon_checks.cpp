@@ -62,7 +62,7 @@ Findings examine_daemon(const config::Settings& settings) {
   if (const Json& refusal = (*status)["settingsRefused"]; !refusal.is_null()) {
     findings.push_back({Severity::Problem, "daemon",
                         "runs on its last good settings, because of " + refusal.text(),
-                        "correct that, then `systemctl reload barostat`"});
+                        "correct that; if it is in a file, then run `systemctl reload barostat`"});
   }
   for (const Json& trial : (*status)["trials"].items()) {
     findings.push_back(

@@ -38,6 +38,7 @@ Error no_kubeconfig(const std::vector<std::string>& candidates) {
 Credentials::Credentials(const ClientOptions& options, Duration plugin_deadline,
                          const StopSignal& stop)
     : host_root_(options.host_root),
+      context_(options.context),
       plugin_deadline_(plugin_deadline),
       stop_(stop),
       candidates_(options.kubeconfig_candidates),
@@ -76,7 +77,7 @@ Result<Kubeconfig> Credentials::read_config(std::vector<FileStamp>& stamps) cons
   for (const std::string& path : paths) stamps.push_back(stamp_in_root(path, root));
   const std::vector<std::string> files = find_kubeconfig(paths);
   for (const std::string& path : files) stamps.push_back(stamp_in_root(path, root));
-  if (!files.empty()) return read_kubeconfig(files, root);
+  if (!files.empty()) return read_kubeconfig(files, root, context_);
   if (auto in_pod = in_cluster_config(root)) return std::move(*in_pod);
   return no_kubeconfig(paths);
 }

@@ -42,6 +42,7 @@ class Credentials {
   ApiResult<SharedAccess> with_plugin_login(const SharedAccess& base, const ExecPlugin& plugin);
 
   const std::string host_root_;
+  const std::string context_;
   const Duration plugin_deadline_;
   const StopSignal& stop_;
 

@@ -106,11 +106,9 @@ Stanza read_kubeconfig_file(const std::string& file) {
   return root;
 }
 
-// The `kind` (context, cluster or user) that `referrer` names under `key`.
-Stanza find_named(const std::vector<Stanza>& roots, const std::string& kind, const Stanza& referrer,
-                  const std::string& key) {
-  const std::string name = referrer.text(key);
-  std::vector<std::string> known;
+// Adds the names of the others to `known`.
+std::optional<Stanza> look_up(const std::vector<Stanza>& roots, const std::string& kind,
+                              const std::string& name, std::vector<std::string>& known) {
   for (const Stanza& root : roots) {
     for (const Json& item : root.list(kind + "s")) {
       const Stanza entry{item, root.file};
@@ -118,6 +116,15 @@ Stanza find_named(const std::vector<Stanza>& roots, const std::string& kind, con
       known.push_back(in_quotes(entry.text("name")));
     }
   }
+  return std::nullopt;
+}
+
+// The `kind` (context, cluster or user) that `referrer` names under `key`.
+Stanza find_named(const std::vector<Stanza>& roots, const std::string& kind, const Stanza& referrer,
+                  const std::string& key) {
+  const std::string name = referrer.text(key);
+  std::vector<std::string> known;
+  if (auto found = look_up(roots, kind, name, known)) return *found;
   const std::string cause = name.empty()
                                 ? key + " is not set"
                                 : fmt::format("there is no {} named {}", kind, in_quotes(name));
@@ -226,12 +233,23 @@ void read_user(const Stanza& user, const std::string& host_root, Kubeconfig& con
   config.as = read_impersonation(user);
 }
 
-Kubeconfig read_current_context(const std::vector<Stanza>& roots, const std::string& host_root) {
-  const auto chooser = std::find_if(roots.begin(), roots.end(), [](const Stanza& root) {
-    return !root.text("current-context").empty();
-  });
-  const Stanza context = find_named(
-      roots, "context", chooser == roots.end() ? roots.front() : *chooser, "current-context");
+Stanza choose_context(const std::vector<Stanza>& roots, const std::string& given) {
+  std::vector<std::string> known;
+  if (given.empty()) {
+    const auto chooser = std::find_if(roots.begin(), roots.end(), [](const Stanza& root) {
+      return !root.text("current-context").empty();
+    });
+    return find_named(roots, "context", chooser == roots.end() ? roots.front() : *chooser,
+                      "current-context");
+  }
+  if (auto context = look_up(roots, "context", given, known)) return *context;
+  throw InputError(fmt::format("--context: {} has no context named {}; {}",
+                               printable(roots.front().file), in_quotes(given),
+                               known.empty() ? "add one" : "give " + join(known, " or ")));
+}
+
+Kubeconfig read_context(const std::vector<Stanza>& roots, const Stanza& context,
+                        const std::string& host_root) {
   const Stanza cluster = find_named(roots, "cluster", context, "cluster");
   Kubeconfig config{.endpoint = read_endpoint(cluster),
                     .authority = cluster.pem("certificate-authority", host_root)};
@@ -264,13 +282,13 @@ std::vector<std::string> kubeconfig_files(const std::string& candidate) {
 }
 
 Result<Kubeconfig> read_kubeconfig(const std::vector<std::string>& files,
-                                   const std::string& host_root) {
+                                   const std::string& host_root, const std::string& context) {
   if (files.empty()) return Error{"there is no kubeconfig; give one with --kubeconfig"};
   try {
     std::vector<Stanza> roots;
     roots.reserve(files.size());
     for (const std::string& file : files) roots.push_back(read_kubeconfig_file(file));
-    return read_current_context(roots, host_root);
+    return read_context(roots, choose_context(roots, context), host_root);
   } catch (const InputError& error) {
     return Error{error.what()};
   }

@@ -49,7 +49,7 @@ struct Impersonation {
   bool operator==(const Impersonation&) const = default;
 };
 
-// The current context of a kubeconfig.
+// One context of a kubeconfig.
 struct Kubeconfig {
   Endpoint endpoint;
   Material authority;
@@ -67,7 +67,7 @@ std::vector<std::string> kubeconfig_files(const std::string& candidate);
 // Merges as kubectl does: the first file to define a name wins. Opens no file that they refer to.
 // Errors read "FILE:LINE: cause; remedy" and hold no secret.
 Result<Kubeconfig> read_kubeconfig(const std::vector<std::string>& files,
-                                   const std::string& host_root);
+                                   const std::string& host_root, const std::string& context = "");
 
 // Empty outside a pod, and in one that has no token.
 std::optional<Kubeconfig> in_cluster_config(const std::string& host_root);

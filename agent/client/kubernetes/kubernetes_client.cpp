@@ -2,9 +2,11 @@
 
 #include <fmt/core.h>
 
+#include "agent/base/back_off.h"
 #include "agent/base/text.h"
 #include "agent/client/event_json.h"
 #include "agent/client/kubernetes/follower.h"
+#include "agent/model/settings_map.h"
 #include "agent/model/summary.h"
 
 namespace barostat::client {
@@ -186,6 +188,33 @@ class KubernetesClient final : public ApiClient {
     // to see an eviction. The list leaves them out, as a sick node can have thousands.
     const auto watched = [this] { return own_pods(""); };
     follow(server_, {list, watched, on_change, observer.on_failure});
+  }
+
+  void follow_settings(const SettingsObserver& observer) override {
+    // A node's right is for this name alone, and holds only with this selector.
+    Collection named{
+        "list_settings",
+        "watch_settings",
+        fmt::format("/api/v1/namespaces/{}/configmaps?fieldSelector={}", kSettingsMapNamespace,
+                    url_encode("metadata.name=" + std::string(kSettingsMapName))),
+        1,
+        {"managedFields", "annotations"}};
+    int refusals = 0;
+    const auto list = [&]() -> ApiResult<std::string> {
+      Json found;
+      auto version = server_.list(named, [&](const Json& item) { found = item; });
+      if (version) observer.on_config_map(std::move(found));
+      refusals = version || version.error().failure != Failure::Forbidden ? 0 : refusals + 1;
+      if (refusals == 0) return version;
+      // Where `barostat setup` has not granted it, that may last for good.
+      return ApiError{Failure::Forbidden, version.error().message,
+                      back_off_after(refusals, 250ms, 2min)};
+    };
+    const auto on_change = [&](bool deleted, const Json& object) -> std::optional<ApiError> {
+      observer.on_config_map(deleted ? Json() : object);
+      return std::nullopt;
+    };
+    follow(server_, {list, [&] { return named; }, on_change, observer.on_failure});
   }
 
   void reconnect() override { server_.begin_epoch(); }

@@ -17,6 +17,7 @@
 #include "agent/client/local/node_file.h"
 #include "agent/client/local/pod_folder.h"
 #include "agent/client/stop_signal.h"
+#include "agent/model/settings_map.h"
 
 namespace barostat::client {
 namespace {
@@ -157,6 +158,16 @@ class LocalClient final : public ApiClient {
       } else {
         observer.on_failure(pods.error());
       }
+    });
+  }
+
+  void follow_settings(const SettingsObserver& observer) override {
+    const std::string path = join_path(options_.local_dir, "configmap.yaml");
+    std::optional<FileStamp> last_read;
+    watch_folders({options_.local_dir}, stop_, [&] {
+      const FileStamp stamp = stamp_of(path);
+      if (std::exchange(last_read, stamp) == stamp) return;
+      observer.on_config_map(path_exists(path) ? read_settings_map(path) : Json());
     });
   }
 

@@ -136,6 +136,7 @@ class EvictionManager::Impl {
 
   [[nodiscard]] Json recent_decisions() const { return decisions_.recent(); }
   [[nodiscard]] Json limit_warnings() const { return limits_.warnings(limits_.outlook()); }
+  [[nodiscard]] Warned warned_of_limits() const { return limits_.warned(); }
 
  private:
   void on_pods() {
@@ -426,6 +427,12 @@ void EvictionManager::save_incidents() { impl_->save_incidents(); }
 void EvictionManager::stop() { impl_->stop(); }
 
 Json EvictionManager::limit_warnings() const { return impl_->limit_warnings(); }
+
+Warned EvictionManager::warned() const {
+  Warned warned = forecaster().warned();
+  warned.merge(impl_->warned_of_limits());
+  return warned;
+}
 
 Json EvictionManager::recent_decisions() const { return impl_->recent_decisions(); }
 

@@ -7,6 +7,7 @@
 #include "agent/config/settings.h"
 #include "agent/daemon/eviction/pod_cache.h"
 #include "agent/daemon/incidents/incident_recorder.h"
+#include "agent/daemon/node/story.h"
 #include "agent/daemon/services.h"
 #include "agent/daemon/sockets.h"
 #include "agent/policy/round.h"
@@ -42,6 +43,7 @@ class EvictionManager {
   [[nodiscard]] Json recent_decisions() const;
   // For `status`: a sentence for each pod that leaks toward its own limit, or thrashes at it.
   [[nodiscard]] Json limit_warnings() const;
+  [[nodiscard]] Warned warned() const;
 
  private:
   class Impl;

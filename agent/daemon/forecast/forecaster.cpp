@@ -101,6 +101,18 @@ Signal Forecaster::signal_for(Resource resource) const {
   return soonest;
 }
 
+Warned Forecaster::warned() const {
+  Warned warned;
+  for (const Signal signal : kEvictionSignals) {
+    for (const policy::Leak& leak : forecasts_[signal].leaks) {
+      warned.emplace(
+          leak.pod ? full_workload_name(*leak.pod) : policy::consumer_name(leak.consumer),
+          name_of(signal));
+    }
+  }
+  return warned;
+}
+
 Json Forecaster::leaks() const {
   Json list = Json::array();
   for (const Signal signal : kEvictionSignals) {

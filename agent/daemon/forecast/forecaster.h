@@ -2,6 +2,7 @@
 
 #include "agent/daemon/eviction/pod_cache.h"
 #include "agent/daemon/forecast/workload_metrics.h"
+#include "agent/daemon/node/story.h"
 #include "agent/policy/round.h"
 
 namespace barostat::daemon {
@@ -22,6 +23,7 @@ class Forecaster {
   [[nodiscard]] Signal signal_for(Resource resource) const;
   // For `status`: a sentence for each leak.
   [[nodiscard]] Json leaks() const;
+  [[nodiscard]] Warned warned() const;
 
  private:
   void warn(Signal signal, const policy::Leak& leak);

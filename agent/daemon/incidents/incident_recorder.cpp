@@ -69,10 +69,11 @@ void IncidentRecorder::take_over() {
     const bool is_own = name->kind == store::IncidentKind::Pressure;
     const bool is_newest = is_own && !std::exchange(seen[name->condition], true);
     const bool may_have_action = is_own && !last_action_;
-    if (!is_newest && !may_have_action && !last_incident_.is_null()) continue;
+    if (!is_newest && !may_have_action && !briefs_.would_keep(name->number)) continue;
     auto record = store::load_incident(state_.folder(), *name);
     if (!record) continue;  // `barostat incidents` says why
     if (last_incident_.is_null()) last_incident_ = brief_of_incident(*record);
+    briefs_.note(name->number, *record);
     if (may_have_action) last_action_ = last_action_in(*record);
     if (is_newest) take_over(*name, std::move(*record));
   }
@@ -186,6 +187,11 @@ std::int64_t IncidentRecorder::enter(Json& record) {
   return last_number_;
 }
 
+void IncidentRecorder::save(store::IncidentName name, Json record) {
+  briefs_.note(name.number, record);
+  state_.put(store::incident_file(name, std::move(record)));
+}
+
 void IncidentRecorder::save_all() {
   for (Slot& slot : slots_.values) {
     slot.unsaved |= slot.incident && !slot.incident->ended() && !slot.gap;
@@ -216,7 +222,7 @@ void IncidentRecorder::save_unsaved() {
       state_.put(store::recording_file(name.number, std::move(write)));
     }
     if (incident.ended()) recordings_.close(incident.condition());
-    state_.put(store::incident_file(name, incident.to_json(monotonic_now())));
+    save(name, incident.to_json(monotonic_now()));
   }
 }
 

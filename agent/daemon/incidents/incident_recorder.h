@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "agent/daemon/incidents/incident.h"
+#include "agent/daemon/incidents/incident_briefs.h"
 #include "agent/daemon/incidents/incident_recordings.h"
 #include "agent/daemon/incidents/kubelet_incidents.h"
 #include "agent/daemon/services.h"
@@ -34,6 +35,7 @@ class IncidentRecorder {
   }
   // Gives the next ID to a record that another part keeps.
   std::int64_t enter(Json& record);
+  void save(store::IncidentName name, Json record);
   // Writes all that is open, before the daemon stops.
   void save_all();
 
@@ -42,6 +44,7 @@ class IncidentRecorder {
   [[nodiscard]] const std::optional<ActionBrief>& kubelets_last_eviction() const {
     return kubelet_.last_eviction();
   }
+  [[nodiscard]] Json briefs() const { return briefs_.list(); }
   // For `status`: its ID, start and condition, or null.
   [[nodiscard]] const Json& last_incident() const { return last_incident_; }
 
@@ -76,8 +79,11 @@ class IncidentRecorder {
   IncidentRecordings recordings_;
   std::optional<ActionBrief> last_action_;
   Json last_incident_;
+  IncidentBriefs briefs_;
   Timer save_timer_;
-  KubeletIncidents kubelet_{state_, [this](Json& record) { return enter(record); }};
+  KubeletIncidents kubelet_{
+      state_.folder(), [this](Json& record) { return enter(record); },
+      [this](store::IncidentName name, Json record) { save(name, std::move(record)); }};
 };
 
 }  // namespace barostat::daemon

@@ -21,13 +21,13 @@ std::string kubelets_words(std::string_view message) {
 
 }  // namespace
 
-KubeletIncidents::KubeletIncidents(FolderStore& state, GiveId give_id)
-    : state_(state), give_id_(std::move(give_id)) {
-  const auto names = store::list_incidents(state_.folder());
+KubeletIncidents::KubeletIncidents(const std::string& state_folder, GiveId give_id, Save save)
+    : give_id_(std::move(give_id)), save_(std::move(save)) {
+  const auto names = store::list_incidents(state_folder);
   if (!names) return;
   for (auto name = names->rbegin(); name != names->rend(); ++name) {
     if (name->kind != store::IncidentKind::KubeletPressure || latest_[name->condition]) continue;
-    if (auto record = store::load_incident(state_.folder(), *name))
+    if (auto record = store::load_incident(state_folder, *name))
       latest_[name->condition] = Episode{*name, std::move(*record)};
   }
 }
@@ -50,13 +50,13 @@ void KubeletIncidents::follow(const Node& node, Condition condition, Mode mode) 
     } else {
       episode->record.at("interrupted") = true;
     }
-    state_.put(store::incident_file(episode->name, episode->record));
+    save_(episode->name, episode->record);
   }
   if (!is_raised) return;
   store::IncidentName name{.condition = condition, .kind = store::IncidentKind::KubeletPressure};
   Json record = bare_record(name, *since, kubelets_words(seen->message), mode);
   name.number = give_id_(record);
-  state_.put(store::incident_file(name, record));
+  save_(name, record);
   episode = Episode{name, std::move(record)};
 }
 
@@ -73,7 +73,7 @@ void KubeletIncidents::on_eviction(const PodRef& pod, const std::string& message
   action.append("reason", reason);
   record.at("actions").push_back(std::move(action));
   name.number = give_id_(record);
-  state_.put(store::incident_file(name, std::move(record)));
+  save_(name, std::move(record));
   log(Severity::Info, printable(reason), {{"POD", full_name(pod)}});
 }
 

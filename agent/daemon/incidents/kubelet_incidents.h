@@ -2,7 +2,6 @@
 
 #include <functional>
 
-#include "agent/daemon/folder_store.h"
 #include "agent/model/mode.h"
 #include "agent/model/pod.h"
 #include "agent/model/summary.h"
@@ -15,9 +14,10 @@ namespace barostat::daemon {
 class KubeletIncidents {
  public:
   using GiveId = std::function<std::int64_t(Json& record)>;
+  using Save = std::function<void(store::IncidentName, Json record)>;
 
   // It goes on with the episodes that the last run has recorded.
-  KubeletIncidents(FolderStore& state, GiveId give_id);
+  KubeletIncidents(const std::string& state_folder, GiveId give_id, Save save);
 
   void on_node(const Node& node, Mode mode);
   void on_eviction(const PodRef& pod, const std::string& message, Mode mode);
@@ -33,8 +33,8 @@ class KubeletIncidents {
 
   void follow(const Node& node, Condition condition, Mode mode);
 
-  FolderStore& state_;
   GiveId give_id_;
+  Save save_;
   PerCondition<std::optional<Episode>> latest_;
   std::optional<ActionBrief> last_eviction_;
 };

@@ -136,8 +136,7 @@ void OomIncidents::tell(Loop& loop, Instant now) {
 void OomIncidents::save() {
   for (auto& [key, loop] : loops_) {
     if (!std::exchange(loop.unsaved, false)) continue;
-    services_.state.put(
-        store::incident_file({.number = loop.number, .kind = kOomKill}, loop.record));
+    recorder_.save({.number = loop.number, .kind = kOomKill}, loop.record);
     next_save_at_ = monotonic_now() + kOomSavePeriod;
   }
 }

@@ -149,6 +149,18 @@ Json LimitWatcher::warnings(const policy::LimitOutlook& outlook) const {
   return list;
 }
 
+Warned LimitWatcher::warned() const {
+  Warned warned;
+  for (const Pod& pod : cache_.pods()) {
+    const policy::ConsumerId id{policy::Kind::Pod, pod.host_uid};
+    const auto own = outlook_.nearest.find(id);
+    if (own != outlook_.nearest.end() && own->second.leaks)
+      warned.emplace(full_workload_name(pod), "own-limit");
+    if (thrashes(id)) warned.emplace(full_workload_name(pod), "thrashing");
+  }
+  return warned;
+}
+
 void LimitWatcher::warn(const Pod& pod, const char* reason, const std::string& message,
                         LogFields fields) {
   fields.emplace_back("POD", full_name(pod.ref));

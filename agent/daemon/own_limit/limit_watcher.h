@@ -2,6 +2,7 @@
 
 #include "agent/daemon/eviction/pod_cache.h"
 #include "agent/daemon/gauge_set.h"
+#include "agent/daemon/node/story.h"
 #include "agent/policy/own_limit/thrashing.h"
 #include "agent/policy/round.h"
 #include "agent/sampling/sampler.h"
@@ -29,6 +30,7 @@ class LimitWatcher {
   [[nodiscard]] bool thrashes(const policy::ConsumerId& id) const;
   // A sentence for each pod that leaks by `outlook`, or thrashes.
   [[nodiscard]] Json warnings(const policy::LimitOutlook& outlook) const;
+  [[nodiscard]] Warned warned() const;
 
  private:
   struct Watch {

@@ -12,6 +12,8 @@ Reloaded merge_reloaded(const config::Settings& running, config::Settings loaded
   };
   keep("client", running.client, loaded.client);
   keep("local-dir", running.local_dir, loaded.local_dir);
+  keep("context", running.context, loaded.context);
+  keep("cluster-settings", running.reads_cluster, loaded.reads_cluster);
   keep("node-name", running.node_name, loaded.node_name);
   keep("metrics-address", running.metrics_address, loaded.metrics_address);
   keep("runtime-dir", running.runtime_dir, loaded.runtime_dir);

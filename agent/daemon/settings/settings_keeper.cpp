@@ -40,6 +40,8 @@ struct SettingsKeeper::Discovery {
   Instant began_at;
   Result<config::Settings> loaded = Error{};
   Result<bool> watches_more = false;
+  std::string cluster_refusal;
+  int offer = 0;
 };
 
 SettingsKeeper::SettingsKeeper(const Services& services, Metrics& metrics, config::FlagValues flags,
@@ -72,7 +74,7 @@ void SettingsKeeper::start() {
   log_new(Severity::Info, {}, settings_.notes);
   log_new(Severity::Warning, {}, settings_.warnings);
   log_new(Severity::Warning, {}, settings_.slips);
-  set_refusal(std::exchange(refusal_, ""));
+  set_refusal(refusal_, std::exchange(refusal_, ""));
   if (refusal_.empty()) store_as_last_good();
   start_next();
 }
@@ -81,6 +83,24 @@ void SettingsKeeper::reload() {
   ServiceManager::reloading();
   reload_wanted_ = true;
   start_next();
+}
+
+void SettingsKeeper::offer(ClusterTexts texts) {
+  if (texts && offered_ == *texts) return;
+  offered_ = texts ? std::optional(std::move(*texts)) : std::nullopt;
+  ++offers_;
+  if (texts && (busy_ || offered_ != settings_.cluster_texts)) {
+    discovery_wanted_ = true;
+    return start_next();
+  }
+  offers_weighed_ = offers_;
+  set_refusal(cluster_refusal_, texts ? "" : texts.error().message);
+}
+
+void SettingsKeeper::confirm() {
+  if (knows_cluster_ || !cluster_refusal_.empty() || weighs_offer()) return;
+  knows_cluster_ = true;
+  services_.state.put(store::cluster_copy_file(settings_));
 }
 
 void SettingsKeeper::discover_now() {
@@ -117,18 +137,30 @@ void SettingsKeeper::start_next() {
   busy_ = true;
   worker_.submit(
       services_.loop,
-      [this, running = settings_, reloading] { return run_discovery(running, reloading); },
-      [this](Discovery done) { finish(std::move(done)); });
+      [this, running = settings_, reloading, offered = offered_] {
+        return run_discovery(running, reloading, offered);
+      },
+      [this, offer = offers_](Discovery done) {
+        done.offer = offer;
+        finish(std::move(done));
+      });
 }
 
-SettingsKeeper::Discovery SettingsKeeper::run_discovery(const config::Settings& running,
-                                                        bool reloading) {
+SettingsKeeper::Discovery SettingsKeeper::run_discovery(
+    const config::Settings& running, bool reloading,
+    const std::optional<std::vector<config::ConfigFile>>& offered) {
   Discovery done{.reloading = reloading, .began_at = monotonic_now()};
   try {
     config::Settings loaded =
         reloading ? config::reload_settings(flags_, running) : config::rediscover(flags_, running);
     if (reloading && loaded.kubeconfig_candidates != running.kubeconfig_candidates) {
       check_named_kubeconfig(loaded);
+    }
+    try {
+      if (offered && offered != loaded.cluster_texts)
+        loaded = config::with_cluster_texts(flags_, loaded, *offered);
+    } catch (const InputError& error) {
+      done.cluster_refusal = error.what();
     }
     done.watches_more = watcher_.follow(running.host.root, loaded.footprint.paths);
     services_.client.retarget(cluster::client_options(merge_reloaded(running, loaded).settings));
@@ -144,10 +176,13 @@ void SettingsKeeper::finish(Discovery discovery) {
   const Instant now = monotonic_now();
   if (discovery.loaded || !discovery.reloading) discovered_at_ = discovery.began_at;
   if (discovery.reloading) metrics_.count_reload(static_cast<bool>(discovery.loaded));
+  offers_weighed_ = std::max(offers_weighed_, discovery.offer);
   if (discovery.loaded) {
+    if (offered_ && discovery.offer == offers_)
+      set_refusal(cluster_refusal_, discovery.cluster_refusal);
     adopt(std::move(*discovery.loaded), discovery.reloading);
   } else if (discovery.reloading) {
-    set_refusal(discovery.loaded.error().message);
+    set_refusal(refusal_, discovery.loaded.error().message);
     log(Severity::Error, "the old settings stay: " + discovery.loaded.error().message);
   } else {
     watch_trouble_.failed("cannot look at the host anew: " + discovery.loaded.error().message, now);
@@ -177,23 +212,33 @@ void SettingsKeeper::adopt(config::Settings loaded, bool reloaded) {
   if (before.footprint.process_folders != settings_.footprint.process_folders) {
     host_changed_at_ = monotonic_now();
   }
+  const bool cluster_changed = before.cluster_texts != settings_.cluster_texts;
+  if (cluster_changed) {
+    log(Severity::Info, "took up a change in the cluster's settings; `barostat status` shows them");
+    services_.state.put(store::cluster_copy_file(settings_));
+  }
   if (reloaded) {
     for (const auto& key : merged.need_restart) {
       log(Severity::Warning, fmt::format("the change to {} needs a restart", key));
     }
-    set_refusal("");
+    set_refusal(refusal_, "");
     // What needs a restart has not been seen to work, and may be why the next start fails.
     if (merged.need_restart.empty()) store_as_last_good();
-  } else if (before.host != settings_.host ||
-             before.pressure.thresholds != settings_.pressure.thresholds) {
+  } else if (!cluster_changed && (before.host != settings_.host ||
+                                  before.pressure.thresholds != settings_.pressure.thresholds)) {
     log(Severity::Info, "took up a change in the host's setup; `barostat doctor` shows it");
   }
-  on_change_(reloaded);
+  on_change_(reloaded || cluster_changed);
 }
 
-void SettingsKeeper::set_refusal(const std::string& refusal) {
-  metrics_.set_settings_refused(!refusal.empty());
-  if (std::exchange(refusal_, refusal) != refusal && !refusal.empty()) {
+void SettingsKeeper::set_refusal(std::string& standing, const std::string& refusal) {
+  const bool is_news = std::exchange(standing, refusal) != refusal && !refusal.empty();
+  metrics_.set_settings_refused(!this->refusal().empty());
+  if (is_news) {
+    if (&standing == &cluster_refusal_)
+      log(Severity::Error, (knows_cluster_ ? "the old settings stay: "
+                                           : "observing until the cluster's settings are sound: ") +
+                               refusal);
     services_.record_event(
         {.warning = true,
          .reason = "SettingsRefused",

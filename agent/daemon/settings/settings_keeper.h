@@ -5,6 +5,7 @@
 #include "agent/config/load.h"
 #include "agent/daemon/journal.h"
 #include "agent/daemon/metrics.h"
+#include "agent/daemon/settings/cluster_follower.h"
 #include "agent/daemon/settings/path_watcher.h"
 #include "agent/daemon/worker.h"
 
@@ -15,8 +16,9 @@ struct StartingSettings {
   std::string refusal;  // not empty: why the config files were passed over for the last good ones
 };
 
-// Keeps the settings true: reloads the config files when asked, discovers the host again whenever
-// what it read has changed, and stores what it accepts for a start with a broken config.
+// Keeps the settings true: reloads the config files when asked, takes up the cluster's, discovers
+// the host again whenever what it read has changed, and stores what it accepts for a start with a
+// broken config.
 class SettingsKeeper {
  public:
   // `on_change` runs on the loop after each reload or discovery; `reloaded` tells which.
@@ -26,14 +28,27 @@ class SettingsKeeper {
   // Once the daemon is sure to run on these settings.
   void start();
   void reload();
+  // They are tried at each discovery, until they are in force or others are offered.
+  void offer(ClusterTexts texts);
+  // The daemon has read its Node, and acts. What it now has from the cluster, even nothing, counts
+  // as good unless it was refused.
+  void confirm();
   // Does nothing while a discovery is under way.
   void discover_now();
   // Called after every sample.
   void step(Instant now);
 
   [[nodiscard]] const config::Settings& settings() const { return settings_; }
-  // Why the config files are not in use; empty if they are.
-  [[nodiscard]] const std::string& refusal() const { return refusal_; }
+  // Why the config files or the cluster's settings are not in use; empty if they are.
+  [[nodiscard]] const std::string& refusal() const {
+    return refusal_.empty() ? cluster_refusal_ : refusal_;
+  }
+  // This run or an earlier one has had good settings from the cluster, or has gone without.
+  [[nodiscard]] bool knows_cluster() const { return knows_cluster_; }
+  // The cluster's are refused, and there are no last good ones to say what this node may do.
+  [[nodiscard]] bool is_at_a_loss() const { return !knows_cluster_ && !cluster_refusal_.empty(); }
+  // The last offer has been neither taken nor refused.
+  [[nodiscard]] bool weighs_offer() const { return offers_weighed_ < offers_; }
   // When the last finished discovery began.
   [[nodiscard]] Instant discovered_at() const { return discovered_at_; }
 
@@ -41,10 +56,11 @@ class SettingsKeeper {
   struct Discovery;
 
   void start_next();
-  Discovery run_discovery(const config::Settings& running, bool reloading);
+  Discovery run_discovery(const config::Settings& running, bool reloading,
+                          const std::optional<std::vector<config::ConfigFile>>& offered);
   void finish(Discovery discovery);
   void adopt(config::Settings loaded, bool reloaded);
-  void set_refusal(const std::string& refusal);
+  void set_refusal(std::string& standing, const std::string& refusal);
   void store_as_last_good();
   void discover_soon();
 
@@ -54,6 +70,11 @@ class SettingsKeeper {
   config::Settings settings_;
   std::string refusal_;
   std::function<void(bool)> on_change_;
+  std::optional<std::vector<config::ConfigFile>> offered_;
+  std::string cluster_refusal_;
+  bool knows_cluster_ = settings_.has_cluster_copy || !settings_.reads_cluster;
+  int offers_ = 0;
+  int offers_weighed_ = 0;
 
   bool busy_ = false;
   bool reload_wanted_ = false;

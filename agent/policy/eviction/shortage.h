@@ -21,7 +21,7 @@ struct Shortage {
   Amount minimum_reclaim;
   Amount floor;  // under it an eviction comes too late
   bool hard = true;
-  bool given = false;  // to barostat itself, by a flag or its config file
+  bool given = false;  // to barostat itself, by a flag, its config file or the cluster
   bool ahead = false;  // a disk that is still above the threshold
   FilesystemFault fault = FilesystemFault::None;
   bool thrashing = false;  // then `available` may be above the threshold

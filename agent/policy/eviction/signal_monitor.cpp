@@ -69,7 +69,7 @@ Shortage shortage_of(Signal signal, const SignalVerdict& verdict, bool hard) {
           .minimum_reclaim = verdict.minimum_reclaim,
           .floor = floor,
           .hard = hard,
-          .given = threshold.origin == Origin::Flag || threshold.origin == Origin::ConfigFile,
+          .given = threshold.origin < Origin::Kubelet,
           .ahead = verdict.ahead_since && !threshold.met,
           .fault = verdict.fault,
           .emergency = nearly_out ? Emergency::NearlyOut : Emergency::None,

@@ -123,6 +123,19 @@ bool has_own_conditions(const Node& node) {
   });
 }
 
+PerCondition<std::vector<Taint>> without_untried_deletion(
+    PerCondition<std::vector<Taint>> further_taints, const PerCondition<ConditionVerdict>& tainting,
+    const PerCondition<ConditionVerdict>& evicting) {
+  for (const Condition condition : kConditions) {
+    if (tainting[condition].status != ConditionStatus::True ||
+        evicting[condition].status == ConditionStatus::True)
+      continue;
+    std::erase_if(further_taints[condition],
+                  [](const Taint& taint) { return taint.effect == Effect::NoExecute; });
+  }
+  return further_taints;
+}
+
 std::vector<WantedTaint> wanted_taints(const NodeSituation& situation) {
   std::vector<WantedTaint> wanted;
   for (const Condition condition : kConditions) {

@@ -28,6 +28,12 @@ struct DesiredState {
   bool operator==(const DesiredState&) const = default;
 };
 
+// A NoExecute taint deletes pods. So it is left out while only a threshold on trial raises its
+// condition.
+PerCondition<std::vector<Taint>> without_untried_deletion(
+    PerCondition<std::vector<Taint>> further_taints, const PerCondition<ConditionVerdict>& tainting,
+    const PerCondition<ConditionVerdict>& evicting);
+
 struct NodeSituation {
   const Node& node;
   const DesiredState& wanted;

@@ -2,6 +2,11 @@ include(GNUInstallDirs)
 set(BAROSTAT_UNIT_DIR lib/systemd/system CACHE STRING "Where systemd units go")
 
 install(TARGETS barostat)
+# By these two names kubectl finds a plugin and its completion.
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/plugin)
+file(CREATE_LINK barostat ${PROJECT_BINARY_DIR}/plugin/kubectl-barostat SYMBOLIC)
+install(FILES ${PROJECT_BINARY_DIR}/plugin/kubectl-barostat TYPE BIN)
+install(PROGRAMS packaging/kubectl_complete-barostat TYPE BIN)
 
 # Filled in while installing, because `cmake --install --prefix` comes after configuring.
 install(CODE "

@@ -94,13 +94,16 @@ fi
 %systemd_postun_with_restart barostat.service
 # The state folder stays, with the incidents.
 if [ "$1" -eq 0 ]; then
-  rm -rf /run/barostat
+  # A barostat in a pod may hold the folder, as its lock.
+  flock -n /run/barostat rm -rf /run/barostat || :
 fi
 
 %files
 %license LICENSE
 %doc CHANGELOG.md
 %{_bindir}/barostat
+%{_bindir}/kubectl-barostat
+%{_bindir}/kubectl_complete-barostat
 %{_libexecdir}/barostat/
 %{_unitdir}/barostat.service
 %{_unitdir}/barostat.slice

@@ -10,10 +10,11 @@ install_lab_tools() {
   ((EUID == 0)) || refuse "a network namespace needs root; run it with sudo"
   "$lab_tools/../../packaging/need" qemu-system-x86 openssh-client iproute2 e2fsprogs systemd \
     openssl curl jq g++
-  type kubelet kubectl kube-apiserver etcd &>/dev/null && return
+  type kubelet kubectl kube-apiserver etcd helm &>/dev/null && return
   type micromamba &>/dev/null ||
-    refuse "put Kubernetes' programs and etcd on PATH, or install micromamba to have them fetched"
-  micromamba create -y -p "$cache/kubernetes" --override-channels -c conda-forge kubernetes=1.34.3 etcd
+    refuse "put Kubernetes' programs, etcd and Helm on PATH, or install micromamba to have them fetched"
+  micromamba create -y -p "$cache/kubernetes" --override-channels -c conda-forge kubernetes=1.34.3 etcd \
+    kubernetes-helm
 }
 
 inside() { ip netns exec "$(<"$LAB/namespace")" "$@"; }

@@ -39,8 +39,8 @@ ControlPlane::~ControlPlane() {
 }
 
 bool ControlPlane::installed() {
-  const Arguments programs{"etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler",
-                           "kubectl"};
+  const Arguments programs{"etcd",           "kube-apiserver", "kube-controller-manager",
+                           "kube-scheduler", "kubectl",        "helm"};
   return std::all_of(programs.begin(), programs.end(), on_path);
 }
 
@@ -149,7 +149,7 @@ void ControlPlane::start(const std::string& part) const {
 
 void ClusterTest::SetUp() {
   if (!ControlPlane::installed()) {
-    skip_or_fail("etcd and the Kubernetes programs on PATH (`./dev tools` installs them)");
+    skip_or_fail("etcd, Helm and the Kubernetes programs on PATH (`./dev tools` installs them)");
   }
 }
 

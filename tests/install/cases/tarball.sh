@@ -24,9 +24,9 @@ as_user='setpriv --reuid 65534 --regid 65534 --clear-groups'
 expect prints 'needs root' guest "$as_user $install"
 guest "cd /tmp && $as_user mkdir -p 'my tools'/{man,share} && $as_user ln -s ../man 'my tools/share/man'"
 guest "$as_user $install --no-service --prefix '/tmp/my tools'"
-expect_equal "$(guest "'/tmp/my tools/bin/barostat' --version")" "barostat $VERSION"
+expect_equal "$(guest "'/tmp/my tools/bin/kubectl-barostat' --version")" "barostat $VERSION"
 guest "$as_user '/tmp/my tools/libexec/barostat/uninstall'"
-expect_equal "$(guest "find '/tmp/my tools' -type f")" ''
+expect_equal "$(guest "find '/tmp/my tools' -xtype f -o -xtype l")" ''
 
 step "with /usr read-only"
 guest 'mount --bind /usr /usr && mount -o remount,bind,ro /usr'

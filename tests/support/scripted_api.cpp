@@ -120,10 +120,7 @@ void ScriptedApi::stream(const SeenRequest& request, const Peer& peer, int fault
         to_json_text(Json::object({{"type", "MODIFIED"}, {"object", node_}})) + "\n";
     lock.unlock();
     const std::size_t step = dribbling_ ? 1 : line.size();
-    for (std::size_t at = 0; at < line.size(); at += step) {
-      peer.send_chunk(line.substr(at, step));
-      std::this_thread::yield();
-    }
+    for (std::size_t at = 0; at < line.size(); at += step) peer.send_chunk(line.substr(at, step));
   }
   --open_watches_;
   peer.hang_up();

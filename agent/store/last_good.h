@@ -12,7 +12,8 @@ StateFile last_good_file(const config::FlagValues& flags, const config::Settings
 Result<config::Settings> load_last_good(const config::FlagValues& flags, const std::string& folder);
 
 StateFile cluster_copy_file(const config::Settings& accepted);
-// Lays `own` over the copy in `folder`, if there is one. Throws InputError if the two do not fit.
+// Lays `own` over the copy in `folder`, if there is one. A copy that is damaged or does not fit is
+// left out, with a warning.
 config::Settings with_cluster_copy(const config::FlagValues& flags, config::Settings own,
                                    const std::string& folder);
 
